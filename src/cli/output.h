@@ -8,7 +8,15 @@
 
 #include "base/status.h"
 
-/* Starts zeroed. Messages name the path. */
+/* Need not check the stream for errors. */
+typedef tn_status (*tn_output_writer)(void *context, FILE *stream);
+
+/* Writes a file beside `path` and renames it into place, so a failure leaves the earlier file as it
+ * was. Links, permissions and, where allowed, the owner are kept. "-", a device, a pipe and an open
+ * descriptor such as /dev/stderr are written directly. Messages name the path. */
+TN_MUST_CHECK tn_status tn_output_save(const char *path, tn_output_writer write, void *context);
+
+/* The steps of tn_output_save, for several files that must all succeed. Starts zeroed. */
 typedef struct tn_output {
     FILE *stream;
     const char *path;

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -176,6 +177,31 @@ def test_an_output_keeps_its_link_and_mode(plan, tmp_path):
     assert plan(TABLE, "in.csv", "--output", "link.csv").returncode == 0
     assert target.read_text() == planned(plan, TABLE)
     assert target.stat().st_mode & 0o777 == 0o640
+
+
+def test_an_output_follows_a_link_to_a_file_that_is_not_there_yet(plan, tmp_path):
+    (tmp_path / "plans").mkdir()
+    (tmp_path / "plans" / "latest.csv").symlink_to("today.csv")
+    assert plan(TABLE, "in.csv", "--output", "plans/latest.csv").returncode == 0
+    assert (tmp_path / "plans" / "today.csv").read_text() == planned(plan, TABLE)
+
+
+def test_an_output_to_an_open_descriptor_keeps_what_the_file_had(plan, tmp_path):
+    with open(tmp_path / "log", "a") as log:
+        print("earlier", file=log, flush=True)
+        plan(TABLE, "in.csv", "--output", f"/dev/fd/{log.fileno()}", pass_fds=[log.fileno()])
+    assert (tmp_path / "log").read_text() == "earlier\n" + planned(plan, TABLE)
+
+
+def test_an_output_past_the_size_limit_leaves_the_earlier_file_and_no_draft(plan, tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (16, 16))
+
+    (tmp_path / "out.csv").write_text("precious")
+    result = plan(TABLE, "in.csv", "--output", "out.csv", preexec_fn=limit)
+    assert "cannot write out.csv: File too large" in result.stderr
+    assert (tmp_path / "out.csv").read_text() == "precious"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]
 
 
 @pytest.mark.parametrize("svg", ["missing/out.svg", "/dev/full", "."])
