@@ -1,5 +1,13 @@
 # Each folder with a CMakeLists.txt is one group of tests.
 
+# So that none is skipped for want of a backend.
+if(NOT TENURE_OPENCL OR NOT TENURE_CUDA)
+  message(FATAL_ERROR "The tests need TENURE_OPENCL and TENURE_CUDA")
+elseif(NOT TENURE_OPENCL_LOADER)
+  message(FATAL_ERROR "The tests need libOpenCL and a driver: install ocl-icd-opencl-dev and "
+          "pocl-opencl-icd (Debian)")
+endif()
+
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 set(TENURE_PYTHON ${PROJECT_BINARY_DIR}/venv/bin/python CACHE FILEPATH
     "A Python with pytest, NumPy and ONNX Runtime")

@@ -13,10 +13,7 @@ SOURCE = "opencl_steps.c"
 def count(tenure, build_dir):
     def run_case(case, *flags, **env):
         program = build_dir / "tests" / "check" / "check_opencl_steps"
-        result = run([tenure, "run", "--opencl", *flags, program, case], env)
-        if result.status == 77 and "OCL_ICD_VENDORS" not in env:
-            pytest.skip("no OpenCL device")
-        return result
+        return run([tenure, "run", "--opencl", *flags, program, case], env)
 
     return run_case
 

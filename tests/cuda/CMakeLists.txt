@@ -1,6 +1,3 @@
-if(NOT TENURE_HAVE_CUDA)
-  return()
-endif()
 include(../support/device_tests.cmake)
 
 foreach(part IN ITEMS faults interop transfers)

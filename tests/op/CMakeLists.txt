@@ -20,12 +20,12 @@ target_link_libraries(gemm_combinations PRIVATE op_reference)
 set_target_properties(quantized_network PROPERTIES EXCLUDE_FROM_ALL OFF)
 foreach(device IN ITEMS host opencl)
   add_test(NAME gemm_combinations.${device} COMMAND gemm_combinations ${device})
-  set_tests_properties(gemm_combinations.${device} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+  set_tests_properties(gemm_combinations.${device} PROPERTIES TIMEOUT 300)
 endforeach()
 # Checked mode puts guard pages round each tensor, and makes released ones unreadable.
 set_tests_properties(gemm_combinations.host PROPERTIES ENVIRONMENT TENURE_CHECK=1)
 
-add_test(NAME example_quantized_network COMMAND quantized_network)
+add_test(NAME example_quantized_network COMMAND quantized_network opencl)
 set_tests_properties(example_quantized_network PROPERTIES TIMEOUT 300)
 
 set_property(TEST gemm_combinations.opencl test_op_gemm.opencl test_op_faults.opencl

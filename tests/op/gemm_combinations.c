@@ -9,7 +9,6 @@
 #include "op/reference.h"
 
 enum {
-    SKIPPED = 77,
     MOST_COLUMNS = 200,
     MOST_VALUES = 400000,
     STAGES = 5, /* int32; then uint8 and int8, each with one scale and with one for each column. */
@@ -267,10 +266,7 @@ static void try_all(const char *where) {
 int main(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "host";
     tn_device *device = NULL;
-    if (tn_device_open(name, &device) != TN_OK) {
-        printf("skipped: %s\n", tn_status_message());
-        return SKIPPED;
-    }
+    CHECK(tn_device_open(name, &device));
     tn_pool_options options = {.struct_size = sizeof options, .policy = TN_POLICY_EXACT};
     CHECK(tn_pool_create(device, &options, &pool));
     CHECK(tn_queue_create(device, &queue));

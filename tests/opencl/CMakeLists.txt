@@ -1,7 +1,3 @@
-if(NOT TENURE_HAVE_OPENCL)
-  return()
-endif()
-
 add_library(opencl_spy SHARED spy/commands.c spy/layer.c spy/ledger.c)
 target_include_directories(opencl_spy PUBLIC spy ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(opencl_spy SYSTEM PRIVATE ${TENURE_OPENCL_INCLUDE_DIR})
@@ -34,11 +30,6 @@ endfunction()
 add_missing_test(loader "no OpenCL loader: " LD_LIBRARY_PATH=${systems}/broken)
 add_missing_test(function "has no clGetDeviceIDs" LD_LIBRARY_PATH=${systems}/old)
 
-if(NOT TENURE_OPENCL_LOADER)
-  message(STATUS "Fewer OpenCL tests: libOpenCL was not found (Debian: ocl-icd-opencl-dev)")
-  return()
-endif()
-
 add_missing_test(platform "found no platform" OCL_ICD_VENDORS=${systems}/no-vendors)
 if(EXISTS /etc/OpenCL/vendors/pocl.icd)
   add_missing_test(device "no OpenCL platform has a device"
@@ -57,8 +48,7 @@ set_property(TEST test_opencl_interop.opencl APPEND PROPERTY ENVIRONMENT
 
 set_target_properties(opencl_pipeline PROPERTIES EXCLUDE_FROM_ALL OFF)
 add_test(NAME example_opencl_pipeline COMMAND opencl_pipeline)
-set_tests_properties(example_opencl_pipeline PROPERTIES TIMEOUT 300
-                     SKIP_REGULAR_EXPRESSION TN_UNAVAILABLE)
+set_tests_properties(example_opencl_pipeline PROPERTIES TIMEOUT 300)
 
 set_property(TEST example_opencl_pipeline test_opencl_interop.opencl test_opencl_launch.opencl
              test_opencl_objects.opencl APPEND PROPERTY ENVIRONMENT

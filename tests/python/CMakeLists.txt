@@ -14,10 +14,8 @@ set_target_properties(python_linked PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_
 set(topics tensors sparse devices plan pools leaks numpy process)
 list(TRANSFORM topics REPLACE "(.+)" "test_python_\\1.py")
 tenure_add_pytest(python_module_test ${topics})
-if(TENURE_HAVE_CUDA)
-  set_property(TEST python_module_test APPEND PROPERTY ENVIRONMENT
-               TENURE_TEST_CUDA_DRIVER=$<TARGET_FILE:cuda_stand_in>)
-endif()
+set_property(TEST python_module_test APPEND PROPERTY ENVIRONMENT
+             TENURE_TEST_CUDA_DRIVER=$<TARGET_FILE:cuda_stand_in>)
 tenure_add_pytest(python_sdist_test test_python_sdist.py)
 tenure_add_pytest(python_pip_test FULL test_python_pip.py)
 tenure_add_pytest(python_torch_test FULL test_python_torch.py)

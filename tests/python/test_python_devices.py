@@ -7,16 +7,10 @@ import pytest
 from serving import Server
 
 PROGRAM = """
-import os, sys
+import os
 import numpy as np, pytest, scipy.sparse, tenure
 
 name, kind = os.environ["DEVICE"], int(os.environ["KIND"])
-try:
-    tenure.stats(name)
-except RuntimeError as error:
-    print(error)
-    sys.exit(77)
-
 array = np.arange(1 << 16, dtype="float32").reshape(256, 256)[:, ::2]
 tensor = tenure.from_dlpack(array).to(name)
 assert (tensor.device, tensor.__dlpack_device__()) == (name + ":0", (kind, 0))
@@ -55,10 +49,7 @@ def test_a_device_holds_limits_and_exchanges_tensors(python, device, kind):
     variables = {"DEVICE": device, "KIND": str(kind)}
     if driver := os.environ.get("TENURE_TEST_CUDA_DRIVER"):
         variables["LD_LIBRARY_PATH"] = Path(driver).parent
-    result = python(PROGRAM, env=variables)
-    if result.status == 77:
-        pytest.skip(result.output)
-    result.check()
+    python(PROGRAM, env=variables).check()
 
 
 def test_a_remote_device_takes_copies_but_has_no_export(python, build_dir, tmp_path):

@@ -6,10 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
-import pytest
-
 PATIENCE_SECONDS = 120
-SKIPPED = 77
 
 
 def wait_until(condition):
@@ -34,8 +31,6 @@ def run_on_device(build_dir, program, device, **variables):
         timeout=280,
         check=False,
     )
-    if result.returncode == SKIPPED and "has no device opencl" in result.stdout:
-        pytest.skip("the server has no OpenCL device")
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-4000:]
     assert "[       OK ]" in result.stdout
 

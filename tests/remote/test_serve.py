@@ -16,8 +16,7 @@ MIB = 1 << 20
 @pytest.fixture(params=[HOST, OPENCL], ids=["host", "opencl"])
 def client(request, server):
     connected = Client(server, kind=request.param)
-    if not connected.attribute(0):
-        pytest.skip("the server has no OpenCL device")
+    assert connected.attribute(0), "the server has no such device"
     return connected
 
 

@@ -26,8 +26,7 @@ def session(start_server):
 @pytest.fixture(params=["cpu", "opencl"])
 def device(request, session):
     chosen = session.device(request.param)
-    if not chosen.exist:
-        pytest.skip("the server has no OpenCL device")
+    assert chosen.exist, "the server has no such device"
     return chosen
 
 

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 enum {
-    EXIT_SKIPPED = 77,
     CHILD_LIMIT_SECONDS = 60,
     MOST_HOLDS = 64
 };
@@ -210,12 +209,9 @@ int fixture_teardown(void **state) {
 int fixture_run_tests(const struct CMUnitTest *tests, size_t count, tn_pool_policy last_policy) {
     static const char *const policy_names[] = {"default", "naive", "exact", "rounded"};
     tn_device *device = NULL;
-    tn_status status = fixture_open_device(&device);
-    if (status != TN_OK) {
-        bool missing = status == TN_UNAVAILABLE;
-        print_message("%s %s: %s\n", missing ? "skipped" : "cannot open", device_name(),
-                      tn_status_message());
-        return missing ? EXIT_SKIPPED : EXIT_FAILURE;
+    if (fixture_open_device(&device) != TN_OK) {
+        print_error("cannot open %s: %s\n", device_name(), tn_status_message());
+        return EXIT_FAILURE;
     }
     tn_device_release(device);
     if (!find_spy()) {

@@ -25,7 +25,7 @@ typedef struct fixture {
 
 #define fixture_test(name) cmocka_unit_test_setup_teardown(name, fixture_setup, fixture_teardown)
 
-/* Both give main's result: 77, after saying why, if the device's driver is missing. */
+/* Both give main's result. A device that cannot be opened is a failure. */
 #define fixture_run(tests) fixture_run_tests(tests, TN_COUNT_OF(tests), TN_POLICY_DEFAULT)
 #define fixture_run_on_every_policy(tests)                                                         \
     fixture_run_tests(tests, TN_COUNT_OF(tests), TN_POLICY_ROUNDED)
