@@ -59,8 +59,10 @@ sanitize-address sanitize-thread: test-tools
 clean:
 	rm -rf $(BUILD)
 
+# Where a package cannot be had, CMake may still find its files, and otherwise says what is missing.
 configure:
-	@scripts/install-packages.sh build
+	-@scripts/install-packages.sh build
+	-@$(if $(findstring TENURE_CUDA,$(CMAKE_ARGS)),,scripts/make-venv.sh $(BUILD)/venv-build build)
 	cmake -S . -B $(BUILD) $(CMAKE_ARGS)
 
 configure-tests: test-tools

@@ -5,8 +5,8 @@ add_library(tenure_objects OBJECT ${library_sources})
 target_include_directories(tenure_objects PUBLIC include src)
 target_link_libraries(tenure_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-include(cmake/opencl.cmake OPTIONAL)
-include(cmake/cuda.cmake OPTIONAL)
+include(cmake/opencl.cmake)
+include(cmake/cuda.cmake)
 include(cmake/gemm.cmake)
 
 add_library(tenure_core STATIC)

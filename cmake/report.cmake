@@ -1,4 +1,4 @@
-# What `tenure report` is made of. Without elfutils, native frames keep only module and address.
+# What `tenure report` is made of.
 
 tenure_sources(report_sources report)
 
@@ -23,21 +23,5 @@ const unsigned char tn_page_tail[] = {@page_tail@0};
 " @ONLY)
 
 add_library(tenure_report OBJECT ${report_sources} ${PROJECT_BINARY_DIR}/page_text.c)
-target_link_libraries(tenure_report PUBLIC tenure_tools m)
-
-add_library(tenure_symbols_absent STATIC EXCLUDE_FROM_ALL src/report/symbols/absent.c)
-target_link_libraries(tenure_symbols_absent PUBLIC tenure_core)
-
-option(TENURE_ELFUTILS "Name native frames through elfutils, if it is installed" ON)
-find_path(ELFUTILS_INCLUDE_DIR elfutils/libdwfl.h)
-find_library(ELFUTILS_LIBRARY dw)
-if(TENURE_ELFUTILS AND ELFUTILS_INCLUDE_DIR AND ELFUTILS_LIBRARY)
-  add_library(tenure_symbols STATIC src/report/symbols/elfutils.c)
-  target_include_directories(tenure_symbols SYSTEM PRIVATE ${ELFUTILS_INCLUDE_DIR})
-  target_link_libraries(tenure_symbols PUBLIC tenure_core ${ELFUTILS_LIBRARY})
-else()
-  message(STATUS "Reports will not name native frames: elfutils (libdw-dev) is missing or off")
-  add_library(tenure_symbols ALIAS tenure_symbols_absent)
-endif()
-
-target_link_libraries(tenure_command PRIVATE tenure_report tenure_symbols)
+target_link_libraries(tenure_report PUBLIC tenure_tools needs::dw m)
+target_link_libraries(tenure_command PRIVATE tenure_report)

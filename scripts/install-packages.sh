@@ -9,13 +9,15 @@ packages_of() {
   build)
     command -v "${CC:-cc}" >/dev/null || echo gcc libc6-dev
     command -v cmake >/dev/null || echo cmake
+    python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
+    echo opencl-c-headers valgrind libdw-dev
     ;;
   python)
     python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
     [ -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h" ] ||
       echo python3-dev
     ;;
-  test) echo libcmocka-dev libdw-dev libc6-dev g++ git valgrind pocl-opencl-icd ocl-icd-opencl-dev ;;
+  test) echo libcmocka-dev libc6-dev g++ git pocl-opencl-icd ocl-icd-opencl-dev ;;
   allocators)
     echo libjemalloc2 'libtcmalloc-minimal4t64|libtcmalloc-minimal4' 'libmimalloc3|libmimalloc2.0'
     ;;

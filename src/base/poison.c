@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#if __has_include(<valgrind/memcheck.h>)
+#ifdef TN_HAVE_VALGRIND
 #include <valgrind/memcheck.h>
 #else
 #define RUNNING_ON_VALGRIND 0

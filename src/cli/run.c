@@ -79,7 +79,7 @@ static void preload(void) {
 /* The layer that is listed first lies next to the driver, so it sees other layers' objects too. */
 static void add_opencl_layer(bool is_recording) {
 #ifndef TN_HAVE_OPENCL_LAYER
-    tn_complain("run", "--opencl needs a build with the OpenCL headers (Debian: opencl-c-headers)");
+    tn_complain("run", "this build has no --opencl: rebuild with -DTENURE_OPENCL=ON");
     exit(EXIT_CANNOT_START);
 #endif
     char path[PATH_MAX];

@@ -17,12 +17,12 @@ static const known_backend backends[] = {
 #ifdef TN_HAVE_OPENCL
     {"opencl", &tn_opencl_backend, NULL},
 #else
-    {"opencl", NULL, "the OpenCL headers (Debian: opencl-c-headers)"},
+    {"opencl", NULL, "-DTENURE_OPENCL=ON"},
 #endif
 #ifdef TN_HAVE_CUDA
     {"cuda", &tn_cuda_backend, NULL},
 #else
-    {"cuda", NULL, "cuda.h (the CUDA toolkit, or nvidia-cuda-runtime from PyPI)"},
+    {"cuda", NULL, "-DTENURE_CUDA=ON"},
 #endif
 };
 

@@ -74,10 +74,7 @@ def test_names_from_the_program_stay_text(tenure, tmp_path):
 @pytest.fixture
 def native_run(tenure, build_dir, tmp_path):
     program = shutil.copy(build_dir / "tests/report/report_leaks", tmp_path)
-    path = record(tenure, tmp_path / "run.rec", program)
-    if "built without elfutils" in report(tenure, path):
-        pytest.skip("tenure was built without elfutils")
-    return program, path
+    return program, record(tenure, tmp_path / "run.rec", program)
 
 
 def test_native_frames_get_lines_through_inlined_calls(tenure, native_run):
@@ -100,9 +97,3 @@ def test_a_replaced_or_missing_binary_gives_no_wrong_names(tenure, native_run):
         frame = result["growing"][0]["frames"][0]
         assert (frame["file"], frame["line"], frame["function"]) == (program, 0, "")
         assert cause in result["notes"][-1]
-
-
-def test_without_elfutils_frames_keep_their_module(build_dir, native_run):
-    result = report_json(build_dir / "tests/report/tenure_without_elfutils", native_run[1])
-    assert result["growing"][0]["frames"][0]["file"] == native_run[0]
-    assert "libdw-dev" in result["notes"][-1]

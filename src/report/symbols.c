@@ -1,3 +1,5 @@
+#include "report/symbols.h"
+
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -6,7 +8,6 @@
 
 #include "base/map.h"
 #include "base/vector.h"
-#include "report/symbols.h"
 
 typedef struct function_symbol {
     uint64_t start;
