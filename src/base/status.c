@@ -2,7 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
+
+#include "base/text.h"
 
 static _Thread_local char message[TN_MESSAGE_BYTES];
 
@@ -12,7 +13,7 @@ void tn_status_set_message(const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    memcpy(message, text, strlen(text) + 1);
+    (void)tn_text_escape(text, message, sizeof message);
 }
 
 tn_status tn_status_fail(tn_status status, const char *text) {

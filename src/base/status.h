@@ -8,7 +8,8 @@ enum {
     TN_MESSAGE_BYTES = 512
 };
 
-/* Replaces the message. An argument may be tn_status_message() itself, to add context. */
+/* Replaces the message, escaped as by tn_text_escape. An argument may be tn_status_message()
+ * itself, to add context. */
 __attribute__((cold, format(printf, 1, 2))) void tn_status_set_message(const char *format, ...);
 
 /* Sets the message and gives `status`. A macro, so that analysers see the result is not TN_OK. */

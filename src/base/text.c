@@ -1,24 +1,114 @@
 #include "base/text.h"
 
 #include <stdbool.h>
-#include <stdio.h>
+#include <string.h>
 
-/* In UTF-8, the controls U+0080 to U+009F. */
-static bool starts_high_control(const unsigned char *at) {
-    return at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+#define NOT_UTF8 UINT32_MAX
+
+typedef struct character {
+    const char *bytes;
+    size_t length;
+    uint32_t point;
+} character;
+
+typedef struct spelling {
+    char text[sizeof "\\u0000"];
+} spelling;
+
+static character decode(const char *text) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *at = (const unsigned char *)text;
+    if (at[0] < 0x80) {
+        return (character){text, 1, at[0]};
+    }
+    size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
+    uint32_t point = at[0] & (0x7fU >> length);
+    bool is_valid = at[0] >= 0xc0 && at[0] < 0xf8;
+    for (size_t i = 1; is_valid && i < length; i++) {
+        is_valid = (at[i] & 0xc0) == 0x80;
+        point = point << 6 | (at[i] & 0x3fU);
+    }
+    is_valid = is_valid && point >= least[length] && point <= 0x10ffff &&
+               (point < 0xd800 || point > 0xdfff);
+    return is_valid ? (character){text, length, point} : (character){text, 1, NOT_UTF8};
+}
+
+/* Controls, line and paragraph separators, whatever sets the direction of writing, and the two
+ * characters that XML forbids. */
+static bool acts_on_display(uint32_t point) {
+    return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x061c || point == 0x200e ||
+           point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
+}
+
+static spelling spell_for_terminal(character next) {
+    spelling result = {0};
+    if (next.point == NOT_UTF8 || (next.length == 1 && acts_on_display(next.point))) {
+        (void)snprintf(result.text, sizeof result.text, "\\x%02x", (uint8_t)next.bytes[0]);
+    } else if (acts_on_display(next.point)) {
+        (void)snprintf(result.text, sizeof result.text, "\\u%04x", (uint16_t)next.point);
+    } else {
+        memcpy(result.text, next.bytes, next.length);
+    }
+    return result;
+}
+
+static spelling spell_for_json(character next) {
+    spelling result = {0};
+    if (next.point == NOT_UTF8) {
+        result = (spelling){"\\ufffd"};
+    } else if (next.point == '"' || next.point == '\\') {
+        result = (spelling){{'\\', next.bytes[0]}};
+    } else if (next.point == '<' || acts_on_display(next.point)) {
+        (void)snprintf(result.text, sizeof result.text, "\\u%04x", (uint16_t)next.point);
+    } else {
+        memcpy(result.text, next.bytes, next.length);
+    }
+    return result;
 }
 
 const char *tn_text_escape(const char *text, char *escaped, size_t capacity) {
-    const unsigned char *start = (const unsigned char *)text;
     size_t length = 0;
-    for (const unsigned char *at = start; *at != '\0' && length + sizeof "\\x00" < capacity; at++) {
-        if (*at < 0x20 || *at == 0x7f || starts_high_control(at) ||
-            (at > start && starts_high_control(at - 1))) {
-            length += (size_t)snprintf(escaped + length, capacity - length, "\\x%02x", *at);
-        } else {
-            escaped[length++] = (char)*at;
+    while (*text != '\0') {
+        character next = decode(text);
+        spelling shown = spell_for_terminal(next);
+        size_t added = strlen(shown.text);
+        if (length + added >= capacity) {
+            break;
         }
+        memcpy(escaped + length, shown.text, added);
+        length += added;
+        text += next.length;
     }
     escaped[length] = '\0';
     return escaped;
+}
+
+static void print_each(FILE *stream, const char *text, size_t most_characters,
+                       spelling (*spell)(character next)) {
+    size_t count = 0;
+    for (const char *at = text; *at != '\0'; at += decode(at).length) {
+        count++;
+    }
+    size_t cut_from = count > most_characters ? most_characters / 2 : count;
+    size_t cut_to = count > most_characters ? count - most_characters / 2 : count;
+    for (size_t i = 0; i < count; i++) {
+        character next = decode(text);
+        text += next.length;
+        if (i == cut_from) {
+            (void)fputs("...", stream);
+        } else if (i < cut_from || i >= cut_to) {
+            (void)fputs(spell(next).text, stream);
+        }
+    }
+}
+
+void tn_text_print(FILE *stream, const char *text, size_t most_characters) {
+    print_each(stream, text, most_characters, spell_for_terminal);
+}
+
+void tn_text_print_json(FILE *stream, const char *text, size_t most_characters) {
+    (void)fputc('"', stream);
+    print_each(stream, text, most_characters, spell_for_json);
+    (void)fputc('"', stream);
 }

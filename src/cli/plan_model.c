@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "cli/plan.h"
-#include "report/quote.h"
+#include "base/text.h"
 
 enum {
     MOST_SHOWN = 20
@@ -55,13 +55,13 @@ tn_status tn_plan_find_peak_rows(tn_plan_outcome *outcome) {
 void tn_plan_print_model_json(FILE *stream, const tn_plan_outcome *outcome) {
     const tn_onnx_model *model = outcome->model;
     (void)fprintf(stream, ", \"weight_bytes\": %" PRIu64 ", \"peak_node\": ", model->weight_bytes);
-    tn_quote_for_json(stream, tn_onnx_get_step_name(model, outcome->plan->info.peak_step),
+    tn_text_print_json(stream, tn_onnx_get_step_name(model, outcome->plan->info.peak_step),
                       SIZE_MAX);
     (void)fputs(", \"peak_tensors\": [", stream);
     for (size_t i = 0; i < outcome->peak_row_count; i++) {
         uint32_t row = outcome->peak_rows[i];
         (void)fputs(i == 0 ? "{\"name\": " : ", {\"name\": ", stream);
-        tn_quote_for_json(stream, tn_plan_table_get_id(outcome->table, row), SIZE_MAX);
+        tn_text_print_json(stream, tn_plan_table_get_id(outcome->table, row), SIZE_MAX);
         (void)fprintf(stream, ", \"type\": \"%s\", \"size_bytes\": %" PRIu64 "}",
                       tn_onnx_get_type_name(model, row),
                       outcome->table->buffers.items[row].size_bytes);

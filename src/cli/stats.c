@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "record/inspect.h"
-#include "report/quote.h"
+#include "base/text.h"
 
 enum {
     MOST_COMMAND_CHARACTERS = 80,
@@ -46,7 +46,7 @@ static void print_table(const tn_inspected_list *processes) {
         print_sizes(&process->sample, has_pool);
         printf(" %9s  %*s", has_pool ? TN_SIZE(process->peak_held_bytes) : "-",
                2 * (int)tn_min(process->depth, MOST_INDENTS), "");
-        tn_quote_for_terminal(stdout, process->command, MOST_COMMAND_CHARACTERS);
+        tn_text_print(stdout, process->command, MOST_COMMAND_CHARACTERS);
         printf(has_pool ? "\n" : " (%s)\n", process->problem);
     }
     if (processes->count > 1) {
@@ -66,11 +66,11 @@ static void print_json_pool(const tn_sample *sample) {
 static void print_json_process(const tn_inspected *process) {
     printf("    {\"pid\": %" PRIu32 ", \"parent_pid\": %" PRIu32 ", \"command\": ", process->pid,
            process->parent_pid);
-    tn_quote_for_json(stdout, process->command, sizeof process->command);
+    tn_text_print_json(stdout, process->command, sizeof process->command);
     printf(", \"resident_bytes\": %" PRIu64 ",\n     \"pool\": ", process->sample.resident_bytes);
     if (process->status != TN_OK) {
         printf("null, \"problem\": ");
-        tn_quote_for_json(stdout, process->problem, sizeof process->problem);
+        tn_text_print_json(stdout, process->problem, sizeof process->problem);
         putchar('}');
         return;
     }

@@ -1,5 +1,4 @@
 /* Running a node through a registered function, here or on a remote device's server. */
-#include "base/text.h"
 #include "device/device.h"
 #include "op/remote.h"
 #include "op/step.h"
@@ -37,10 +36,9 @@ tn_status tn_operator_choose_function(const tn_operator *op, tn_device *device,
     }
     bool found = false;
     TN_TRY(tn_remote_find_function(device, name, &found));
-    char shown[TN_MAX_FUNCTION_NAME_BYTES + 1];
     return found ? TN_OK
                  : tn_fail(TN_UNSUPPORTED, "the server of %s has no function called \"%s\"",
-                           device->name, tn_text_escape(name, shown, sizeof shown));
+                           device->name, name);
 }
 
 static tn_status call(const tn_run *run, const tn_node *node, tn_value *arguments) {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/sized.h"
-#include "base/text.h"
 #include "device/device.h"
 #include "op/step.h"
 
@@ -168,9 +167,7 @@ void tn_declaration_clear(tn_declaration *declaration) {
 
 tn_status tn_node_blame(const tn_node *node, tn_status status) {
     if (status != TN_OK) {
-        char name[96];
-        tn_status_set_message("operator %" PRIu32 " (%s): %s", node->number,
-                              tn_text_escape(node->op->definition.name, name, sizeof name),
+        tn_status_set_message("operator %" PRIu32 " (%.95s): %s", node->number, node->op->definition.name,
                               tn_status_message());
     }
     return status;

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/sized.h"
-#include "base/text.h"
 #include "tensor/buffer.h"
 
 enum {
@@ -60,8 +59,7 @@ static bool search(const char *name, size_t *out_index) {
 }
 
 static tn_status refuse_name(tn_status status, const char *problem, const char *name) {
-    char shown[TN_MAX_FUNCTION_NAME_BYTES + 1];
-    return tn_fail(status, "%s \"%s\"", problem, tn_text_escape(name, shown, sizeof shown));
+    return tn_fail(status, "%s \"%.*s\"", problem, TN_MAX_FUNCTION_NAME_BYTES, name);
 }
 
 static tn_status insert(size_t index, tn_function *function) {

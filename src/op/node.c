@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "op/sequence.h"
 
 static tn_link *find_source(const tn_sequence *sequence, const tn_node *node,
@@ -45,11 +44,10 @@ static tn_status take_store(const tn_sequence *sequence, tn_node *node, size_t i
         }
         store->first_declared = slot;
     } else if (store->first_declared->size_bytes != slot->size_bytes) {
-        char name[sizeof slot->transform_name];
         return tn_fail(TN_INVALID_ARGUMENT,
                        "the transform \"%s\" of input %" PRIu32 " has %" PRIu64
                        " bytes here and %" PRIu64 " in an earlier slot: give each its own name",
-                       tn_text_escape(slot->transform_name, name, sizeof name), slot->source_input,
+                       slot->transform_name, slot->source_input,
                        slot->size_bytes, store->first_declared->size_bytes);
     }
     store->user_count++;

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "report/quote.h"
+#include "base/text.h"
 #include "report/wording.h"
 
 static double seconds_of(uint64_t time_us) {
@@ -47,7 +47,7 @@ tn_status tn_json_write_notes(tn_report *report, FILE *stream) {
     fputs("\"notes\": [", stream);
     for (uint32_t i = 0; i < report->notes.count; i++) {
         fputs(i == 0 ? "\n  " : ",\n  ", stream);
-        tn_quote_for_json(stream, report->notes.items[i], SIZE_MAX);
+        tn_text_print_json(stream, report->notes.items[i], SIZE_MAX);
     }
     fputs("]", stream);
     return TN_OK;
@@ -59,12 +59,12 @@ static void write_frames(FILE *stream, const tn_sites *sites, const uint32_t *pl
     for (uint32_t i = 0; i < count; i++) {
         const tn_place *place = &sites->places.items[places[i]];
         fprintf(stream, "%s\n    {\"file\": ", i == 0 ? "" : ",");
-        tn_quote_for_json(stream, place->file[0] != '\0' ? place->file : place->module, SIZE_MAX);
+        tn_text_print_json(stream, place->file[0] != '\0' ? place->file : place->module, SIZE_MAX);
         fprintf(stream, ", \"line\": %" PRIu32 ", \"function\": ", place->line);
-        tn_quote_for_json(stream, place->function, SIZE_MAX);
+        tn_text_print_json(stream, place->function, SIZE_MAX);
         if (!place->is_python) {
             fputs(", \"module\": ", stream);
-            tn_quote_for_json(stream, place->module, SIZE_MAX);
+            tn_text_print_json(stream, place->module, SIZE_MAX);
             fprintf(stream, ", \"address\": %" PRIu64, place->address);
         }
         fputc('}', stream);
@@ -135,7 +135,7 @@ static void write_processes(const tn_report *report, FILE *stream) {
                 i == 0 ? "" : ",", process->pid, seconds_of(process->start_us),
                 seconds_of(process->end_us), process->peak_live_bytes,
                 process->peak_resident_bytes);
-        tn_quote_for_json(stream, process->command, SIZE_MAX);
+        tn_text_print_json(stream, process->command, SIZE_MAX);
         fputc('}', stream);
     }
     fputs("],\n", stream);

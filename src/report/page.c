@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "report/json.h"
-#include "report/quote.h"
+#include "base/text.h"
 #include "report/wording.h"
 
 /* Made by cmake/report.cmake: the page before its data, and after. */
@@ -121,7 +121,7 @@ static void write_processes(const page *out) {
         fprintf(out->stream, "%s[%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",",
                 i == 0 ? "" : ",", process->pid, process->end_us - process->start_us,
                 process->peak_live_bytes, process->peak_resident_bytes);
-        tn_quote_for_json(out->stream, process->command, MOST_CHARACTERS);
+        tn_text_print_json(out->stream, process->command, MOST_CHARACTERS);
         fputc(']', out->stream);
     }
     fputs("],\n", out->stream);
@@ -138,12 +138,12 @@ static tn_status write_place(page *out, FILE *stream, uint32_t index) {
     const tn_place *place = &out->report->sites.places.items[index];
     bool is_users = tn_place_is_users(place);
     fputs(",[", stream);
-    tn_quote_for_json(stream, place->file[0] != '\0' ? place->file : place->module,
+    tn_text_print_json(stream, place->file[0] != '\0' ? place->file : place->module,
                       MOST_CHARACTERS);
     fprintf(stream, ",%" PRIu32 ",", place->line);
-    tn_quote_for_json(stream, place->function, MOST_CHARACTERS);
+    tn_text_print_json(stream, place->function, MOST_CHARACTERS);
     fprintf(stream, ",%" PRIu64 ",%d,%d,", place->address, place->is_python, is_users);
-    tn_quote_for_json(stream, is_users ? tn_read_source(out->report, place).text : "",
+    tn_text_print_json(stream, is_users ? tn_read_source(out->report, place).text : "",
                       MOST_CHARACTERS);
     fputc(']', stream);
     return TN_OK;

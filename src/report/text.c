@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
-#include "report/quote.h"
+#include "base/text.h"
 #include "report/wording.h"
 
 enum {
@@ -38,15 +38,15 @@ static const char *shorten(const printer *out, const char *path) {
 static void print_place(const printer *out, const char *before, const tn_place *place) {
     fputs(before, out->stream);
     if (place->file[0] != '\0') {
-        tn_quote_for_terminal(out->stream, shorten(out, place->file), MOST_PATH_CHARACTERS);
+        tn_text_print(out->stream, shorten(out, place->file), MOST_PATH_CHARACTERS);
         fprintf(out->stream, ":%" PRIu32, place->line);
     } else {
-        tn_quote_for_terminal(out->stream, shorten(out, place->module), MOST_PATH_CHARACTERS);
+        tn_text_print(out->stream, shorten(out, place->module), MOST_PATH_CHARACTERS);
         fprintf(out->stream, "+0x%" PRIx64, place->address);
     }
     if (place->function[0] != '\0') {
         fputs(" in ", out->stream);
-        tn_quote_for_terminal(out->stream, place->function, MOST_NAME_CHARACTERS);
+        tn_text_print(out->stream, place->function, MOST_NAME_CHARACTERS);
     }
     fputc('\n', out->stream);
 }
@@ -67,7 +67,7 @@ static void print_context(const printer *out) {
     tn_phrase source = tn_read_source(out->report, own);
     if (source.text[0] != '\0') {
         fputs("         ", out->stream);
-        tn_quote_for_terminal(out->stream, source.text, MOST_NAME_CHARACTERS);
+        tn_text_print(out->stream, source.text, MOST_NAME_CHARACTERS);
         fputc('\n', out->stream);
     }
     for (uint32_t i = 0; i < out->path.own; i++) {
@@ -212,7 +212,7 @@ static void print_processes(const printer *out) {
         fprintf(out->stream, "  %-7" PRIu32 " %8s %11s %14s  ", process->pid,
                 TN_TIME(process->end_us - process->start_us), TN_SIZE(process->peak_live_bytes),
                 TN_SIZE(process->peak_resident_bytes));
-        tn_quote_for_terminal(out->stream, process->command, 50);
+        tn_text_print(out->stream, process->command, 50);
         fputc('\n', out->stream);
     }
     print_rest(out, count, MOST_ROWS);
@@ -237,7 +237,7 @@ tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     TN_TRY(tn_report_finish_notes(report));
     for (uint32_t i = 0; i < report->notes.count; i++) {
         fputs(i == 0 ? "\nNote: " : "Note: ", stream);
-        tn_quote_for_terminal(stream, report->notes.items[i], SIZE_MAX);
+        tn_text_print(stream, report->notes.items[i], SIZE_MAX);
         fputc('\n', stream);
     }
     return TN_OK;

@@ -6,7 +6,7 @@
 #include "base/arithmetic.h"
 #include "base/units.h"
 #include "plan/plan.h"
-#include "report/quote.h"
+#include "base/text.h"
 
 enum {
     LEFT = 80,
@@ -40,16 +40,12 @@ static void write_id(FILE *stream, const char *id) {
     char shown[16 * MOST_ID_CHARACTERS] = "";
     FILE *memory = fmemopen(shown, sizeof shown - 1, "w");
     if (memory != NULL) {
-        tn_quote_for_terminal(memory, id, MOST_ID_CHARACTERS);
+        tn_text_print(memory, id, MOST_ID_CHARACTERS);
         (void)fclose(memory);
     }
     for (const char *at = shown; *at != '\0'; at++) {
-        /* U+FFFE and U+FFFF are valid UTF-8, but XML forbids them. */
-        if (strncmp(at, "\xef\xbf\xbe", 3) == 0 || strncmp(at, "\xef\xbf\xbf", 3) == 0) {
-            (void)fputs("&#xfffd;", stream);
-            at += 2;
-        } else if (strchr("<>&", *at) != NULL) {
-            (void)fprintf(stream, "&#%d;", *at);
+        if (strchr("<>&", *at) != NULL) {
+(void)fprintf(stream, "&#%d;", *at);
         } else {
             (void)putc(*at, stream);
         }

@@ -89,8 +89,17 @@ static void control_characters_are_escaped_and_other_text_is_kept(void **state) 
     (void)state;
     char escaped[64];
     assert_string_equal(tn_text_escape("é\x1b[\n\xc2\x9b", escaped, sizeof escaped),
-                        "é\\x1b[\\x0a\\xc2\\x9b");
+                        "é\\x1b[\\x0a\\u009b");
+    assert_string_equal(tn_text_escape("ééé", escaped, 6), "éé");
     assert_string_equal(tn_text_escape("\n\n\n\n", escaped, 10), "\\x0a\\x0a");
+}
+
+static void a_message_holds_only_visible_text_however_often_it_is_wrapped(void **state) {
+    (void)state;
+    static const char name[] = {'\n', '\xe2', '\x80', '\xae', '\xff', '\xed', '\xa0', '\x80', 0};
+    tn_status_set_message("no '%s'", name);
+    tn_status_set_message("café: %s", tn_status_message());
+    assert_string_equal(tn_status_message(), "café: no '\\x0a\\u202e\\xff\\xed\\xa0\\x80'");
 }
 
 int main(void) {
@@ -102,6 +111,7 @@ int main(void) {
         cmocka_unit_test(options_from_older_and_newer_callers_are_read),
         cmocka_unit_test(a_result_is_cut_to_an_older_callers_size),
         cmocka_unit_test(control_characters_are_escaped_and_other_text_is_kept),
+        cmocka_unit_test(a_message_holds_only_visible_text_however_often_it_is_wrapped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
