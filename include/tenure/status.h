@@ -24,8 +24,9 @@ typedef enum tn_status {
 /* Returns the constant's name, such as "TN_OK". Static storage. Thread-safe; does not wait. */
 TN_API const char *tn_status_name(tn_status status);
 
-/* Returns what went wrong in this thread's latest failed call. The text is valid until the
- * thread's next call into Tenure. Never NULL. Thread-safe; does not wait or allocate. */
+/* Returns what went wrong in this thread's latest failed call, as one line of UTF-8 with any
+ * controls escaped. The text is valid until the thread's next call into Tenure. Never NULL.
+ * Thread-safe; does not wait or allocate. */
 TN_API const char *tn_status_message(void);
 
 /* For callbacks that fail: makes a copy of `message` this thread's, and returns `status`.

@@ -23,12 +23,12 @@ def import_model(path: Path, bindings: list[str], table: TextIO, notes: TextIO) 
     from tenure_onnx.dimensions import DimensionError
     from tenure_onnx.model import trace_model
     from tenure_onnx.tensors import ModelError
-    from tenure_onnx.timeline import printable
+    from tenure_onnx.timeline import one_line
 
     try:
         timeline = trace_model(path, bindings)
     except ModelError as error:
-        print(printable(" ".join(str(error).split())), file=notes)
+        print(one_line(str(error)), file=notes)
         return BAD_DIMENSION if isinstance(error, DimensionError) else BAD_MODEL
     csv.writer(table, quoting=csv.QUOTE_NONNUMERIC).writerows(timeline.rows())
     print(sum(weight.size_bytes for weight in timeline.weights), file=notes)

@@ -1,5 +1,6 @@
 /* Showing a user's text, which may be any bytes, so that it stays text. Controls, marks that
- * reorder text, and bytes that are not UTF-8 become \xNN or \uNNNN. Escaping twice changes no more. */
+ * reorder text, and bytes that are not UTF-8 become \xNN or \uNNNN. Escaping twice changes no more.
+ */
 #ifndef TN_BASE_TEXT_H
 #define TN_BASE_TEXT_H
 

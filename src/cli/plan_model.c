@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/plan.h"
-#include "base/text.h"
 
 enum {
     MOST_SHOWN = 20
@@ -56,7 +56,7 @@ void tn_plan_print_model_json(FILE *stream, const tn_plan_outcome *outcome) {
     const tn_onnx_model *model = outcome->model;
     (void)fprintf(stream, ", \"weight_bytes\": %" PRIu64 ", \"peak_node\": ", model->weight_bytes);
     tn_text_print_json(stream, tn_onnx_get_step_name(model, outcome->plan->info.peak_step),
-                      SIZE_MAX);
+                       SIZE_MAX);
     (void)fputs(", \"peak_tensors\": [", stream);
     for (size_t i = 0; i < outcome->peak_row_count; i++) {
         uint32_t row = outcome->peak_rows[i];
@@ -69,18 +69,20 @@ void tn_plan_print_model_json(FILE *stream, const tn_plan_outcome *outcome) {
     (void)fputs("]", stream);
 }
 
-/* The importer has made every name printable. */
 void tn_plan_print_model_text(FILE *stream, const tn_plan_outcome *outcome) {
     const tn_onnx_model *model = outcome->model;
     (void)fprintf(stream, "weights      %s (%" PRIu64 " bytes), beside the arena\n",
                   TN_SIZE(model->weight_bytes), model->weight_bytes);
-    (void)fprintf(stream, "\nLive at the peak, in %s:\n",
-                  tn_onnx_get_step_name(model, outcome->plan->info.peak_step));
+    (void)fputs("\nLive at the peak, in ", stream);
+    tn_text_print(stream, tn_onnx_get_step_name(model, outcome->plan->info.peak_step), SIZE_MAX);
+    (void)fputs(":\n", stream);
     for (size_t i = 0; i < outcome->peak_row_count && i < MOST_SHOWN; i++) {
         uint32_t row = outcome->peak_rows[i];
-        (void)fprintf(stream, "%11s  %-24s %s\n",
+        (void)fprintf(stream, "%11s  %-24s ",
                       TN_SIZE(outcome->table->buffers.items[row].size_bytes),
-                      tn_onnx_get_type_name(model, row), tn_plan_table_get_id(outcome->table, row));
+                      tn_onnx_get_type_name(model, row));
+        tn_text_print(stream, tn_plan_table_get_id(outcome->table, row), SIZE_MAX);
+        (void)putc('\n', stream);
     }
     if (outcome->peak_row_count > MOST_SHOWN) {
         (void)fprintf(stream, "and %zu more, which --json lists\n",

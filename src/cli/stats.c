@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "record/inspect.h"
-#include "base/text.h"
 
 enum {
     MOST_COMMAND_CHARACTERS = 80,

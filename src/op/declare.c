@@ -167,8 +167,8 @@ void tn_declaration_clear(tn_declaration *declaration) {
 
 tn_status tn_node_blame(const tn_node *node, tn_status status) {
     if (status != TN_OK) {
-        tn_status_set_message("operator %" PRIu32 " (%.95s): %s", node->number, node->op->definition.name,
-                              tn_status_message());
+        tn_status_set_message("operator %" PRIu32 " (%.95s): %s", node->number,
+                              node->op->definition.name, tn_status_message());
     }
     return status;
 }

@@ -47,8 +47,8 @@ static tn_status take_store(const tn_sequence *sequence, tn_node *node, size_t i
         return tn_fail(TN_INVALID_ARGUMENT,
                        "the transform \"%s\" of input %" PRIu32 " has %" PRIu64
                        " bytes here and %" PRIu64 " in an earlier slot: give each its own name",
-                       slot->transform_name, slot->source_input,
-                       slot->size_bytes, store->first_declared->size_bytes);
+                       slot->transform_name, slot->source_input, slot->size_bytes,
+                       store->first_declared->size_bytes);
     }
     store->user_count++;
     node->stores[index] = store;

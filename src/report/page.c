@@ -5,8 +5,8 @@
 #include <inttypes.h>
 
 #include "base/arithmetic.h"
-#include "report/json.h"
 #include "base/text.h"
+#include "report/json.h"
 #include "report/wording.h"
 
 /* Made by cmake/report.cmake: the page before its data, and after. */
@@ -139,12 +139,12 @@ static tn_status write_place(page *out, FILE *stream, uint32_t index) {
     bool is_users = tn_place_is_users(place);
     fputs(",[", stream);
     tn_text_print_json(stream, place->file[0] != '\0' ? place->file : place->module,
-                      MOST_CHARACTERS);
+                       MOST_CHARACTERS);
     fprintf(stream, ",%" PRIu32 ",", place->line);
     tn_text_print_json(stream, place->function, MOST_CHARACTERS);
     fprintf(stream, ",%" PRIu64 ",%d,%d,", place->address, place->is_python, is_users);
     tn_text_print_json(stream, is_users ? tn_read_source(out->report, place).text : "",
-                      MOST_CHARACTERS);
+                       MOST_CHARACTERS);
     fputc(']', stream);
     return TN_OK;
 }

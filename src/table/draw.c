@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "plan/plan.h"
-#include "base/text.h"
 
 enum {
     LEFT = 80,
@@ -45,7 +45,7 @@ static void write_id(FILE *stream, const char *id) {
     }
     for (const char *at = shown; *at != '\0'; at++) {
         if (strchr("<>&", *at) != NULL) {
-(void)fprintf(stream, "&#%d;", *at);
+            (void)fprintf(stream, "&#%d;", *at);
         } else {
             (void)putc(*at, stream);
         }

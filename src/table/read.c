@@ -55,9 +55,8 @@ static bool is_filled(const reader *state, size_t column) {
     return text != NULL && *text != '\0';
 }
 
-static const char *get_id(const reader *state, size_t column) {
-    const char *id = tn_csv_get_text(state->csv, column);
-    return id + (id[0] == '\'' && tn_plan_table_is_formula(id));
+static bool is_guarded(const char *text) {
+    return text[0] == '\'' && tn_plan_table_is_formula(text);
 }
 
 /* The row with this id, or else TN_NO_INDEX and the key that is free for it. */
@@ -75,14 +74,15 @@ static tn_status add_row(reader *state) {
         return blame(state, ID, "is empty");
     }
     tn_key key;
-    uint32_t earlier = find_row(state, get_id(state, ID), &key);
+    uint32_t earlier = find_row(state, tn_csv_get_text(state->csv, ID), &key);
     if (earlier != TN_NO_INDEX) {
         char problem[80];
         (void)snprintf(problem, sizeof problem, "is a duplicate: line %" PRIu64 " has it too",
                        state->table->rows.items[earlier].line);
         return blame(state, ID, problem);
     }
-    TN_TRY(tn_plan_table_add_row(state->table, get_id(state, ID), tn_csv_get_line(state->csv)));
+    TN_TRY(tn_plan_table_add_row(state->table, tn_csv_get_text(state->csv, ID),
+                                 tn_csv_get_line(state->csv)));
     uint32_t *index = tn_map_reach(&state->indices, key);
     if (index == NULL) {
         return TN_OUT_OF_MEMORY;
@@ -137,7 +137,7 @@ static int compare_gaps(const void *left, const void *right) {
 
 static tn_status read_gaps(reader *state, tn_plan_buffer *buffer) {
     const char *text = tn_csv_get_text(state->csv, GAPS);
-    for (; *text != '\0'; text += strspn(text, " ")) {
+    for (text += is_guarded(text); *text != '\0'; text += strspn(text, " ")) {
         TN_TRY(tn_vector_extend(&state->table->gaps));
         tn_plan_gap *gap = tn_vector_last(&state->table->gaps);
         bool is_valid = scan_step(state, &text, '\0', &gap->lower) &&
@@ -158,6 +158,22 @@ static tn_status read_gaps(reader *state, tn_plan_buffer *buffer) {
     return TN_OK;
 }
 
+/* A whole number becomes plain digits, which minimalloc reads. Its -1 is no hint. */
+static tn_status read_hint(reader *state, tn_plan_row *row) {
+    const char *text = tn_csv_get_text(state->csv, HINT);
+    char digits[24];
+    uint64_t number = 0;
+    if (tn_number_parse(text, &number) == TN_NUMBER_WHOLE) {
+        (void)snprintf(digits, sizeof digits, "%" PRIu64, number);
+        text = digits;
+    }
+    int64_t negative = 0;
+    if (tn_number_parse_signed(text, &negative) == TN_NUMBER_WHOLE && negative == -1) {
+        return TN_OK;
+    }
+    return tn_plan_table_add_text(state->table, text + is_guarded(text), &row->hint);
+}
+
 static tn_status read_optional_columns(reader *state, tn_plan_buffer *buffer, tn_plan_row *row) {
     if (is_filled(state, ALIGNMENT)) {
         TN_TRY(tn_csv_get_whole(state->csv, ALIGNMENT, &buffer->alignment_bytes));
@@ -166,21 +182,20 @@ static tn_status read_optional_columns(reader *state, tn_plan_buffer *buffer, tn
         buffer->flags |= TN_PLAN_PINNED;
         TN_TRY(tn_csv_get_whole(state->csv, OFFSET, &buffer->offset_bytes));
     }
-    uint64_t hint = 0;
-    if (is_filled(state, HINT) &&
-        tn_number_parse(tn_csv_get_text(state->csv, HINT), &hint) != TN_NUMBER_NEGATIVE) {
-        TN_TRY(tn_csv_get_whole(state->csv, HINT, &row->hint));
+    if (is_filled(state, HINT)) {
+        TN_TRY(read_hint(state, row));
     }
     if (is_filled(state, IN_PLACE)) {
         buffer->flags |= TN_PLAN_IN_PLACE;
-        TN_TRY(tn_plan_table_add_text(state->table, get_id(state, IN_PLACE), &row->input_id));
+        TN_TRY(tn_plan_table_add_text(state->table, tn_csv_get_text(state->csv, IN_PLACE),
+                                      &row->input_id));
     }
     return is_filled(state, GAPS) ? read_gaps(state, buffer) : TN_OK;
 }
 
 /* A spreadsheet's row of totals would pass for one more buffer. */
 static tn_status refuse_total(const reader *state) {
-    if (strcasecmp(get_id(state, ID), "total") != 0) {
+    if (strcasecmp(tn_csv_get_text(state->csv, ID), "total") != 0) {
         return TN_OK;
     }
     const tn_plan_buffer *buffers = state->table->buffers.items;
@@ -257,6 +272,16 @@ static tn_status link_rows(reader *state) {
     return TN_OK;
 }
 
+/* Beside the id +A1, the apostrophe of '+A1 is no guard: it tells the two apart. */
+static void drop_guards(const reader *state) {
+    for (uint32_t i = 0; i < state->table->rows.count; i++) {
+        const char *id = tn_plan_table_get_id(state->table, i);
+        tn_key key;
+        state->table->rows.items[i].id +=
+            is_guarded(id) && find_row(state, id + strspn(id, "'"), &key) == TN_NO_INDEX;
+    }
+}
+
 static tn_status read_rows(reader *state) {
     state->header_line = tn_csv_get_line(state->csv);
     for (;;) {
@@ -264,7 +289,9 @@ static tn_status read_rows(reader *state) {
         TN_TRY(tn_csv_next(state->csv, &has_row));
         if (!has_row) {
             settle_steps(state);
-            return link_rows(state);
+            TN_TRY(link_rows(state));
+            drop_guards(state);
+            return TN_OK;
         }
         TN_TRY(read_row(state));
     }

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/arithmetic.h"
+
 enum {
     MAX_SHOWN_BYTES = 60
 };
@@ -31,7 +33,7 @@ tn_status tn_plan_table_add_row(tn_plan_table *table, const char *id, uint64_t l
     TN_TRY(tn_vector_extend(&table->rows));
     tn_vector_last(&table->buffers)->struct_size = sizeof(tn_plan_buffer);
     tn_plan_row *row = tn_vector_last(&table->rows);
-    *row = (tn_plan_row){.line = line, .hint = TN_NO_HINT};
+    *row = (tn_plan_row){.line = line};
     return tn_plan_table_add_text(table, id, &row->id);
 }
 
@@ -53,7 +55,18 @@ tn_plan_input tn_plan_table_as_input(const tn_plan_table *table) {
                            table->zero_step};
 }
 
-bool tn_plan_table_is_formula(const char *id) {
-    id += strspn(id, "' \t\n");
-    return id[0] == '=' || (strspn(id, "+-@") != 0 && strpbrk(id, "(|!") != NULL);
+bool tn_plan_table_is_formula(const char *text) {
+    /* East Asian spreadsheets take the full-width forms too. */
+    static const char *const prefixes[] = {"=",      "+",      "-",      "@",
+                                           "\uff1d", "\uff0b", "\uff0d", "\uff20"};
+    text += strspn(text, "' \t\r\n");
+    if (text[0] == '-' && text[1 + strspn(text + 1, "0123456789")] == '\0') {
+        return false; /* A plain negative number. */
+    }
+    for (size_t i = 0; i < TN_COUNT_OF(prefixes); i++) {
+        if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -8,13 +8,11 @@
 #include "base/vector.h"
 #include "plan/input.h"
 
-#define TN_NO_HINT UINT64_MAX
-
 typedef struct tn_plan_row {
     uint64_t line;
-    uint64_t hint;     /* Only echoed. */
     uint32_t id;       /* Where it starts in `text`. */
     uint32_t input_id; /* Likewise, with TN_PLAN_IN_PLACE. */
+    uint32_t hint;     /* Likewise, or zero for none. Only copied. */
 } tn_plan_row;
 
 /* Starts zeroed. */
@@ -58,11 +56,12 @@ static inline int64_t tn_plan_table_get_step(const tn_plan_table *table, uint64_
 /* The planner's input, which borrows the table and names buffers by their line and id. */
 tn_plan_input tn_plan_table_as_input(const tn_plan_table *table);
 
-/* Whether a spreadsheet would run this id. It is then written after an apostrophe, which the reader
- * drops. */
-bool tn_plan_table_is_formula(const char *id);
+/* Whether a spreadsheet would run this cell, or would without its leading apostrophes. It is then
+ * written after one more, which the reader drops. */
+bool tn_plan_table_is_formula(const char *text);
 
-/* Neither reports errors: check the stream. */
+/* Neither reports errors: check the stream. A table keeps every byte of its text, but on a
+ * terminal. */
 void tn_plan_table_write(FILE *stream, const tn_plan_table *table, const tn_plan *plan);
 void tn_plan_table_draw(FILE *stream, const tn_plan_table *table, const tn_plan *plan);
 

@@ -1,7 +1,10 @@
 #include "table/table.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
+#include "base/text.h"
+#include "csv/csv.h"
 #include "plan/plan.h"
 
 /* The optional columns that some row uses. */
@@ -12,25 +15,27 @@ typedef struct extras {
     bool in_place;
 } extras;
 
-static void write_id(FILE *stream, const char *id) {
-    size_t length = strlen(id);
-    bool needs_quotes = strpbrk(id, ",\"\r\n\t") != NULL || id[0] == ' ' || id[length - 1] == ' ';
-    (void)fprintf(stream, "%s%s", needs_quotes ? "\"" : "",
-                  tn_plan_table_is_formula(id) ? "'" : "");
-    for (; *id != '\0'; id++) {
-        if (*id == '"') {
+/* Quotes cover the separators of every locale, since a cell cut in two could start a formula. */
+static void write_text(FILE *stream, const char *text, bool is_terminal) {
+    const char *quote = strpbrk(text, ",;\"\r\n\t") != NULL ? "\"" : "";
+    (void)fprintf(stream, "%s%s", quote, tn_plan_table_is_formula(text) ? "'" : "");
+    char shown[4 * TN_CSV_MAX_ROW_BYTES + 1];
+    for (text = is_terminal ? tn_text_escape(text, shown, sizeof shown) : text; *text != '\0';
+         text++) {
+        if (*text == '"') {
             (void)putc('"', stream);
         }
-        (void)putc(*id, stream);
+        (void)putc(*text, stream);
     }
-    (void)fputs(needs_quotes ? "\"" : "", stream);
+    (void)fputs(quote, stream);
 }
 
 static void write_gaps(FILE *stream, const tn_plan_table *table, const tn_plan_buffer *buffer) {
     for (uint64_t i = 0; i < buffer->gap_count; i++) {
         const tn_plan_gap *gap = &buffer->gaps[i];
-        (void)fprintf(stream, "%s%" PRId64 "-%" PRId64, i == 0 ? "" : " ",
-                      tn_plan_table_get_step(table, gap->lower),
+        int64_t lower = tn_plan_table_get_step(table, gap->lower);
+        const char *guard = lower < 0 ? "'" : ""; /* -9--7 is a formula. */
+        (void)fprintf(stream, "%s%" PRId64 "-%" PRId64, i == 0 ? guard : " ", lower,
                       tn_plan_table_get_step(table, gap->upper));
         if (gap->kept_to_bytes != 0) {
             (void)fprintf(stream, "@%" PRIu64 ":%" PRIu64, gap->kept_from_bytes,
@@ -39,31 +44,32 @@ static void write_gaps(FILE *stream, const tn_plan_table *table, const tn_plan_b
     }
 }
 
-static void write_extras(FILE *stream, const tn_plan_table *table, uint32_t index, extras used) {
+static void write_extras(FILE *stream, const tn_plan_table *table, uint32_t index, extras used,
+                         bool is_terminal) {
     const tn_plan_buffer *buffer = &table->buffers.items[index];
-    uint64_t hint = table->rows.items[index].hint;
+    uint32_t hint = table->rows.items[index].hint;
     if (used.alignment) {
         (void)fprintf(stream, "%" PRIu64 ",", tn_plan_buffer_get_alignment(buffer));
     }
-    if (used.hint && hint == TN_NO_HINT) {
-        (void)fputs("-1,", stream);
-    } else if (used.hint) {
-        (void)fprintf(stream, "%" PRIu64 ",", hint);
+    if (used.hint) {
+        write_text(stream, hint == 0 ? "-1" : table->text.items + hint, is_terminal);
+        (void)putc(',', stream);
     }
     write_gaps(stream, table, buffer);
     (void)fputs(used.gaps ? "," : "", stream);
     if ((buffer->flags & TN_PLAN_IN_PLACE) != 0) {
-        write_id(stream, tn_plan_table_get_id(table, (uint32_t)buffer->input_index));
+        write_text(stream, tn_plan_table_get_id(table, (uint32_t)buffer->input_index), is_terminal);
     }
     (void)fputs(used.in_place ? "," : "", stream);
 }
 
 void tn_plan_table_write(FILE *stream, const tn_plan_table *table, const tn_plan *plan) {
+    bool is_terminal = isatty(fileno(stream));
     extras used = {0};
     for (uint32_t i = 0; i < table->buffers.count; i++) {
         const tn_plan_buffer *buffer = &table->buffers.items[i];
         used.alignment |= buffer->alignment_bytes > 1;
-        used.hint |= table->rows.items[i].hint != TN_NO_HINT;
+        used.hint |= table->rows.items[i].hint != 0;
         used.gaps |= buffer->gap_count != 0;
         used.in_place |= (buffer->flags & TN_PLAN_IN_PLACE) != 0;
     }
@@ -72,11 +78,11 @@ void tn_plan_table_write(FILE *stream, const tn_plan_table *table, const tn_plan
                   used.gaps ? "gaps," : "", used.in_place ? "in_place," : "");
     for (uint32_t i = 0; i < table->buffers.count; i++) {
         const tn_plan_buffer *buffer = &table->buffers.items[i];
-        write_id(stream, tn_plan_table_get_id(table, i));
+        write_text(stream, tn_plan_table_get_id(table, i), is_terminal);
         (void)fprintf(stream, ",%" PRId64 ",%" PRId64 ",%" PRIu64 ",",
                       tn_plan_table_get_step(table, buffer->lower),
                       tn_plan_table_get_step(table, buffer->upper), buffer->size_bytes);
-        write_extras(stream, table, i, used);
+        write_extras(stream, table, i, used, is_terminal);
         (void)fprintf(stream, "%" PRIu64 "\n", plan->offsets[i]);
     }
 }

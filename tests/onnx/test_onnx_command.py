@@ -61,7 +61,7 @@ def test_names_stay_text(tenure, tmp_path):
     onnx.save(model, tmp_path / "odd.ONNX")
     result = plan(tenure, tmp_path / "odd.ONNX", *BINDINGS)
     assert "Live at the peak, in Concat '\\x1b[2J':" in result.stdout, result.stderr
-    assert ' =a,"b"\\n\\x1b名\n' in result.stdout
+    assert ' =a,"b" \\x1b名\n' in result.stdout
 
 
 def test_an_unbound_dimension_is_named_with_its_flag(tenure, tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -62,11 +63,12 @@ def test_optional_columns_are_obeyed_and_echoed(plan):
 def test_steps_may_be_negative(plan, tmp_path):
     table = (
         f"{HEADER},gaps,offset\n"
-        f"weights,{-(2**63)},{2**63 - 1},8,-9--7 -1-2,0\n"
+        f"weights,{-(2**63)},{2**63 - 1},8,'-9--7 -1-2,0\n"
         "early,-9,-7,8,,0\n"
         "middle,-7,1,4,,8\n"
     )
     assert planned(plan, table.replace(",,0", ",,").replace(",,8", ",,")) == table
+    assert planned(plan, table.replace("'", "")) == table
     assert json.loads(plan(table, "in.csv", "--json", "--svg", "out.svg").stdout)["peak_step"] == -7
     picture = (tmp_path / "out.svg").read_text()
     assert "steps [-7, 1)" in picture
@@ -129,6 +131,65 @@ def test_ids_stay_text(plan, tmp_path):
     assert len(titles) == len(ids) + 1
     assert titles[1].text.startswith("<script>&: 8 B at ")
     assert titles[2].text.startswith("=1+1: ")
+
+
+def table_of(*rows):
+    table = io.StringIO()
+    csv.writer(table).writerows(rows)
+    return table.getvalue()
+
+
+@pytest.mark.parametrize(
+    "formula", ["=A1", "+A1", "-A1+B1", "@A1", "-1+1", "\uff1dA1", "\uff0bA1", "-x;=A1"]
+)
+def test_no_cell_is_a_formula_and_each_reads_back_unchanged(plan, tmp_path, formula):
+    header = [*HEADER.split(","), "hint", "in_place"]
+    table = table_of(header, [formula, 0, 2, 8, formula, ""], ["b", 1, 3, 8, "", formula])
+    output = planned(plan, table)
+    first, second = csv.DictReader(io.StringIO(output))
+    assert [first["id"], first["hint"], second["in_place"]] == ["'" + formula] * 3
+    assert planned(plan, output) == output
+    plan(output, "in.csv", "--svg", "out.svg")
+    assert ElementTree.parse(tmp_path / "out.svg").find(".//{*}title").text.startswith(formula)
+
+
+def test_ids_that_differ_by_an_apostrophe_stay_apart(plan):
+    """Version 0.1 wrote such a table."""
+    output = planned(plan, f"{HEADER},offset\n'+A1,0,1,8,0\n+A1,0,1,8,8\n'=A1,0,1,8,16\n")
+    assert output == f"{HEADER},offset\n''+A1,0,1,8,0\n'+A1,0,1,8,8\n'=A1,0,1,8,16\n"
+    assert planned(plan, output) == output
+
+
+def test_a_hint_is_copied_whatever_it_says(plan):
+    hints = ["keep, near the input", "1.5", "-5", "4,096", "12"]
+    rows = ([row, 0, 1, 8, hint] for row, hint in enumerate(hints))
+    output = planned(plan, table_of([*HEADER.split(","), "hint"], *rows))
+    assert [row["hint"] for row in csv.DictReader(io.StringIO(output))] == hints
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stderr"])
+def test_a_table_on_a_terminal_is_escaped(tenure, path):
+    screen, terminal = os.openpty()
+    subprocess.run(
+        [tenure, "plan", "-", "--output", path],
+        input=f"{HEADER},hint\n\x1b[2J\u202e,0,1,8,".encode() + b"\x9b\n",
+        stdout=terminal if path == "-" else subprocess.DEVNULL,
+        stderr=terminal,
+        check=True,
+    )
+    shown = b""
+    while b",0\r\n" not in shown:
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert rb"\x1b[2J\u202e,0,1,8,\x9b,0" in shown
+
+
+def test_an_error_shows_text_that_would_act_on_a_terminal(plan):
+    row = "\u202e".encode() + b"\xff,0,1,8\n"
+    result = plan(HEADER.encode() + b"\n" + 2 * row, "in.csv")
+    assert r"id '\u202e\xff' is a duplicate" in result.stderr
+    assert r"\u202e.csv: cannot open" in plan("", "\u202e.csv").stderr
 
 
 def test_the_picture_is_time_by_address(plan, tmp_path):

@@ -8,13 +8,12 @@ from .tensors import Storage, Value, tensors_in
 ALIGNMENT_BYTES = 64
 
 
-def printable(name: str | bytes) -> str:
-    """Spells a name so that it stays on one line and survives a table's trimming."""
+def one_line(name: str | bytes) -> str:
+    """A name as it survives a line of the notes and a table's trimming. The command escapes it."""
     # Protobuf gives bytes for a name that is not UTF-8.
     if isinstance(name, bytes):
         name = name.decode(errors="backslashreplace")
-    spelt = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in name)
-    return spelt.strip() or "_"
+    return " ".join(name.replace("\0", " ").split()) or "_"
 
 
 class Timeline:
@@ -24,7 +23,7 @@ class Timeline:
         self._touched: list[Storage] = []
 
     def begin_step(self, name: str) -> None:
-        self.steps.append(printable(name))
+        self.steps.append(one_line(name))
 
     def touch(self, values: Iterable[Value | None]) -> None:
         """Notes that the latest step reads or writes these."""
@@ -83,7 +82,7 @@ def unique_ids(storages: list[Storage]) -> dict[Storage, str]:
     ids = {}
     repeats: dict[str, int] = {}
     for storage in storages:
-        name = candidate = printable(storage.name)
+        name = candidate = one_line(storage.name)
         while candidate in repeats:
             repeats[name] += 1
             candidate = f"{name}#{repeats[name]}"
