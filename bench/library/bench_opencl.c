@@ -20,8 +20,8 @@ enum {
 };
 
 static const double least_speedup = 5;
-static const double most_mean_ratio = 1.25;
-static const double most_ratio = 1.5;
+static const double most_mean_ratio = 1.15;
+static const double most_ratio = 1.25;
 static const double most_driver_percent = 3;
 
 typedef struct rig {

@@ -74,56 +74,49 @@ uint64_t tn_blocks_count_cached(tn_pool *pool) {
     return cached_bytes;
 }
 
-/* `lock` held. Moves a cached segment from the pool to the list `doomed`. */
-static void condemn(tn_pool *pool, tn_segment *segment, tn_segment **doomed) {
-    tn_segment_unlink(pool, segment);
-    pool->held_bytes -= segment->block.size_bytes;
-    segment->newer = *doomed;
-    *doomed = segment;
+void tn_blocks_evict(tn_pool *pool, tn_eviction_test should_evict, void *context) {
+    tn_segment *evicted = NULL;
+    tn_spinlock_lock(&pool->lock);
+    for (tn_segment *segment = pool->newest_segment; segment != NULL; segment = segment->older) {
+        if (is_cached(pool, segment) && should_evict(pool, segment, context)) {
+            tn_segment_unlink(pool, segment);
+            pool->held_bytes -= segment->block.size_bytes;
+            segment->newer = evicted;
+            evicted = segment;
+        }
+    }
+    tn_spinlock_unlock(&pool->lock);
+    while (evicted != NULL) {
+        tn_segment *next = evicted->newer;
+        free_block(pool, evicted);
+        evicted = next;
+    }
 }
 
-static void free_condemned(tn_pool *pool, tn_segment *doomed) {
-    while (doomed != NULL) {
-        tn_segment *next = doomed->newer;
-        free_block(pool, doomed);
-        doomed = next;
-    }
+static bool exceeds_keep(tn_pool *pool, tn_segment *segment, void *context) {
+    (void)pool;
+    uint64_t *keep_bytes = context;
+    bool exceeds = segment->block.size_bytes > *keep_bytes;
+    *keep_bytes -= exceeds ? 0 : segment->block.size_bytes;
+    return exceeds;
 }
 
 void tn_blocks_trim(tn_pool *pool, uint64_t keep_bytes) {
-    tn_segment *doomed = NULL;
-    tn_spinlock_lock(&pool->lock);
-    for (tn_segment *segment = pool->newest_segment; segment != NULL; segment = segment->older) {
-        if (!is_cached(pool, segment)) {
-            continue;
-        }
-        if (segment->block.size_bytes <= keep_bytes) {
-            keep_bytes -= segment->block.size_bytes;
-        } else {
-            condemn(pool, segment, &doomed);
-        }
-    }
-    tn_spinlock_unlock(&pool->lock);
-    free_condemned(pool, doomed);
+    tn_blocks_evict(pool, exceeds_keep, &keep_bytes);
+}
+
+static bool has_expired(tn_pool *pool, tn_segment *segment, void *context) {
+    (void)pool;
+    bool *any_left = context;
+    bool expired = segment->idle_ticks++ >= TN_IDLE_TICKS;
+    *any_left |= !expired;
+    return expired;
 }
 
 bool tn_blocks_age(tn_pool *pool) {
-    tn_segment *doomed = NULL;
-    bool more = false;
-    tn_spinlock_lock(&pool->lock);
-    for (tn_segment *segment = pool->newest_segment; segment != NULL; segment = segment->older) {
-        if (!is_cached(pool, segment)) {
-            continue;
-        }
-        if (segment->idle_ticks++ < TN_IDLE_TICKS) {
-            more = true;
-        } else {
-            condemn(pool, segment, &doomed);
-        }
-    }
-    tn_spinlock_unlock(&pool->lock);
-    free_condemned(pool, doomed);
-    return more;
+    bool any_left = false;
+    tn_blocks_evict(pool, has_expired, &any_left);
+    return any_left;
 }
 
 void tn_blocks_destroy(tn_pool *pool) {

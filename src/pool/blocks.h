@@ -9,6 +9,12 @@
 TN_MUST_CHECK tn_status tn_blocks_grow(tn_pool *pool, tn_request *request, uint64_t size_bytes,
                                        uint32_t *out_id);
 
+/* Called with both locks held. The pool's `held_bytes` leaves out the blocks chosen so far. */
+typedef bool (*tn_eviction_test)(tn_pool *pool, tn_segment *segment, void *context);
+
+/* `device_lock` held. Offers each wholly free block, newest first, and frees those chosen. */
+void tn_blocks_evict(tn_pool *pool, tn_eviction_test should_evict, void *context);
+
 /* Entries of a tn_policy. */
 void tn_blocks_put(tn_pool *pool, uint32_t id);
 uint64_t tn_blocks_count_cached(tn_pool *pool);

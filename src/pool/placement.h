@@ -29,13 +29,13 @@ static inline tn_place tn_placement_find(const tn_pool *pool, const tn_request *
                       gap->size};
 }
 
-/* Takes the best place that is ready and within the limit, or gives TN_RANGE_NONE. */
-static inline uint32_t tn_placement_take(tn_pool *pool, tn_request *request,
-                                         tn_place_test is_ready) {
+/* Takes the free `place`, which may be none, or a tighter one that only the request's queue still
+ * uses. It has to be ready and within the limit; if neither is, this gives TN_RANGE_NONE. */
+static inline uint32_t tn_placement_take_at(tn_pool *pool, tn_request *request, tn_place place,
+                                            tn_place_test is_ready) {
     if (!tn_ranges_prepare(&pool->ranges, 2)) {
         return TN_RANGE_NONE;
     }
-    tn_place place = tn_placement_find(pool, request);
     if (place.id != TN_RANGE_NONE &&
         !(tn_pool_has_allowance(pool, request->size_bytes) && is_ready(pool, request, &place))) {
         place.id = TN_RANGE_NONE;
@@ -46,6 +46,11 @@ static inline uint32_t tn_placement_take(tn_pool *pool, tn_request *request,
     return place.id == TN_RANGE_NONE
                ? TN_RANGE_NONE
                : tn_ranges_take(&pool->ranges, place.id, place.offset, request->span_bytes);
+}
+
+static inline uint32_t tn_placement_take(tn_pool *pool, tn_request *request,
+                                         tn_place_test is_ready) {
+    return tn_placement_take_at(pool, request, tn_placement_find(pool, request), is_ready);
 }
 
 #endif

@@ -131,6 +131,7 @@ struct tn_pool {
     /* Guarded by `device_lock`. */
     tn_segment *spare_segments;
     struct tn_segment_store *segment_stores;
+    uint64_t largest_evicted_bytes; /* Of the slabs that went back for being too large. */
 
     tn_idle idle;
     tn_deferred teardown;

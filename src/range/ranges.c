@@ -161,6 +161,15 @@ uint32_t tn_ranges_find_exact(const tn_ranges *ranges, uint64_t size, uint64_t a
     return id;
 }
 
+uint32_t tn_ranges_next_free(const tn_ranges *ranges, unsigned lane, uint64_t size, uint32_t id) {
+    if (id != TN_RANGE_NONE && ranges->nodes[id].next != TN_RANGE_NONE) {
+        return ranges->nodes[id].next;
+    }
+    const tn_range_bins *bins = &ranges->lanes[lane];
+    unsigned from = id == TN_RANGE_NONE ? bin_of(size) : ranges->nodes[id].bin + 1U;
+    return bins->first[next_used_bin(bins, from)];
+}
+
 uint32_t tn_ranges_split(tn_ranges *ranges, uint32_t id, uint64_t size) {
     uint32_t rest_id = take_spare(ranges);
     tn_range *node = &ranges->nodes[id];

@@ -93,6 +93,10 @@ uint32_t tn_ranges_find(const tn_ranges *ranges, unsigned lane, uint64_t size, u
  * rest, this takes time in proportion to the nodes of about that size. */
 uint32_t tn_ranges_find_exact(const tn_ranges *ranges, uint64_t size, uint64_t alignment);
 
+/* Walks a lane's free nodes bin by bin, from the smallest bin that may hold `size`: gives the one
+ * after `id`, or the first if that is TN_RANGE_NONE. */
+uint32_t tn_ranges_next_free(const tn_ranges *ranges, unsigned lane, uint64_t size, uint32_t id);
+
 /* Takes a part of the free node `id` and returns its node. Takes up to two spares. */
 uint32_t tn_ranges_take(tn_ranges *ranges, uint32_t id, uint64_t offset, uint64_t size);
 
