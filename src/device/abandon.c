@@ -1,79 +1,73 @@
-/* Deciding when a failed queue's memory is free again.
+/* Deciding when a failed queue's memory and slot are free again.
  *
  * A point stands for those that its queue waited for. So a failed queue's points are abandoned only
  * once it is gone, and so is every failed queue that it waited for, directly or not. Queues may
  * have waited for each other, so this starts from all that are gone and strikes out the blocked. */
+#include <stdlib.h>
+
 #include "device/point_slot.h"
 
-enum {
-    WORD_BITS = 64
-};
+/* Its holder's fork generation plus one, so that a forked child finds it free. */
+static _Atomic uint32_t sweep_lock;
 
-typedef struct slot_set {
-    uint64_t words[TN_SLOT_CAPACITY / WORD_BITS];
-} slot_set;
-
-static bool contains(const slot_set *set, uint32_t index) {
-    return (set->words[index / WORD_BITS] >> (index % WORD_BITS) & 1) != 0;
-}
-
-static void toggle(slot_set *set, uint32_t index) {
-    set->words[index / WORD_BITS] ^= UINT64_C(1) << (index % WORD_BITS);
-}
-
-static bool add_blocker(tn_slot *slot, uint64_t queue_id) {
-    for (uint32_t i = 0; i < slot->blocker_count; i++) {
-        if (slot->blockers[i] == queue_id) {
-            return true;
-        }
+static void lock_sweep(void) {
+    uint32_t held = tn_os_fork_generation + 1;
+    while (atomic_exchange(&sweep_lock, held) == held) {
+        tn_os_wait(&sweep_lock, held, UINT64_MAX);
     }
-    if (slot->blocker_count == TN_SLOT_BLOCKER_CAPACITY) {
-        return false;
-    }
-    slot->blockers[slot->blocker_count++] = (uint16_t)queue_id;
-    return true;
 }
 
-static bool is_blocked(const tn_slot *slot, const slot_set *clear) {
-    for (uint32_t i = 0; i < slot->blocker_count; i++) {
-        if (!contains(clear, slot->blockers[i] - 1U)) {
+static void unlock_sweep(void) {
+    atomic_store(&sweep_lock, 0);
+    tn_os_wake(&sweep_lock);
+}
+
+static bool is_candidate(const tn_slot *slot) {
+    return slot->is_destroyed && !slot->is_blocked && !tn_slot_is_forked(slot);
+}
+
+static bool has_blocker(const tn_slot *slot) {
+    for (size_t i = slot->blockers.start; i < slot->blockers.end; i++) {
+        tn_point point = slot->blockers.entries[i].point;
+        if (tn_point_peek(point) == TN_POINT_FAILED && !is_candidate(tn_slot_of(point.queue_id))) {
             return true;
         }
     }
     return false;
 }
 
-static void mark_abandoned(void) {
-    slot_set clear = {0};
-    uint32_t used = atomic_load(&tn_slots_used);
-    for (uint32_t index = 0; index < used; index++) {
-        if (atomic_load(&tn_slots[index].gone)) {
-            toggle(&clear, index);
-        }
-    }
+static void abandon(tn_slot *slot) {
+    free(slot->blockers.entries);
+    slot->blockers = (tn_dependencies){0};
+    slot->is_destroyed = false;
+    atomic_fetch_or(&slot->progress, TN_PROGRESS_ABANDONED);
+    atomic_store(&slot->taken, false);
+}
+
+static void sweep(void) {
+    tn_slot *end = tn_slots + atomic_load(&tn_slots_used);
     for (bool changed = true; changed;) {
         changed = false;
-        for (uint32_t index = 0; index < used; index++) {
-            if (contains(&clear, index) && is_blocked(&tn_slots[index], &clear)) {
-                toggle(&clear, index);
+        for (tn_slot *slot = tn_slots; slot < end; slot++) {
+            if (is_candidate(slot) && has_blocker(slot)) {
+                slot->is_blocked = true;
                 changed = true;
             }
         }
     }
-    for (uint32_t index = 0; index < used; index++) {
-        if (contains(&clear, index)) {
-            atomic_fetch_or(&tn_slots[index].progress, TN_PROGRESS_ABANDONED);
+    for (tn_slot *slot = tn_slots; slot < end; slot++) {
+        if (is_candidate(slot)) {
+            abandon(slot);
         }
+        slot->is_blocked = false;
     }
 }
 
-void tn_slot_abandon(tn_slot *slot, const tn_dependencies *dependencies) {
-    for (size_t i = dependencies->start; i < dependencies->end; i++) {
-        tn_point point = dependencies->entries[i].point;
-        if (tn_point_peek(point) == TN_POINT_FAILED && !add_blocker(slot, point.queue_id)) {
-            return; /* Too many to follow, so its memory stays set aside for good. */
-        }
-    }
-    atomic_store(&slot->gone, true);
-    mark_abandoned();
+void tn_slot_abandon(tn_slot *slot, tn_dependencies *dependencies) {
+    lock_sweep();
+    slot->blockers = *dependencies;
+    *dependencies = (tn_dependencies){0};
+    slot->is_destroyed = true;
+    sweep();
+    unlock_sweep();
 }

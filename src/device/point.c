@@ -14,11 +14,16 @@
 #define DEPENDENCY_RECHECK_NS (10 * TN_NS_PER_MS)
 
 tn_point_state tn_point_peek(tn_point point) {
-    if (point.queue_id == 0 || point.queue_id > TN_SLOT_CAPACITY) {
+    if (point.queue_id == 0) {
         return TN_POINT_COMPLETE;
     }
     const tn_slot *slot = tn_slot_of(point.queue_id);
     uint64_t progress = atomic_load(&slot->progress);
+    uint64_t generation = tn_generation_of(point.queue_id);
+    if (TN_UNLIKELY(generation < atomic_load(&slot->generation))) {
+        return point.count <= tn_slot_get_past_count(slot, generation) ? TN_POINT_COMPLETE
+                                                                       : TN_POINT_ABANDONED;
+    }
     if (point.count <= progress / TN_PROGRESS_STEP) {
         return TN_POINT_COMPLETE;
     }
@@ -30,10 +35,11 @@ tn_point_state tn_point_peek(tn_point point) {
 }
 
 tn_status tn_point_check(tn_point point) {
-    bool known = point.queue_id == 0
-                     ? point.count == 0
-                     : point.queue_id <= atomic_load(&tn_slots_used) &&
-                           point.count <= atomic_load(&tn_slot_of(point.queue_id)->submitted);
+    const tn_slot *slot = tn_slot_of(point.queue_id);
+    bool known = point.queue_id == 0 ? point.count == 0
+                                     : slot < tn_slots + atomic_load(&tn_slots_used) &&
+                                           point.queue_id <= tn_slot_get_queue_id(slot) &&
+                                           point.count <= atomic_load(&slot->submitted);
     if (!known) {
         return tn_fail(TN_INVALID_ARGUMENT,
                        "no queue has returned the point (queue_id %" PRIu64 ", count %" PRIu64 ")",
@@ -98,12 +104,12 @@ tn_point_state tn_point_update(tn_point point) {
 
 uint64_t tn_points_refresh(void) {
     uint32_t used = atomic_load(&tn_slots_used);
-    for (uint64_t id = 1; id <= used; id++) {
-        tn_point_update((tn_point){id, atomic_load(&tn_slot_of(id)->submitted)});
+    for (const tn_slot *slot = tn_slots; slot < tn_slots + used; slot++) {
+        tn_point_update((tn_point){tn_slot_get_queue_id(slot), atomic_load(&slot->submitted)});
     }
     uint64_t sum = tn_os_fork_generation;
-    for (uint64_t id = 1; id <= used; id++) {
-        sum += atomic_load(&tn_slot_of(id)->progress);
+    for (const tn_slot *slot = tn_slots; slot < tn_slots + used; slot++) {
+        sum += atomic_load(&slot->progress);
     }
     return sum;
 }
@@ -114,12 +120,14 @@ static tn_status explain_failure(tn_point point) {
         return tn_fail(TN_FORKED, "the point's queue was created before fork() and runs only in "
                                   "the parent process");
     }
+    tn_status_set_message("the point's queue failed and has been released");
     tn_queue *queue = tn_slot_pin(slot);
-    if (queue == NULL) {
-        return tn_fail(TN_DEVICE_LOST, "the point's queue failed and has been released");
+    if (queue != NULL) {
+        if (queue->id == point.queue_id) {
+            tn_ignore(tn_queue_check_failure(queue));
+        }
+        tn_slot_unpin(slot);
     }
-    tn_ignore(tn_queue_check_failure(queue));
-    tn_slot_unpin(slot);
     return TN_DEVICE_LOST;
 }
 

@@ -1,6 +1,7 @@
 #include "device/point_slot.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define DETACH_RECHECK_NS (10 * TN_NS_PER_MS)
 
@@ -16,6 +17,36 @@ static void forget_parent(tn_slot *slot) {
     atomic_store(&slot->fork_generation, tn_os_fork_generation);
 }
 
+uint64_t tn_slot_get_past_count(const tn_slot *slot, uint64_t generation) {
+    const tn_slot_history *chunk = atomic_load(&slot->history);
+    while (chunk->first_generation > generation) {
+        chunk = chunk->older;
+    }
+    return chunk->completed_counts[generation - chunk->first_generation];
+}
+
+/* A reader loads the progress and then the generation, so it never takes the new generation's
+ * progress for the old one's. */
+static bool start_generation(tn_slot *slot) {
+    uint64_t ended = atomic_load(&slot->generation);
+    tn_slot_history *chunk = atomic_load(&slot->history);
+    if (tn_is_power_of_two(ended + 1)) {
+        chunk = malloc(sizeof *chunk + (ended + 1) * sizeof *chunk->completed_counts);
+        if (chunk == NULL) {
+            return false;
+        }
+        chunk->older = atomic_load(&slot->history);
+        chunk->first_generation = ended;
+        atomic_store(&slot->history, chunk);
+    }
+    chunk->completed_counts[ended - chunk->first_generation] =
+        atomic_load(&slot->progress) / TN_PROGRESS_STEP;
+    atomic_store(&slot->generation, ended + 1);
+    /* A count is skipped, so that the progress rises although it loses its flags. */
+    atomic_store(&slot->progress, (atomic_fetch_add(&slot->submitted, 1) + 1) * TN_PROGRESS_STEP);
+    return true;
+}
+
 tn_status tn_slot_claim(uint64_t *out_queue_id) {
     for (uint32_t index = 0; index < TN_SLOT_CAPACITY; index++) {
         tn_slot *slot = &tn_slots[index];
@@ -25,14 +56,18 @@ tn_status tn_slot_claim(uint64_t *out_queue_id) {
         if (tn_slot_is_forked(slot)) {
             forget_parent(slot);
         }
+        if ((atomic_load(&slot->progress) & TN_PROGRESS_ABANDONED) != 0 &&
+            !start_generation(slot)) {
+            atomic_store(&slot->taken, false);
+            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for the table of queues");
+        }
         uint32_t used = atomic_load(&tn_slots_used);
         while (used <= index && !atomic_compare_exchange_weak(&tn_slots_used, &used, index + 1)) {
         }
-        *out_queue_id = index + 1;
+        *out_queue_id = tn_slot_get_queue_id(slot);
         return TN_OK;
     }
-    return tn_fail(TN_OUT_OF_MEMORY,
-                   "cannot create a queue: a process may have %d that are live or have failed",
+    return tn_fail(TN_OUT_OF_MEMORY, "cannot create a queue: a process may have %d at once",
                    TN_SLOT_CAPACITY);
 }
 

@@ -39,7 +39,9 @@ void tn_point_await_stop(tn_point point) {
     tn_slot *slot = tn_slot_of(point.queue_id);
     tn_queue *queue = tn_slot_pin(slot);
     if (queue != NULL) {
-        tn_queue_await_stop(queue, point.count);
+        if (queue->id == point.queue_id) {
+            tn_queue_await_stop(queue, point.count);
+        }
         tn_slot_unpin(slot);
     }
 }

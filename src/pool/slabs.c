@@ -1,8 +1,8 @@
 /* The default policy where pages cannot move: best fit over slabs.
  *
  * One live range keeps its whole slab, and nothing tells which range will outlive the others. So a
- * range goes only into a slab that is at most MOST_SLAB_RATIO times its size, and small ranges share
- * small slabs of their own. Only a full device overrides that.
+ * range goes only into a slab that is at most MOST_SLAB_RATIO times its size, and small ranges
+ * share small slabs of their own. Only a full device overrides that.
  *
  * Empty slabs go back when a new one would take the pool past its peak. The constants were chosen
  * on bench/traces, at several scales, for few held bytes and few calls to the device. */

@@ -6,18 +6,44 @@
 
 static void a_failed_queues_memory_is_set_aside_until_the_queue_is_gone(void **state) {
     fixture *f = *state;
-    tn_queue *doomed = fixture_create_queue(f);
-    hold_fail(release_in_use(f->pool, SIZE_BYTES, doomed));
-    assert_status(tn_queue_finish(doomed, TN_WAIT_FOREVER), TN_DEVICE_LOST);
+    tn_queue *failing = fixture_create_queue(f);
+    hold_fail(release_in_use(f->pool, SIZE_BYTES, failing));
+    assert_status(tn_queue_finish(failing, TN_WAIT_FOREVER), TN_DEVICE_LOST);
     assert_ok(tn_pool_trim(f->pool, 0, NULL));
     tn_pool_stats stats = fixture_stats(f->pool);
     assert_int_equal(stats.waiting_bytes, 0);
     assert_true(stats.stranded_bytes >= SIZE_BYTES);
 
     tn_buffer *other = make_filled(f->pool, SIZE_BYTES, f->queue, 1);
-    tn_queue_release(doomed);
+    tn_queue_release(failing);
     assert_filled(f->queue, other, 1);
     tn_buffer_release(other);
+    assert_ok(tn_pool_trim(f->pool, 0, NULL));
+    assert_int_equal(fixture_stats(f->pool).held_bytes, 0);
+}
+
+static void memory_behind_many_failed_queues_returns_with_the_last_of_them(void **state) {
+    fixture *f = *state;
+    tn_device *device = NULL;
+    tn_queue *sources[40];
+    tn_queue *follower = fixture_create_queue(f);
+    assert_ok(test_device_open(NULL, &device));
+    for (size_t i = 0; i < TN_COUNT_OF(sources); i++) {
+        assert_ok(tn_queue_create(device, &sources[i]));
+        test_queue_set_paused(sources[i], true);
+        assert_ok(tn_queue_wait_point(follower, mark_queue(sources[i])));
+    }
+    tn_buffer *buffer = make_buffer(f->pool, SIZE_BYTES, NULL);
+    fill_buffer(follower, buffer, 1);
+    tn_buffer_release(buffer);
+    test_device_lose(device);
+    tn_queue_release(follower);
+    for (size_t i = 0; i < TN_COUNT_OF(sources); i++) {
+        assert_ok(tn_pool_trim(f->pool, 0, NULL));
+        assert_true(fixture_stats(f->pool).stranded_bytes >= SIZE_BYTES);
+        tn_queue_release(sources[i]);
+    }
+    tn_device_release(device);
     assert_ok(tn_pool_trim(f->pool, 0, NULL));
     assert_int_equal(fixture_stats(f->pool).held_bytes, 0);
 }
@@ -36,15 +62,15 @@ static void a_buffer_that_a_failed_queue_wrote_says_so(void **state) {
 
 static void a_failed_inheritance_spares_other_queues_and_ends_with_its_queue(void **state) {
     fixture *f = *state;
-    tn_queue *doomed = fixture_create_queue(f);
-    hold *held = release_in_use(f->pool, SIZE_BYTES, doomed);
-    tn_buffer *heir = make_buffer(f->pool, SIZE_BYTES, doomed);
+    tn_queue *failing = fixture_create_queue(f);
+    hold *held = release_in_use(f->pool, SIZE_BYTES, failing);
+    tn_buffer *heir = make_buffer(f->pool, SIZE_BYTES, failing);
     hold_fail(held);
-    assert_status(tn_queue_finish(doomed, TN_WAIT_FOREVER), TN_DEVICE_LOST);
+    assert_status(tn_queue_finish(failing, TN_WAIT_FOREVER), TN_DEVICE_LOST);
     bool inherits = heir->inherited.queue_id != 0;
     assert_status(tn_buffer_prepare_use(heir, f->queue), inherits ? TN_DEVICE_LOST : TN_OK);
     assert_true(inherits || f->policy == TN_POLICY_NAIVE || f->policy == TN_POLICY_DEFAULT);
-    tn_queue_release(doomed);
+    tn_queue_release(failing);
     fill_buffer(f->queue, heir, 1);
     assert_ok(tn_buffer_wait(heir, TN_WAIT_FOREVER));
     assert_filled(f->queue, heir, 1);
@@ -134,6 +160,7 @@ static void a_copy_from_a_lost_device_fails_the_queue_and_leaks_nothing(void **s
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(a_failed_queues_memory_is_set_aside_until_the_queue_is_gone),
+        fixture_test(memory_behind_many_failed_queues_returns_with_the_last_of_them),
         fixture_test(a_buffer_that_a_failed_queue_wrote_says_so),
         fixture_test(a_failed_inheritance_spares_other_queues_and_ends_with_its_queue),
         fixture_test(a_failure_does_not_let_a_writer_overtake_a_healthy_reader),

@@ -141,10 +141,10 @@ static void weights_lost_with_their_queue_are_never_used(void **state) {
     tn_sequence *sequence = create_chain(f, &op, 1);
     tn_tensor *input = create_row(f, 3, 7);
     assert_ok(tn_queue_finish(f->queue, TN_WAIT_FOREVER));
-    tn_queue *doomed = fixture_create_queue(f);
-    hold *held = hold_queue(doomed);
+    tn_queue *failing = fixture_create_queue(f);
+    hold *held = hold_queue(failing);
     tn_point point;
-    assert_ok(tn_sequence_prepare(sequence, doomed, &point));
+    assert_ok(tn_sequence_prepare(sequence, failing, &point));
     hold_fail(held);
     assert_status(tn_point_wait(point, TN_WAIT_FOREVER), TN_DEVICE_LOST);
     tn_tensor *output = NULL;
@@ -154,7 +154,7 @@ static void weights_lost_with_their_queue_are_never_used(void **state) {
     assert_ok(tn_queue_finish(f->queue, TN_WAIT_FOREVER));
     tn_tensor_release(input);
     tn_sequence_release(sequence);
-    tn_queue_release(doomed);
+    tn_queue_release(failing);
 }
 
 int main(void) {

@@ -132,6 +132,52 @@ static void a_process_may_create_more_queues_than_there_are_slots(void **state) 
     }
 }
 
+static void any_number_of_queues_may_fail_and_their_points_keep_their_outcomes(void **state) {
+    fixture *f = *state;
+    static tn_point done[TN_SLOT_CAPACITY + 1];
+    static tn_point undone[TN_SLOT_CAPACITY + 1];
+    uint32_t used = atomic_load(&tn_slots_used);
+    for (size_t i = 0; i < TN_COUNT_OF(done); i++) {
+        tn_queue *queue = fixture_create_queue(f);
+        done[i] = mark_queue(queue);
+        undone[i] = mark_queue(queue);
+        assert_int_equal(tn_point_peek(done[i]), TN_POINT_PENDING);
+        assert_ok(tn_point_wait(done[i], TN_WAIT_FOREVER));
+        test_queue_fail(queue);
+        tn_queue_release(queue);
+        assert_true(atomic_load(&tn_slots_used) <= used + 1);
+    }
+    tn_queue *successor = fixture_create_queue(f);
+    assert_ok(tn_queue_finish(successor, TN_WAIT_FOREVER));
+    tn_point own = mark_queue(successor);
+    test_queue_fail(successor);
+    assert_status(tn_point_wait(own, 0), TN_DEVICE_LOST);
+    for (size_t i = 0; i < TN_COUNT_OF(done); i++) {
+        assert_true(is_complete(done[i]));
+        assert_int_equal(tn_point_peek(undone[i]), TN_POINT_ABANDONED);
+        assert_status(tn_point_wait(undone[i], 0), TN_DEVICE_LOST);
+        assert_message_has("failed and has been released");
+    }
+    own.queue_id += TN_SLOT_CAPACITY;
+    assert_status(tn_point_wait(own, 0), TN_INVALID_ARGUMENT);
+    tn_queue_release(successor);
+}
+
+static void a_set_keeps_a_failed_point_beside_the_next_queue_in_its_slot(void **state) {
+    fixture *f = *state;
+    tn_queue *failed = fixture_create_queue(f);
+    tn_point_set set = {0};
+    assert_true(tn_point_set_add(&set, mark_queue(failed)));
+    test_queue_fail(failed);
+    tn_queue_release(failed);
+    tn_queue *successor = fixture_create_queue(f);
+    assert_ptr_equal(tn_slot_of(successor->id), tn_slot_of(set.points[0].queue_id));
+    assert_true(tn_point_set_add(&set, mark_queue(successor)));
+    assert_int_equal(tn_point_set_prune(&set), TN_POINT_PENDING);
+    tn_queue_release(successor);
+    assert_int_equal(tn_point_set_prune(&set), TN_POINT_ABANDONED);
+}
+
 static bool fill_every_slot(void *context) {
     (void)context;
     tn_device *device = NULL;
@@ -160,6 +206,8 @@ int main(void) {
         fixture_test(a_set_keeps_the_latest_point_of_each_queue),
         fixture_test(a_full_set_makes_room_only_from_complete_points),
         fixture_test(a_process_may_create_more_queues_than_there_are_slots),
+        fixture_test(any_number_of_queues_may_fail_and_their_points_keep_their_outcomes),
+        fixture_test(a_set_keeps_a_failed_point_beside_the_next_queue_in_its_slot),
         fixture_test(a_queue_past_the_limit_is_refused),
     };
     return fixture_run(tests);

@@ -9,6 +9,7 @@
 
 #include "base/arithmetic.h"
 #include "base/os.h"
+#include "device/point_slot.h"
 
 typedef struct fault {
     _Atomic uint64_t nth_call;
@@ -51,7 +52,14 @@ bool faults_strike(fault_kind kind) {
 }
 
 int64_t faults_live_allocations(void) {
-    return atomic_load(&live_allocations);
+    int64_t count = atomic_load(&live_allocations);
+    for (const tn_slot *slot = tn_slots; slot < tn_slots + atomic_load(&tn_slots_used); slot++) {
+        for (const tn_slot_history *chunk = atomic_load(&slot->history); chunk != NULL;
+             chunk = chunk->older) {
+            count--;
+        }
+    }
+    return count;
 }
 
 int64_t faults_live_threads(void) {

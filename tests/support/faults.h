@@ -23,7 +23,8 @@ bool faults_disarm(fault_kind kind);
 /* Counts a call and says whether it is to fail. */
 bool faults_strike(fault_kind kind);
 
-/* Compare two readings: the values mean nothing alone. */
+/* Compare two readings: the values mean nothing alone. The record of failed queues lasts as long as
+ * the process, and is left out. */
 int64_t faults_live_allocations(void);
 int64_t faults_live_threads(void);
 int64_t faults_mapped_bytes(void);
