@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/socket.h>
+#include <sys/types.h>
 #include <sys/uio.h>
 
 #include "base/status.h"
@@ -51,6 +52,9 @@ TN_MUST_CHECK tn_status tn_socket_accept(int listener, tn_address *out_peer, int
 /* TN_UNAVAILABLE if it is refused, and TN_TIMED_OUT. */
 TN_MUST_CHECK tn_status tn_socket_connect(const tn_address *address, uint64_t deadline_ns,
                                           int *out_socket);
+
+/* The owner of the other end. TN_UNAVAILABLE unless that is open, accepted and on this machine. */
+TN_MUST_CHECK tn_status tn_socket_find_peer_user(int socket, uid_t *out_user);
 
 /* Each moves what it can at once, which may be nothing. The end of the stream is a failure. */
 TN_MUST_CHECK tn_status tn_socket_send(int socket, struct iovec *parts, size_t part_count,

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/flags.h"
 #include "preload/cgroup.h"
+#include "rpc/greeting.h"
 #include "server/server.h"
 #include "tenure/device.h"
 
@@ -55,7 +56,7 @@ static bool read_options(int count, char **arguments, tn_server_options *options
         {"--host", "ADDR", "listen here (default 127.0.0.1); all but loopback needs a key",
          &options->host},
         {"--port", "N", "listen on this port (default 9090); 0 picks a free one", &port},
-        {"--key", "KEY", "admit only clients that give this (default $TENURE_RPC_KEY)",
+        {"--key", "KEY", "admit whoever gives this (default $TENURE_RPC_KEY); with none, only you",
          &options->key},
         {"--limit", "SIZE", "let all clients together hold this much on each device", &limit},
         {NULL, NULL, NULL, NULL},
@@ -82,11 +83,22 @@ static bool read_options(int count, char **arguments, tn_server_options *options
     return false;
 }
 
+/* Every user can read a command line, so the key moves out of it. */
+static void hide_key(tn_server_options *options) {
+    static char key[TN_LONGEST_KEY_BYTES + 2]; /* One that is too long stays so. */
+    if (options->key != NULL) {
+        (void)snprintf(key, sizeof key, "%s", options->key);
+        memset((char *)options->key, 0, strlen(options->key));
+        options->key = key;
+    }
+}
+
 int tn_command_serve(int count, char **arguments) {
     tn_server_options options = {.report = report};
     if (!read_options(count, arguments, &options)) {
         return TN_EXIT_USAGE;
     }
+    hide_key(&options);
     tn_status status = tn_server_create(&options, &running);
     if (status != TN_OK) {
         tn_complain(command, "%s", tn_status_message());

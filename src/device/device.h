@@ -29,7 +29,8 @@ struct tn_device {
     uint32_t index;
     int32_t dlpack_type;
     char description[128];
-    bool is_host; /* Its own memory is ordinary host memory. */
+    bool is_host;       /* Its own memory is ordinary host memory. */
+    bool is_integrated; /* Not the host, but its memory is taken from the host's. */
     uint64_t total_bytes;
     uint64_t max_allocation_bytes;
     uint64_t alignment_bytes; /* A power of two. */

@@ -71,7 +71,8 @@ tn_status tn_greeting_offer(tn_channel *channel, const char *key, uint64_t timeo
     case TN_GREETING_BUSY:
         return tn_fail(TN_UNAVAILABLE, "the server has no room for another client");
     case TN_GREETING_WRONG_KEY:
-        return tn_fail(TN_UNAVAILABLE, "the server has another key (set TENURE_RPC_KEY)");
+        return tn_fail(TN_UNAVAILABLE, "the server has another key (set TENURE_RPC_KEY), or has "
+                                       "none and admits only its own user");
     default:
         return tn_fail(TN_UNAVAILABLE, "what listens there is not an RPC server");
     }

@@ -4,12 +4,11 @@
 #include "tensor/buffer.h"
 #include "tensor/staging.h"
 
-#define PIECE_BYTES TN_MIB
-
 typedef struct passage {
     tn_session *session;
     tn_region region;
     tn_queue *queue;
+    uint64_t piece_bytes;
     tn_buffer *stages[2];
 } passage;
 
@@ -42,9 +41,14 @@ static tn_status begin(tn_session *session, const tn_packet *packet, passage *ou
     out_passage->session = session;
     TN_TRY(tn_session_locate(session, &packet->tensor, packet->data_bytes, &out_passage->region));
     TN_TRY(tn_session_get_queue(session, out_passage->region.served, &out_passage->queue));
-    uint64_t size_bytes = out_passage->queue != NULL ? packet->data_bytes : 0;
-    for (size_t i = 0; i < TN_COUNT_OF(out_passage->stages) && size_bytes > i * PIECE_BYTES; i++) {
-        TN_TRY(tn_staging_acquire(out_passage->queue, tn_min(size_bytes, PIECE_BYTES),
+    if (out_passage->queue == NULL) {
+        return TN_OK;
+    }
+    uint64_t size_bytes = packet->data_bytes;
+    uint64_t piece_bytes = out_passage->piece_bytes =
+        tn_staging_get_chunk_bytes(out_passage->queue);
+    for (size_t i = 0; i < TN_COUNT_OF(out_passage->stages) && size_bytes > i * piece_bytes; i++) {
+        TN_TRY(tn_staging_acquire(out_passage->queue, tn_min(size_bytes, piece_bytes),
                                   &out_passage->stages[i]));
     }
     return TN_OK;
@@ -58,11 +62,11 @@ static tn_status end(passage *work, tn_status status) {
 }
 
 static tn_buffer *stage_at(const passage *work, uint64_t at) {
-    return work->stages[at / PIECE_BYTES % TN_COUNT_OF(work->stages)];
+    return work->stages[at / work->piece_bytes % TN_COUNT_OF(work->stages)];
 }
 
 static uint64_t piece_bytes_at(const passage *work, uint64_t at) {
-    return tn_min(tn_excess(work->region.size_bytes, at), PIECE_BYTES);
+    return tn_min(tn_excess(work->region.size_bytes, at), work->piece_bytes);
 }
 
 /* NULL if there are no bytes. */
@@ -77,7 +81,7 @@ static tn_status upload(const passage *work) {
     if (work->queue == NULL) {
         return receive(work->session, find_host_address(to), to->size_bytes);
     }
-    for (uint64_t at = 0; at < to->size_bytes; at += PIECE_BYTES) {
+    for (uint64_t at = 0; at < to->size_bytes; at += work->piece_bytes) {
         void *address = NULL;
         TN_TRY(tn_buffer_get_pointer(stage_at(work, at), TN_WAIT_FOREVER, &address));
         TN_TRY(receive(work->session, address, piece_bytes_at(work, at)));
@@ -113,9 +117,9 @@ static tn_status download(const passage *work) {
     if (work->queue == NULL) {
         return transmit(work->session, find_host_address(from), from->size_bytes);
     }
-    for (uint64_t at = 0; at < from->size_bytes; at += PIECE_BYTES) {
+    for (uint64_t at = 0; at < from->size_bytes; at += work->piece_bytes) {
         void *address = NULL;
-        TN_TRY(fetch(work, at + PIECE_BYTES));
+        TN_TRY(fetch(work, at + work->piece_bytes));
         TN_TRY(tn_buffer_get_pointer(stage_at(work, at), TN_WAIT_FOREVER, &address));
         TN_TRY(transmit(work->session, address, piece_bytes_at(work, at)));
     }

@@ -3,6 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/units.h"
+
+/* What rounding and gaps may add to a limit: a part of it, and a few pages or slabs. */
+#define SLACK_DIVISOR 16
+#define SLACK_BYTES (8 * TN_MIB)
+
 enum {
     IDLE_MS = 1000
 };
@@ -36,6 +42,10 @@ static uint64_t apply_limit(uint64_t size_bytes, uint64_t limit_bytes) {
     return limit_bytes != 0 ? tn_min(size_bytes, limit_bytes) : size_bytes;
 }
 
+static bool uses_host_memory(const tn_served_device *served) {
+    return served->device->is_host || served->device->is_integrated;
+}
+
 static tn_status add(tn_served_devices *devices, tn_wire_device name) {
     tn_served_device served = {.number = atomic_load(&devices->count), .name = name};
     if (served.number == TN_MOST_SERVED_DEVICES) {
@@ -43,7 +53,7 @@ static tn_status add(tn_served_devices *devices, tn_wire_device name) {
     }
     TN_TRY(open_device(name, &served.device));
     served.total_bytes = apply_limit(served.device->total_bytes, devices->limit_bytes);
-    if (served.device->is_host) {
+    if (uses_host_memory(&served)) {
         served.total_bytes = apply_limit(served.total_bytes, devices->host_limit_bytes);
     }
     tn_pool_options options = {
@@ -65,6 +75,49 @@ tn_status tn_served_devices_find(tn_served_devices *devices, tn_wire_device name
         TN_TRY(status);
     }
     return TN_OK;
+}
+
+static tn_status check_held(const char *name, uint64_t held_bytes, uint64_t limit_bytes) {
+    if (tn_excess(held_bytes, limit_bytes) > limit_bytes / SLACK_DIVISOR + SLACK_BYTES) {
+        return tn_fail(TN_LIMIT_EXCEEDED,
+                       "%s: limit %s, and %s would be held, counting the gaps between allocations",
+                       name, TN_SIZE(limit_bytes), TN_SIZE(held_bytes));
+    }
+    return TN_OK;
+}
+
+/* Of the host and the devices that share its memory. Drops their caches first, if asked. */
+static tn_status count_host_memory(tn_served_devices *devices, bool trims,
+                                   uint64_t *out_held_bytes) {
+    *out_held_bytes = 0;
+    for (size_t i = atomic_load(&devices->count); i-- > 0;) {
+        const tn_served_device *served = &devices->entries[i];
+        tn_pool_stats stats = {.struct_size = sizeof stats};
+        if (uses_host_memory(served)) {
+            TN_TRY(trims ? tn_pool_trim(served->pool, 0, NULL) : TN_OK);
+            TN_TRY(tn_pool_get_stats(served->pool, &stats));
+        }
+        *out_held_bytes += stats.held_bytes;
+    }
+    return TN_OK;
+}
+
+tn_status tn_served_devices_check_footprint(tn_served_devices *devices,
+                                            const tn_served_device *served) {
+    tn_pool_stats stats = {.struct_size = sizeof stats};
+    TN_TRY(tn_pool_get_stats(served->pool, &stats));
+    TN_TRY(check_held(served->device->name, stats.held_bytes - stats.cached_bytes,
+                      served->total_bytes));
+    if (devices->host_limit_bytes == 0 || !uses_host_memory(served)) {
+        return TN_OK;
+    }
+    uint64_t held_bytes = 0;
+    TN_TRY(count_host_memory(devices, false, &held_bytes));
+    if (held_bytes > devices->host_limit_bytes) {
+        TN_TRY(count_host_memory(devices, true, &held_bytes));
+    }
+    return check_held("the host and the devices that share its memory", held_bytes,
+                      devices->host_limit_bytes);
 }
 
 void tn_served_devices_close(tn_served_devices *devices) {

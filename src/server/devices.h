@@ -32,6 +32,11 @@ typedef struct tn_served_devices {
 TN_MUST_CHECK tn_status tn_served_devices_find(tn_served_devices *devices, tn_wire_device name,
                                                const tn_served_device **out_served);
 
+/* Called after an allocation and before it is written. A pool's limit counts only requested bytes,
+ * a few of which can pin many pages, and only its own. TN_LIMIT_EXCEEDED if too much is held. */
+TN_MUST_CHECK tn_status tn_served_devices_check_footprint(tn_served_devices *devices,
+                                                          const tn_served_device *served);
+
 void tn_served_devices_close(tn_served_devices *devices);
 
 /* Gives no value for an attribute that Tenure does not know. Text is put in `text`. */

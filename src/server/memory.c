@@ -10,10 +10,6 @@
 /* A client never sees an address, and more would let a few bytes pin whole pages. */
 #define LARGEST_ALIGNMENT_BYTES (4 * TN_KIB)
 
-/* What rounding and gaps may add to the limit: a part of it, and a few pages or slabs. */
-#define SLACK_DIVISOR 16
-#define SLACK_BYTES (8 * TN_MIB)
-
 /* The tensor has a checked type and shape, and no memory. */
 static tn_status describe(const tn_wire_tensor *wire, tn_tensor **out_tensor) {
     int64_t shape[TN_MOST_WIRE_AXES];
@@ -101,22 +97,6 @@ static tn_status wipe(tn_queue *queue, tn_buffer *buffer, uint64_t size_bytes) {
         queue, tn_buffer_fill(queue, buffer, 0, size_bytes, zeros, pattern_bytes, NULL));
 }
 
-/* The pool's limit counts only requested bytes, and a few of those can pin many pages. */
-static tn_status check_footprint(const tn_served_device *served, uint64_t size_bytes) {
-    tn_pool_stats stats = {.struct_size = sizeof stats};
-    TN_TRY(tn_pool_get_stats(served->pool, &stats));
-    uint64_t pinned_bytes = stats.held_bytes - stats.cached_bytes;
-    uint64_t limit_bytes = served->total_bytes;
-    if (tn_excess(pinned_bytes, limit_bytes) > limit_bytes / SLACK_DIVISOR + SLACK_BYTES) {
-        return tn_fail(TN_LIMIT_EXCEEDED,
-                       "cannot allocate %s on %s: limit %s, and %s would be held, counting the "
-                       "gaps between allocations",
-                       TN_SIZE(size_bytes), served->device->name, TN_SIZE(limit_bytes),
-                       TN_SIZE(pinned_bytes));
-    }
-    return TN_OK;
-}
-
 static tn_status allocate(tn_session *session, tn_wire_device device, uint64_t size_bytes,
                           uint64_t alignment_bytes) {
     tn_holding memory = {.kind = TN_HOLDING_MEMORY, .size_bytes = size_bytes};
@@ -128,10 +108,10 @@ static tn_status allocate(tn_session *session, tn_wire_device device, uint64_t s
         .alignment_bytes = tn_min(alignment_bytes, LARGEST_ALIGNMENT_BYTES),
     };
     TN_TRY(tn_buffer_create(memory.served->pool, size_bytes, &options, &memory.buffer));
-    tn_status status = check_footprint(memory.served, size_bytes);
-    if (status == TN_OK) {
-        status = wipe(queue, memory.buffer, size_bytes);
-    }
+    tn_status status = tn_served_devices_check_footprint(&session->service->devices, memory.served);
+    status = status == TN_OK ? wipe(queue, memory.buffer, size_bytes)
+                             : tn_fail(status, "cannot allocate %s on %s", TN_SIZE(size_bytes),
+                                       tn_status_message());
     if (status != TN_OK) {
         tn_buffer_release(memory.buffer);
         return status;

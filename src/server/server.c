@@ -3,6 +3,7 @@
 #include "server/server.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/os.h"
 #include "base/thread.h"
@@ -131,16 +132,38 @@ static tn_status admit(tn_server *server, client *guest, int socket, tn_address_
     return status;
 }
 
+/* Root is no exception: a proxy that it runs would bring in everyone. */
+static tn_status check_user(const tn_server *server, int socket) {
+    uid_t user = 0;
+    if (server->service.key[0] != '\0') {
+        return TN_OK;
+    }
+    if (tn_socket_find_peer_user(socket, &user) != TN_OK) {
+        return tn_fail(TN_UNAVAILABLE, "%s; with --key, no user is checked", tn_status_message());
+    }
+    if (user != geteuid()) {
+        return tn_fail(TN_UNAVAILABLE, "it belongs to user %u; with --key, others may connect",
+                       user);
+    }
+    return TN_OK;
+}
+
+static void turn_away(const tn_server *server, int socket, const tn_address *peer, uint32_t code) {
+    report(server, tn_address_format(peer).text);
+    tn_greeting_refuse(socket, code);
+    tn_socket_close(socket);
+}
+
 static void accept_one(tn_server *server, client *vacant) {
     tn_address peer;
     int socket = -1;
     if (tn_socket_accept(server->listener, &peer, &socket) != TN_OK) {
         /* Descriptors have run out, until a client leaves. */
         tn_socket_wait(-1, 0, server->bell, tn_os_now_ns() + ACCEPT_PAUSE_NS);
+    } else if (socket >= 0 && check_user(server, socket) != TN_OK) {
+        turn_away(server, socket, &peer, TN_GREETING_WRONG_KEY);
     } else if (socket >= 0 && admit(server, vacant, socket, tn_address_format(&peer)) != TN_OK) {
-        report(server, tn_address_format(&peer).text);
-        tn_greeting_refuse(socket, TN_GREETING_BUSY);
-        tn_socket_close(socket);
+        turn_away(server, socket, &peer, TN_GREETING_BUSY);
     }
 }
 

@@ -15,16 +15,18 @@ enum {
 
 /* Zero means the default in every field but `port`. The strings are borrowed. */
 typedef struct tn_server_options {
-    const char *host;          /* Default: 127.0.0.1. */
-    uint16_t port;             /* Zero picks a free one. */
-    const char *key;           /* As for tn_greeting_choose_key. */
-    uint64_t limit_bytes;      /* On each device, for all clients together. */
-    uint64_t host_limit_bytes; /* A further limit, for host memory. */
+    const char *host;     /* Default: 127.0.0.1. */
+    uint16_t port;        /* Zero picks a free one. */
+    const char *key;      /* As for tn_greeting_choose_key. */
+    uint64_t limit_bytes; /* On each device, for all clients together. */
+    uint64_t
+        host_limit_bytes; /* A further one, for the host and its integrated devices together. */
     /* Told, on any thread, why a client was dropped. */
     void (*report)(const char *client, const char *reason);
 } tn_server_options;
 
-/* Starts to listen. TN_INVALID_ARGUMENT for an address other than loopback with no key. */
+/* Starts to listen. With no key it admits only this user, and an address other than loopback is
+ * TN_INVALID_ARGUMENT. */
 TN_MUST_CHECK tn_status tn_server_create(const tn_server_options *options, tn_server **out_server);
 
 tn_address_text tn_server_get_address(const tn_server *server);

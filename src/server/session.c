@@ -10,8 +10,10 @@
 /* Answers to a run of requests are sent together, but none waits for longer than this. */
 #define LONGEST_BATCH_NS TN_NS_PER_MS
 
-/* Enough for uploads and downloads. A function may stage far more, which no limit counts. */
-#define KEPT_STAGING_BYTES (8 * TN_MIB)
+/* A chunk of staging is at most this, and at most a part of the host's limit. */
+#define LARGEST_CHUNK_BYTES TN_MIB
+#define LEAST_CHUNK_BYTES (4 * TN_KIB)
+#define CHUNK_DIVISOR 32
 
 static tn_status initialize(tn_session *session, const tn_packet *packet) {
     tn_wire_text version = packet->version;
@@ -82,12 +84,30 @@ tn_status tn_session_answer(tn_session *session, const tn_wire_value *value) {
     return tn_packet_write(&session->channel.out, &packet);
 }
 
+/* Its staging is the client's host memory, under the same limit. */
+static tn_status create_queue(tn_session *session, tn_device *device, tn_queue **out_queue) {
+    const tn_served_device *host = NULL;
+    TN_TRY(tn_served_devices_find(&session->service->devices, (tn_wire_device){TN_DLPACK_CPU, 0},
+                                  &host));
+    session->devices[host->number].is_used = true;
+    uint64_t chunk_bytes =
+        tn_min(tn_max(host->total_bytes / CHUNK_DIVISOR, LEAST_CHUNK_BYTES), LARGEST_CHUNK_BYTES);
+    TN_TRY(tn_queue_create(device, out_queue));
+    tn_status status =
+        tn_staging_use_pool(*out_queue, host->pool, UINT64_C(1) << tn_floor_log2(chunk_bytes));
+    if (status != TN_OK) {
+        tn_queue_release(*out_queue);
+        *out_queue = NULL;
+    }
+    return status;
+}
+
 tn_status tn_session_get_queue(tn_session *session, const tn_served_device *served,
                                tn_queue **out_queue) {
     tn_session_device *own = &session->devices[served->number];
     own->is_used = true;
     if (own->queue == NULL && !served->device->is_host) {
-        TN_TRY(tn_queue_create(served->device, &own->queue));
+        TN_TRY(create_queue(session, served->device, &own->queue));
     }
     *out_queue = own->queue;
     return TN_OK;
@@ -95,10 +115,7 @@ tn_status tn_session_get_queue(tn_session *session, const tn_served_device *serv
 
 tn_status tn_session_finish(tn_queue *queue, tn_status status) {
     if (queue != NULL) {
-        tn_pool *staging = NULL;
         TN_TRY(tn_queue_finish(queue, TN_WAIT_FOREVER));
-        TN_TRY(tn_staging_get_pool(queue, &staging));
-        TN_TRY(tn_pool_trim(staging, KEPT_STAGING_BYTES, NULL));
     }
     return status;
 }

@@ -41,7 +41,7 @@ TN_MUST_CHECK tn_status tn_session_serve(tn_service *service, int socket);
 TN_MUST_CHECK tn_status tn_session_get_queue(tn_session *session, const tn_served_device *served,
                                              tn_queue **out_queue);
 
-/* Waits for `queue`, if any, and trims its staging. Gives `status` unless that fails. */
+/* Waits for `queue`, if any. Gives `status` unless that fails. */
 TN_MUST_CHECK tn_status tn_session_finish(tn_queue *queue, tn_status status);
 
 /* Sends the answers so far. */

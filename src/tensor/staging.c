@@ -16,6 +16,8 @@ typedef struct deputy {
 typedef struct staging {
     tn_queue_attachment attachment;
     tn_pool *pool;
+    uint64_t chunk_bytes;
+    uint64_t checkpoint_bytes;
     deputy *_Atomic deputies;
     tn_spinlock lock; /* Guards the rest. */
     uint64_t bytes_since_checkpoint;
@@ -41,6 +43,8 @@ static tn_status get_staging(tn_queue *queue, staging **out_state) {
             return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue's staging");
         }
         state->attachment.release = release_staging;
+        state->chunk_bytes = TN_STAGING_CHUNK_BYTES;
+        state->checkpoint_bytes = CHECKPOINT_BYTES;
         tn_pool_options options = {.struct_size = sizeof options,
                                    .flags = queue->device->is_host ? 0 : TN_POOL_PINNED_HOST};
         tn_status status = tn_pool_create(queue->device, &options, &state->pool);
@@ -56,10 +60,24 @@ static tn_status get_staging(tn_queue *queue, staging **out_state) {
     return TN_OK;
 }
 
+tn_status tn_staging_use_pool(tn_queue *queue, tn_pool *pool, uint64_t chunk_bytes) {
+    staging *state = NULL;
+    TN_TRY(get_staging(queue, &state));
+    tn_pool_release(state->pool);
+    state->pool = tn_pool_retain(pool);
+    state->chunk_bytes = state->checkpoint_bytes = chunk_bytes;
+    return TN_OK;
+}
+
+uint64_t tn_staging_get_chunk_bytes(const tn_queue *queue) {
+    const staging *state = (const staging *)queue->attachment;
+    return state != NULL ? state->chunk_bytes : TN_STAGING_CHUNK_BYTES;
+}
+
 static tn_status throttle(staging *state, tn_queue *queue, uint64_t size_bytes) {
     tn_spinlock_lock(&state->lock);
     state->bytes_since_checkpoint += size_bytes;
-    bool is_due = state->bytes_since_checkpoint > CHECKPOINT_BYTES;
+    bool is_due = state->bytes_since_checkpoint > state->checkpoint_bytes;
     tn_point previous = state->checkpoint;
     tn_spinlock_unlock(&state->lock);
     if (!is_due) {
@@ -80,7 +98,9 @@ tn_status tn_staging_acquire(tn_queue *queue, uint64_t size_bytes, tn_buffer **o
     staging *state = NULL;
     TN_TRY(get_staging(queue, &state));
     TN_TRY(throttle(state, queue, tn_max(size_bytes, LEAST_CHARGE_BYTES)));
-    return tn_buffer_lease(state->pool, size_bytes, 0, 0, out_buffer);
+    tn_status status = tn_buffer_lease(state->pool, size_bytes, 0, 0, out_buffer);
+    return status == TN_OK ? TN_OK
+                           : tn_fail(status, "cannot stage a copy: %s", tn_status_message());
 }
 
 tn_status tn_staging_get_deputy(tn_queue *queue, tn_device *device, tn_queue **out_deputy) {

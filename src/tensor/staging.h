@@ -9,8 +9,15 @@
 
 #define TN_STAGING_CHUNK_BYTES (8 * TN_MIB)
 
+/* Has a new queue, which no other thread knows yet, stage through a host pool of the caller's, with
+ * at most two chunks in flight. Retains the pool. A chunk is a power of two, 4 KiB or more. */
+TN_MUST_CHECK tn_status tn_staging_use_pool(tn_queue *queue, tn_pool *pool, uint64_t chunk_bytes);
+
+uint64_t tn_staging_get_chunk_bytes(const tn_queue *queue);
+
 /* Gives a new host buffer, of at most a chunk, that no queue uses. So that a fast producer cannot
- * stage without bound, this waits while `queue` has more than about 64 MiB in flight. */
+ * stage without bound, this waits while `queue` has too much in flight: by default, about 64 MiB.
+ */
 TN_MUST_CHECK tn_status tn_staging_acquire(tn_queue *queue, uint64_t size_bytes,
                                            tn_buffer **out_buffer);
 

@@ -81,11 +81,11 @@ static tn_status run_copy(tn_queue *queue, tn_place to, tn_place from, uint64_t 
 /* The steps run in order, so one chunk of staging serves a copy of any size. */
 static tn_status relay(tn_queue *queue, tn_place to, tn_place from, uint64_t size_bytes,
                        tn_point *out_point) {
+    uint64_t most_bytes = tn_staging_get_chunk_bytes(queue);
     tn_place stage = {0};
-    tn_status status =
-        tn_staging_acquire(queue, tn_min(size_bytes, TN_STAGING_CHUNK_BYTES), &stage.buffer);
-    for (uint64_t done = 0; status == TN_OK && done < size_bytes; done += TN_STAGING_CHUNK_BYTES) {
-        uint64_t chunk_bytes = tn_min(size_bytes - done, TN_STAGING_CHUNK_BYTES);
+    tn_status status = tn_staging_acquire(queue, tn_min(size_bytes, most_bytes), &stage.buffer);
+    for (uint64_t done = 0; status == TN_OK && done < size_bytes; done += most_bytes) {
+        uint64_t chunk_bytes = tn_min(size_bytes - done, most_bytes);
         status = run_copy(queue, stage, advance(from, done), chunk_bytes, out_point);
         if (status == TN_OK) {
             status = run_copy(queue, advance(to, done), stage, chunk_bytes, out_point);
@@ -126,8 +126,9 @@ tn_status tn_transfer_upload(tn_queue *queue, tn_place to, uint64_t size_bytes, 
         produce(context, host_address(to), 0, size_bytes);
         return TN_OK;
     }
-    for (uint64_t done = 0; done < size_bytes; done += TN_STAGING_CHUNK_BYTES) {
-        uint64_t chunk_bytes = tn_min(size_bytes - done, TN_STAGING_CHUNK_BYTES);
+    uint64_t most_bytes = tn_staging_get_chunk_bytes(queue);
+    for (uint64_t done = 0; done < size_bytes; done += most_bytes) {
+        uint64_t chunk_bytes = tn_min(size_bytes - done, most_bytes);
         tn_place stage = {0};
         TN_TRY(tn_staging_acquire(queue, chunk_bytes, &stage.buffer));
         produce(context, host_address(stage), done, chunk_bytes);
@@ -140,11 +141,11 @@ tn_status tn_transfer_upload(tn_queue *queue, tn_place to, uint64_t size_bytes, 
 
 /* Staged, so that a queue that fails midway is not left writing to the caller's memory. */
 static tn_status download(tn_queue *queue, uint8_t *to, tn_place from, uint64_t size_bytes) {
+    uint64_t most_bytes = tn_staging_get_chunk_bytes(queue);
     tn_place stage = {0};
-    tn_status status =
-        tn_staging_acquire(queue, tn_min(size_bytes, TN_STAGING_CHUNK_BYTES), &stage.buffer);
-    for (uint64_t done = 0; status == TN_OK && done < size_bytes; done += TN_STAGING_CHUNK_BYTES) {
-        uint64_t chunk_bytes = tn_min(size_bytes - done, TN_STAGING_CHUNK_BYTES);
+    tn_status status = tn_staging_acquire(queue, tn_min(size_bytes, most_bytes), &stage.buffer);
+    for (uint64_t done = 0; status == TN_OK && done < size_bytes; done += most_bytes) {
+        uint64_t chunk_bytes = tn_min(size_bytes - done, most_bytes);
         tn_point point;
         status = run_copy(queue, stage, advance(from, done), chunk_bytes, &point);
         if (status == TN_OK) {

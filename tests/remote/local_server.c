@@ -20,7 +20,9 @@ static void run(void *context) {
 int served_setup(void **state) {
     common_setup(state);
     current = (served){.local = *state};
-    tn_server_options options = {.key = LOCAL_SERVER_KEY, .limit_bytes = LOCAL_SERVER_LIMIT_BYTES};
+    tn_server_options options = {.key = LOCAL_SERVER_KEY,
+                                 .limit_bytes = LOCAL_SERVER_LIMIT_BYTES,
+                                 .host_limit_bytes = LOCAL_SERVER_HOST_LIMIT_BYTES};
     assert_ok(tn_server_create(&options, &server));
     assert_ok(tn_thread_start(&thread, "server", run, server));
     is_running = true;

@@ -6,6 +6,7 @@
 
 #define LOCAL_SERVER_KEY "secret"
 #define LOCAL_SERVER_LIMIT_BYTES (32 * TN_MIB)
+#define LOCAL_SERVER_HOST_LIMIT_BYTES (48 * TN_MIB)
 
 /* A test finds this in `*state`: the device under test, as a client of the server sees it. */
 typedef struct served {

@@ -1,6 +1,7 @@
 /* Opening a device of Tenure's own server, and calling its functions. */
 #include <stdio.h>
 
+#include "device/device.h"
 #include "op/remote.h"
 #include "remote/local_server.h"
 
@@ -192,11 +193,33 @@ static void a_stopped_server_fails_held_work_and_later_calls(void **state) {
     hold_lift(held);
 }
 
+static void an_integrated_device_and_the_host_fit_in_memory_together(void **state) {
+    const served *s = *state;
+    if (!s->local->device->is_integrated) {
+        print_message("this device does not share the host's memory\n");
+        skip();
+    }
+    const tn_pool_options naive = {.policy = TN_POLICY_NAIVE};
+    tn_device *host = NULL;
+    assert_ok(tn_remote_device_open(
+        s->address, &(tn_remote_options){sizeof(tn_remote_options), LOCAL_SERVER_KEY, 120000},
+        &host));
+    tn_pool *host_pool = make_pool(host, naive);
+    tn_device_release(host);
+    make_buffer(make_pool(s->device, naive), LOCAL_SERVER_LIMIT_BYTES, NULL);
+    tn_buffer *buffer = NULL;
+    assert_status(tn_buffer_create(host_pool, LOCAL_SERVER_LIMIT_BYTES, NULL, &buffer),
+                  TN_OUT_OF_MEMORY);
+    assert_message_has("the devices that share its memory");
+    make_buffer(host_pool, LOCAL_SERVER_HOST_LIMIT_BYTES - LOCAL_SERVER_LIMIT_BYTES, NULL);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         served_test(a_device_reports_the_servers_figures),
         served_test(a_wrong_key_or_device_is_named),
         served_test(the_servers_limit_refuses_and_a_pool_can_fill_it),
+        served_test(an_integrated_device_and_the_host_fit_in_memory_together),
         served_test(plain_values_make_the_round_trip),
         served_test(a_call_follows_the_queue_and_keeps_to_its_tensor),
         served_test(a_failed_call_says_why_and_leaves_the_queue_usable),

@@ -204,15 +204,47 @@ def test_a_fill_that_ends_inside_a_byte_is_not_buffered(server):
     assert server.status("VmHWM") - peak_kib < 4096
 
 
-@pytest.mark.parametrize("client", [OPENCL], indirect=True)
-def test_what_a_function_staged_is_not_kept(client):
-    fill, clear_all = (
-        client.ask(wire.FIND_FUNCTION, string(name))
-        for name in (b"tenure.fill_random", b"tenure.clear_all")
-    )
-    memory = client.allocate(24 * MIB)
-    client.call(fill, tensor(memory, 3 * MIB, kind=OPENCL, bits=64))
-    assert client.call(clear_all) <= 8 * MIB
+@pytest.fixture
+def limited_client(start_server):
+    connected = Client(start_server("--limit", "32M"), kind=OPENCL)
+    if not connected.attribute(0):
+        pytest.skip("the server has no OpenCL device")
+    return connected
+
+
+def test_staging_counts_against_the_limit(limited_client):
+    client = limited_client
+    fill = client.ask(wire.FIND_FUNCTION, string(b"tenure.fill_random"))
+    memory = client.allocate(32 * MIB)
+    whole = tensor(memory, 4 * MIB, kind=OPENCL, bits=64)
+    client.ask(wire.ALLOCATE_TENSOR, tensor(0, 30 * MIB), wire.NULL)
+    client.call(fill, whole)
+    assert client.download(memory, 32 * MIB)[-8:] != bytes(8)
+
+    rest = client.ask(wire.ALLOCATE_TENSOR, tensor(0, 2 * MIB), wire.NULL)
+    for staged in (
+        lambda: client.call(fill, whole),
+        lambda: client.upload(memory, bytes(MIB)),
+        lambda: client.download(memory, MIB),
+    ):
+        with pytest.raises(RefusedError, match=r"TN_LIMIT_EXCEEDED: cannot stage.*limit 32"):
+            staged()
+    client.ask(wire.FREE, device(HOST), handle(rest))
+    client.upload(memory, b"alive")
+    assert client.download(memory, 5) == b"alive"
+
+
+def test_a_fill_in_small_chunks_gives_the_values_that_the_host_gets(limited_client):
+    client = limited_client
+    fill = client.ask(wire.FIND_FUNCTION, string(b"tenure.fill_random"))
+    filled = []
+    for kind in (OPENCL, HOST):
+        client.kind = kind
+        memory = client.allocate(3 * MIB + 8)
+        count = (3 * MIB + 8) // 8
+        client.call(fill, tensor(memory, count, kind=client.kind, bits=64), wire.integer(7))
+        filled.append(client.download(memory, 3 * MIB + 8))
+    assert filled[0] == filled[1]
 
 
 def test_the_example_prints_what_the_server_filled(build_dir, server):

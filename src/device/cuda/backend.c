@@ -31,6 +31,9 @@ static tn_status describe(tn_device *device, CUdevice gpu) {
         TN_TRY(query(gpu, axes[axis], &device->max_work_group_shape[axis]));
     }
     TN_TRY(query(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &device->max_work_group_size));
+    uint64_t is_integrated = 0;
+    TN_TRY(query(gpu, CU_DEVICE_ATTRIBUTE_INTEGRATED, &is_integrated));
+    device->is_integrated = is_integrated != 0;
     TN_TRY(TN_CUDA(cuDeviceGetName, device->description, (int)sizeof device->description - 1, gpu));
     size_t total_bytes = 0;
     TN_TRY(TN_CUDA(cuDeviceTotalMem, &total_bytes, gpu));

@@ -88,6 +88,9 @@ static tn_status describe_limits(tn_device *device, cl_device_id id) {
     TN_TRY(query(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN, sizeof alignment_bits, &alignment_bits));
     TN_TRY(query(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group_size, &group_size));
     TN_TRY(query(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape));
+    cl_bool is_unified = CL_FALSE;
+    TN_TRY(query(id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_unified, &is_unified));
+    device->is_integrated = is_unified != CL_FALSE;
     device->alignment_bytes = tn_max(alignment_bits / 8, 1);
     if (!tn_is_power_of_two(device->alignment_bytes)) {
         return tn_fail(TN_UNSUPPORTED, "%s aligns buffers to %u bits, which is no power of two",

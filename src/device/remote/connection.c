@@ -2,6 +2,7 @@
 #include "device/remote/connection.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/os.h"
 #include "base/socket.h"
@@ -18,6 +19,17 @@ static tn_status reach(const char *host, uint16_t port, uint64_t timeout_ms, int
     return status;
 }
 
+/* Any user may take a free port, and would get the tensors. A server on another machine has no user
+ * here, and root, which runs the proxies of containers, can read this process anyway. */
+static tn_status check_user(int socket) {
+    uid_t user = 0;
+    if (tn_socket_find_peer_user(socket, &user) == TN_OK && user != 0 && user != geteuid()) {
+        return tn_fail(TN_UNAVAILABLE,
+                       "the server belongs to user %u: to share it, give both ends a key", user);
+    }
+    return TN_OK;
+}
+
 static tn_status establish(tn_connection *connection, const char *host, uint16_t port,
                            const char *key) {
     tn_channel *channel = &connection->channel;
@@ -27,6 +39,8 @@ static tn_status establish(tn_connection *connection, const char *host, uint16_t
     TN_TRY(reach(host, port, connection->timeout_ms, &channel->socket));
     tn_status status = tn_greeting_offer(channel, key, connection->timeout_ms);
     TN_TRY(status == TN_IO_ERROR ? TN_UNAVAILABLE : status);
+    /* Only now is the other end sure to have been accepted. */
+    TN_TRY(key[0] == '\0' ? check_user(channel->socket) : TN_OK);
     return tn_thread_start(&connection->thread, "tenure-remote", tn_connection_attend, connection);
 }
 

@@ -62,6 +62,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z:
         *pi = MAX_BLOCK_DEPTH;
         return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED:
+        *pi = 0;
+        return CUDA_SUCCESS;
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
         *pi = 1;
         return CUDA_SUCCESS;
