@@ -1,5 +1,4 @@
 /* An OrtAllocator over a pool. */
-#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "base/status.h"
@@ -15,28 +14,18 @@ enum {
 #endif
 };
 
-typedef void (*thrower)(void);
-
 typedef struct adapter {
     struct OrtAllocator allocator;
     const struct OrtApi *api;
     struct OrtMemoryInfo *info;
     tn_pool *pool;
-    thrower throw_bad_alloc;
+    struct OrtAllocator *own; /* ONNX Runtime's, which lasts as long as the process. */
 } adapter;
 
-/* ONNX Runtime writes through a null result, and C cannot throw. So this borrows
- * std::__throw_bad_alloc from the C++ runtime under it, which may have been loaded privately. */
-static thrower find_thrower(const struct OrtApi *api) {
-    Dl_info place;
-    void *library =
-        dladdr(api, &place) == 0 ? NULL : dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    void *symbol = dlsym(library == NULL ? RTLD_DEFAULT : library, "_ZSt17__throw_bad_allocv");
-    if (library != NULL) {
-        dlclose(library);
-    }
-    (void)dlerror();
-    return (thrower)symbol;
+/* ONNX Runtime writes through a null result, and C cannot throw. So its own allocator is asked for
+ * more than any machine has, and throws std::bad_alloc with whichever C++ runtime it was built. */
+static void throw_bad_alloc(const adapter *self) {
+    self->own->free(self->own, self->own->allocate(self->own, SIZE_MAX / 2 + 1));
 }
 
 static void *allocate(struct OrtAllocator *allocator, size_t size_bytes) {
@@ -45,9 +34,8 @@ static void *allocate(struct OrtAllocator *allocator, size_t size_bytes) {
         size_bytes += SPARE_BYTES;
     }
     void *pointer = NULL;
-    if (tn_pool_allocate(self->pool, size_bytes, ALIGNMENT_BYTES, &pointer) != TN_OK &&
-        self->throw_bad_alloc != NULL) {
-        self->throw_bad_alloc();
+    if (tn_pool_allocate(self->pool, size_bytes, ALIGNMENT_BYTES, &pointer) != TN_OK) {
+        throw_bad_alloc(self);
     }
     return pointer;
 }
@@ -72,6 +60,8 @@ static tn_status take_status(const struct OrtApi *api, const char *call, struct 
 /* Registering comes last, since only that hands the allocator out. */
 static tn_status introduce(adapter *self, struct OrtEnv *env, struct OrtSessionOptions *options) {
     const struct OrtApi *api = self->api;
+    TN_TRY(
+        take_status(api, "GetAllocatorWithDefaultOptions", api->get_default_allocator(&self->own)));
     TN_TRY(take_status(
         api, "CreateCpuMemoryInfo",
         api->create_cpu_memory_info(TN_ORT_DEVICE_ALLOCATOR, TN_ORT_MEMORY_DEFAULT, &self->info)));
@@ -106,7 +96,6 @@ tn_status tn_ort_allocator_create(const struct OrtApi *api, struct OrtEnv *env,
         .allocator = {TN_ORT_ALLOCATOR_VERSION, allocate, free_pointer, describe},
         .api = api,
         .pool = tn_pool_retain(pool),
-        .throw_bad_alloc = find_thrower(api),
     };
     tn_status status = introduce(self, env, session_options);
     if (status != TN_OK) {

@@ -32,7 +32,9 @@ struct OrtApi {
     void *entries_3_to_68[66];
     struct OrtStatus *(*create_cpu_memory_info)(int allocator_type, int memory_type,
                                                 struct OrtMemoryInfo **out_info);
-    void *entries_70_to_92[23];
+    void *entries_70_to_77[8];
+    struct OrtStatus *(*get_default_allocator)(struct OrtAllocator **out_allocator);
+    void *entries_79_to_92[14];
     void (*release_status)(struct OrtStatus *status);
     void (*release_memory_info)(struct OrtMemoryInfo *info);
     void *entries_95_to_129[35];

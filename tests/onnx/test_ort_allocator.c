@@ -55,7 +55,22 @@ static struct OrtStatus *register_allocator(struct OrtEnv *env, struct OrtAlloca
     return status;
 }
 
+static jmp_buf catcher;
+
+static void *throw_if_impossible(struct OrtAllocator *self, size_t size_bytes) {
+    (void)self;
+    assert_true(size_bytes > PTRDIFF_MAX);
+    longjmp(catcher, 1);
+}
+
+static struct OrtStatus *get_default_allocator(struct OrtAllocator **out_allocator) {
+    static struct OrtAllocator own = {.allocate = throw_if_impossible};
+    *out_allocator = &own;
+    return next_status();
+}
+
 static const struct OrtApi api = {
+    .get_default_allocator = get_default_allocator,
     .get_error_message = get_error_message,
     .create_cpu_memory_info = create_info,
     .release_status = release_status,
@@ -73,7 +88,8 @@ static tn_status create(tn_pool *pool, int failing_call, struct OrtAllocator **o
 
 static void each_failure_is_named_and_leaves_nothing(void **state) {
     fixture *f = *state;
-    const char *calls[] = {"CreateCpuMemoryInfo", "AddSessionConfigEntry", "RegisterAllocator"};
+    const char *calls[] = {"GetAllocatorWithDefaultOptions", "CreateCpuMemoryInfo",
+                           "AddSessionConfigEntry", "RegisterAllocator"};
     struct OrtAllocator *allocator = NULL;
     for (int i = 0; i < (int)TN_COUNT_OF(calls); i++) {
         assert_status(create(f->host_pool, i + 1, &allocator), TN_DRIVER_ERROR);
@@ -119,11 +135,26 @@ static void the_allocator_keeps_its_pool_and_aligns(void **state) {
     tn_ort_allocator_destroy(allocator);
 }
 
+/* As with a static C++ runtime, this process exports nothing that throws. */
+static void a_refusal_is_thrown_by_onnx_runtime_itself(void **state) {
+    fixture *f = *state;
+    static struct OrtAllocator *allocator;
+    assert_ok(create(f->host_pool, 0, &allocator));
+    assert_ok(tn_pool_set_limit(f->host_pool, 1024));
+    if (setjmp(catcher) == 0) {
+        (void)allocator->allocate(allocator, 2048);
+        fail_msg("the refusal returned");
+    }
+    assert_message_has("limit");
+    tn_ort_allocator_destroy(allocator);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(each_failure_is_named_and_leaves_nothing),
         fixture_test(only_a_pool_with_host_addresses_will_do),
         fixture_test(the_allocator_keeps_its_pool_and_aligns),
+        fixture_test(a_refusal_is_thrown_by_onnx_runtime_itself),
     };
     return fixture_run(tests);
 }
