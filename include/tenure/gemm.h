@@ -5,8 +5,8 @@
  *
  *     sum[i][j] = bias[j] + the sum over k of (A[i][k] - a_zero_point) (B[k][j] - b_zero_point)
  *
- * A K for which the products could overflow int32 is refused; adding the bias wraps. Every device
- * and kernel gives the same bits. Every call here is thread-safe, and none waits.
+ * A K for which the products could overflow int32 is refused; adding the bias saturates. Every
+ * device and kernel gives the same bits. Every call here is thread-safe, and none waits.
  *
  * The registry has it as
  *

@@ -239,6 +239,19 @@ static void try_extreme_sums(void) {
     }
 }
 
+/* A bias at either end of int32, which about half of the sums take past it. */
+static void try_extreme_biases(void) {
+    trial t;
+    for (int number = 0; number < COMBINATIONS; number += 37) {
+        start_trial(&t, number, (int64_t[]){7, 9, 67});
+        t.problem.bias = t.bias;
+        for (int64_t column = 0; column < t.problem.columns; column++) {
+            t.bias[column] = column % 2 ? INT32_MAX - draw(0, 100) : INT32_MIN + draw(0, 100);
+        }
+        run_trial(&t);
+    }
+}
+
 /* With K zero the bias is the sum, so each column is one case of the output stage. */
 static void try_extreme_scales(void) {
     static const int32_t values[] = {INT32_MIN, INT32_MIN + 1, -(1 << 30), -5, -3, -1, 0, 1, 3, 5,
@@ -259,6 +272,7 @@ static void try_extreme_scales(void) {
 static void try_all(const char *where) {
     try_combinations();
     try_extreme_sums();
+    try_extreme_biases();
     try_extreme_scales();
     printf("%s: %d combinations match the reference\n", where, COMBINATIONS);
 }

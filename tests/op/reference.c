@@ -49,6 +49,7 @@ void reference_multiply(const gemm_problem *problem, void *output) {
             int64_t b = read_value(problem->b, k * problem->columns + column, problem->b_dtype);
             sum += (a - options->a_zero_point) * (b - options->b_zero_point);
         }
+        sum = clamp(sum, INT32_MIN, INT32_MAX);
         if (options->scale_count == 0) {
             ((int32_t *)output)[index] = (int32_t)sum;
         } else {

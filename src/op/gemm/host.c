@@ -203,7 +203,8 @@ static void start_strip(const tn_gemm_job *job, tn_gemm_form form, size_t first_
     tile->column_count = count;
     for (size_t index = 0; index < count; index++) {
         size_t column = first_column + index;
-        tile->column_terms[index] = (bias != NULL ? bias[column] : 0) - a_zero_point * sums[column];
+        tile->column_terms[index] = 0 - a_zero_point * sums[column];
+        tile->biases[index] = bias != NULL ? bias[column] : 0;
     }
     for (size_t index = 0; index < count && job->multipliers.size_bytes != 0; index++) {
         size_t column = job->multipliers.size_bytes > sizeof(int32_t) ? first_column + index : 0;

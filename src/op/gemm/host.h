@@ -27,6 +27,7 @@ typedef enum tn_gemm_form {
 typedef struct tn_gemm_tile {
     _Alignas(64) uint32_t products[TN_GEMM_TILE_ROWS][TN_GEMM_TILE_COLUMNS];
     uint32_t column_terms[TN_GEMM_TILE_COLUMNS];
+    uint32_t biases[TN_GEMM_TILE_COLUMNS];
     int32_t multipliers[TN_GEMM_TILE_COLUMNS];
     int32_t shifts[TN_GEMM_TILE_COLUMNS];
     const uint32_t *row_terms;
@@ -59,6 +60,12 @@ extern const tn_gemm_path *const tn_gemm_paths[];
 void tn_gemm_use_path(const tn_gemm_path *path);
 
 /* What follows has no branches in its loops, so that it is vectorised for each path. */
+
+/* Adds two int32, held as their bits. */
+TN_GEMM_INLINE uint32_t tn_gemm_add_saturating(uint32_t a, uint32_t b) {
+    uint32_t sum = a + b;
+    return (int32_t)((a ^ sum) & (b ^ sum)) < 0 ? (a >> 31) + INT32_MAX : sum;
+}
 
 TN_GEMM_INLINE int32_t tn_gemm_scale(int32_t sum, int32_t multiplier, int32_t shift) {
     int32_t left = shift < 0 ? -shift : 0;
@@ -101,6 +108,11 @@ TN_GEMM_INLINE void tn_gemm_finish(const tn_gemm_job *job, const tn_gemm_tile *t
         uint32_t row_term = tile->row_terms[row];
         for (size_t column = 0; column < TN_GEMM_TILE_COLUMNS; column++) {
             sums[column] = tile->products[row][column] + tile->column_terms[column] + row_term;
+        }
+        if (job->bias.size_bytes != 0) {
+            for (size_t column = 0; column < TN_GEMM_TILE_COLUMNS; column++) {
+                sums[column] = tn_gemm_add_saturating(tile->biases[column], sums[column]);
+            }
         }
         size_t first = row * job->b.columns;
         if (job->multipliers.size_bytes == 0) {

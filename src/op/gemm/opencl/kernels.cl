@@ -111,8 +111,8 @@ kernel void multiply(ulong count, OPERAND(a), OPERAND(b), OPERAND(row_sums), OPE
         uint row_term = b_zero_point * (depth * a_zero_point - AS(uint, row_sums)[first_row + row]);
         for (uint column = first_column; column < min(first_column + 4, columns); column++) {
             int sum = as_int(products[column - first_column] + row_term -
-                             a_zero_point * AS(uint, column_sums)[column] +
-                             (has_bias ? AS(uint, bias)[column] : 0));
+                             a_zero_point * AS(uint, column_sums)[column]);
+            sum = add_sat(sum, has_bias ? AS(int, bias)[column] : 0);
             ulong at = (ulong)(first_row + row) * columns + column;
             if (scale_stride < 0) {
                 AS(int, output)[at] = sum;
