@@ -53,8 +53,8 @@ TN_API TN_MUST_CHECK tn_status tn_point_wait(tn_point point, uint64_t timeout_ms
 
 /* Finishes the releases that were put off until a queue had passed them. Release callbacks run
  * here, on the calling thread, with no lock of Tenure's held. Does not wait for queues. Any call
- * that allocates, waits or clears may collect too, for the whole process, so do not hold a lock
- * across such a call that one of your callbacks takes. */
+ * that allocates, borrows, waits or clears may collect too, for the whole process, so do not hold a
+ * lock across such a call that one of your callbacks takes. */
 TN_API void tn_collect(void);
 
 TN_END_DECLS

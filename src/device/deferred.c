@@ -8,6 +8,7 @@
 
 /* Grows whenever a collected item has been run or filed again. */
 static _Atomic uint64_t handled_count;
+static _Atomic uint64_t filed_count;
 static _Thread_local unsigned collection_depth;
 
 static bool is_settled(tn_point_state state) {
@@ -43,6 +44,7 @@ static bool file_under(tn_deferred *deferred, tn_point point) {
         deferred->next = NULL;
         deferred->other = NULL;
         slot->deferred = merge(slot->deferred, deferred);
+        atomic_fetch_add(&filed_count, 1);
     }
     tn_mutex_unlock(&slot->deferred_lock);
     return filed;
@@ -71,6 +73,7 @@ static tn_deferred **take_due(tn_slot *slot, tn_deferred **end) {
         tn_deferred *due = slot->deferred;
         slot->deferred = merge(due->next, due->other);
         atomic_fetch_add(&slot->collected_count, 1);
+        atomic_fetch_sub(&filed_count, 1);
         due->next = NULL;
         *end = due;
         end = &due->next;
@@ -104,6 +107,12 @@ void tn_collect(void) {
     collection_depth--;
     if (strcmp(message, tn_status_message()) != 0) {
         tn_status_set_message("%s", message);
+    }
+}
+
+void tn_deferred_collect_if_any(void) {
+    if (atomic_load_explicit(&filed_count, memory_order_relaxed) != 0) {
+        tn_collect();
     }
 }
 

@@ -66,6 +66,10 @@ typedef struct tn_deferred {
 /* Runs `deferred` now if its points allow, else from a later tn_collect. Call with no lock held. */
 void tn_defer(tn_deferred *deferred);
 
+/* tn_collect, at no cost while nothing is deferred. For the calls that take more memory, so that
+ * releases do not pile up in a program that never waits. */
+void tn_deferred_collect_if_any(void);
+
 /* Gives a point that some deferred release waits for, unless every such point has failed. While
  * another thread is running releases that it has collected, that may be the zero point. */
 bool tn_deferred_find_pending(tn_point *out_point);

@@ -176,6 +176,7 @@ static tn_status attempt_while_waiting(tn_pool *pool, tn_request *request, uint6
 }
 
 static tn_status serve_cold(tn_pool *pool, tn_request *request, uint32_t *out_id) {
+    tn_deferred_collect_if_any();
     const tn_pool_options *options = &pool->options;
     uint64_t deadline_ns = options->wait_ms == 0 ? 0 : tn_os_deadline_ns(options->wait_ms);
     tn_status status = deadline_ns != 0 && pool->paged != NULL && !pool->device->is_host

@@ -130,6 +130,7 @@ static tn_status wrap(tn_device *device, void *data, uint64_t size_bytes, uint32
 
 tn_status tn_buffer_borrow(tn_device *device, void *data, uint64_t size_bytes, uint32_t flags,
                            tn_release_callback release, void *context, tn_buffer **out_buffer) {
+    tn_deferred_collect_if_any();
     tn_status status = wrap(device, data, size_bytes, flags, out_buffer);
     if (status == TN_OK) {
         (*out_buffer)->borrowed.release = release;

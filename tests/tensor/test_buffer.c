@@ -199,6 +199,31 @@ static void a_release_under_many_queues_runs_after_the_last(void **state) {
     }
 }
 
+static void poll_until_complete(tn_point point) {
+    while (!is_complete(point)) {
+        tn_os_sleep_ns(TN_NS_PER_MS);
+    }
+}
+
+static void loans_do_not_pile_up_in_a_program_that_only_polls(void **state) {
+    fixture *f = *state;
+    _Atomic int releases = 0;
+    tn_queue *queue = make_queue(f->host);
+    for (int step = 0; step < 3; step++) {
+        tn_tensor *borrower = wrap_callers_memory(f, make_bytes(SIZE, 9), &releases);
+        assert_int_equal(releases, step);
+        hold *held = hold_queue(queue);
+        tn_point point = mark_queue(queue);
+        assert_ok(tn_buffer_record_use(tn_tensor_get_buffer(borrower), point));
+        drop(borrower);
+        hold_lift(held);
+        poll_until_complete(point);
+    }
+    tn_buffer *first_of_its_pool = make_buffer(f->pool, SIZE, NULL);
+    assert_int_equal(releases, 3);
+    drop(first_of_its_pool);
+}
+
 static void a_use_that_cannot_be_noted_is_waited_for(void **state) {
     fixture *f = *state;
     if (!fixture_device_is("test")) {
@@ -285,6 +310,7 @@ int main(void) {
         tensor_test(borrowed_memory_outlasts_a_failed_queue),
         tensor_test(a_buffer_waits_for_the_slowest_of_many_queues),
         tensor_test(a_release_under_many_queues_runs_after_the_last),
+        tensor_test(loans_do_not_pile_up_in_a_program_that_only_polls),
         tensor_test(a_use_that_cannot_be_noted_is_waited_for),
         tensor_test(a_window_is_made_on_first_use_and_goes_with_its_buffer),
         tensor_test(only_host_memory_has_a_pointer),
