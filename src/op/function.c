@@ -21,11 +21,11 @@ static struct {
     size_t capacity;
 } registry = {.entries = first_entries, .capacity = FIRST_CAPACITY};
 
-static void hold_registry(void) {
+static void lock_registry(void) {
     tn_mutex_lock(&registry.lock);
 }
 
-static void leave_registry(void) {
+static void unlock_registry(void) {
     tn_mutex_unlock(&registry.lock);
 }
 
@@ -33,13 +33,13 @@ static void add_builtins(void) {
     for (size_t index = 0; index < tn_builtin_function_count; index++) {
         registry.entries[registry.count++] = tn_function_retain(&tn_builtin_functions[index]);
     }
-    (void)pthread_atfork(hold_registry, leave_registry, leave_registry);
+    (void)pthread_atfork(lock_registry, unlock_registry, unlock_registry);
 }
 
-static void enter_registry(void) {
+static void set_up_and_lock_registry(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, add_builtins);
-    hold_registry();
+    lock_registry();
 }
 
 /* Gives the name's place, or where it would go. */
@@ -85,7 +85,7 @@ static tn_status publish(tn_function *function, bool replaces) {
     tn_function *replaced = NULL;
     tn_status status = TN_OK;
     size_t index = 0;
-    enter_registry();
+    set_up_and_lock_registry();
     if (!search(function->name, &index)) {
         status = insert(index, function);
     } else if (replaces) {
@@ -96,7 +96,7 @@ static tn_status publish(tn_function *function, bool replaces) {
             refuse_name(TN_INVALID_ARGUMENT,
                         "pass TN_FUNCTION_REPLACE to replace the function called", function->name);
     }
-    leave_registry();
+    unlock_registry();
     tn_function_release(replaced);
     return status;
 }
@@ -146,11 +146,11 @@ tn_status tn_function_find(const char *name, tn_function **out_function) {
     *out_function = NULL;
     TN_REQUIRE(name);
     size_t index = 0;
-    enter_registry();
+    set_up_and_lock_registry();
     if (search(name, &index)) {
         *out_function = tn_function_retain(registry.entries[index]);
     }
-    leave_registry();
+    unlock_registry();
     return *out_function != NULL ? TN_OK
                                  : refuse_name(TN_UNAVAILABLE, "no function is called", name);
 }
@@ -159,13 +159,13 @@ tn_status tn_function_remove(const char *name) {
     TN_REQUIRE(name);
     tn_function *removed = NULL;
     size_t index = 0;
-    enter_registry();
+    set_up_and_lock_registry();
     if (search(name, &index)) {
         removed = registry.entries[index];
         memmove(registry.entries + index, registry.entries + index + 1,
                 (--registry.count - index) * sizeof(tn_function *));
     }
-    leave_registry();
+    unlock_registry();
     if (removed == NULL) {
         return refuse_name(TN_UNAVAILABLE, "no function is called", name);
     }
@@ -175,13 +175,13 @@ tn_status tn_function_remove(const char *name) {
 
 tn_status tn_function_list(bool (*visit)(void *context, const char *name), void *context) {
     TN_REQUIRE(visit);
-    enter_registry();
+    set_up_and_lock_registry();
     size_t count = registry.count;
     tn_function **listed = calloc(count + 1, sizeof(tn_function *));
     for (size_t index = 0; listed != NULL && index < count; index++) {
         listed[index] = tn_function_retain(registry.entries[index]);
     }
-    leave_registry();
+    unlock_registry();
     if (listed == NULL) {
         return tn_fail(TN_OUT_OF_MEMORY, "no host memory to list %zu functions", count);
     }

@@ -54,7 +54,7 @@ tn_status tn_heap_place(tn_heap *heap, tn_heap_call *call, tn_request *request, 
     tn_pool *pool = &heap->pool;
     request->growth_allowance_bytes = call->growth_allowance_bytes;
     request->wants_fresh = request->zeroed && request->span_bytes > FRESH_ZEROS_FROM_BYTES;
-    tn_status status = tn_request_serve(pool, request, out_id);
+    tn_status status = tn_request_serve_and_lock(pool, request, out_id);
     call->needed_bytes = request->needed_bytes;
     if (status != TN_OK) {
         return status;

@@ -1,8 +1,7 @@
 #include "pool/default_pool.h"
 #include "pool/request.h"
 
-/* `lock` held, and dropped. */
-static inline tn_status hand_out(tn_pool *pool, uint32_t id, tn_lease *out_lease) {
+static inline tn_status hand_out_and_unlock(tn_pool *pool, uint32_t id, tn_lease *out_lease) {
     const tn_range *range = tn_pool_range(pool, id);
     tn_segment *segment = range->area;
     *out_lease = (tn_lease){&segment->block, range->offset - segment->origin, range->value, id};
@@ -22,9 +21,9 @@ __attribute__((noinline)) static tn_status acquire_placed(tn_pool *pool, uint64_
     tn_request request = tn_request_make(pool, size_bytes, alignment_bytes);
     request.queue_id = queue_id;
     uint32_t id = TN_RANGE_NONE;
-    TN_TRY(tn_request_serve(pool, &request, &id));
+    TN_TRY(tn_request_serve_and_lock(pool, &request, &id));
     *out_inherited = request.inherited;
-    return hand_out(pool, id, out_lease);
+    return hand_out_and_unlock(pool, id, out_lease);
 }
 
 tn_status tn_lease_acquire(tn_pool *pool, uint64_t size_bytes, uint64_t alignment_bytes,
@@ -36,7 +35,7 @@ tn_status tn_lease_acquire(tn_pool *pool, uint64_t size_bytes, uint64_t alignmen
         uint32_t id =
             tn_waiting_prepare(pool) ? tn_request_take_parked(pool, size_bytes) : TN_RANGE_NONE;
         if (id != TN_RANGE_NONE) {
-            return hand_out(pool, id, out_lease);
+            return hand_out_and_unlock(pool, id, out_lease);
         }
         tn_spinlock_unlock(&pool->lock);
     }

@@ -73,7 +73,7 @@ static tn_status promise(tn_pool *pool, const tn_request *request) {
     return TN_OK;
 }
 
-/* One try, with the device if need be. Returns with `lock` held on success. */
+/* One try, with the device if need be. */
 static tn_status attempt(tn_pool *pool, tn_request *request, uint32_t *out_id) {
     request->needed_bytes = 0;
     tn_mutex_lock(&pool->device_lock);
@@ -91,9 +91,7 @@ static tn_status attempt(tn_pool *pool, tn_request *request, uint32_t *out_id) {
             tn_request_record(pool, *out_id, request->size_bytes);
         }
     }
-    if (status != TN_OK) {
-        tn_spinlock_unlock(&pool->lock);
-    }
+    tn_spinlock_unlock(&pool->lock);
     tn_mutex_unlock(&pool->device_lock);
     return status;
 }
@@ -199,7 +197,7 @@ static tn_status serve_cold(tn_pool *pool, tn_request *request, uint32_t *out_id
     return status;
 }
 
-tn_status tn_request_serve(tn_pool *pool, tn_request *request, uint32_t *out_id) {
+tn_status tn_request_serve_and_lock(tn_pool *pool, tn_request *request, uint32_t *out_id) {
     tn_spinlock_lock(&pool->lock);
     if (pool->waiting_count > 0) {
         tn_spinlock_unlock(&pool->lock);
@@ -211,10 +209,12 @@ tn_status tn_request_serve(tn_pool *pool, tn_request *request, uint32_t *out_id)
         return TN_OK;
     }
     tn_spinlock_unlock(&pool->lock);
-    return serve_cold(pool, request, out_id);
+    TN_TRY(serve_cold(pool, request, out_id));
+    tn_spinlock_lock(&pool->lock);
+    return TN_OK;
 }
 
-void tn_release_follow_up(tn_pool *pool) {
+void tn_release_follow_up_and_unlock(tn_pool *pool) {
     if (pool->holders > 0) {
         /* Another thread may drop the last reference once the lock is free. */
         pool->holders++;

@@ -59,7 +59,8 @@ TN_MUST_CHECK tn_status tn_request_refuse(const tn_pool *pool);
 
 /* Serves a request, by every means that the pool's options allow. Call it with no lock held; on
  * success it returns with `lock` held, so that the caller can read the range. */
-TN_MUST_CHECK tn_status tn_request_serve(tn_pool *pool, tn_request *request, uint32_t *out_id);
+TN_MUST_CHECK tn_status tn_request_serve_and_lock(tn_pool *pool, tn_request *request,
+                                                  uint32_t *out_id);
 
 /* `lock` held. Stops counting a range as live. */
 static inline void tn_release_record(tn_pool *pool, uint32_t id) {
@@ -80,13 +81,13 @@ static inline void tn_release_now(tn_pool *pool, uint32_t id) {
     }
 }
 
-void tn_release_follow_up(tn_pool *pool);
+void tn_release_follow_up_and_unlock(tn_pool *pool);
 
 /* Drops `lock` after a release, and does what the release has made due. */
 static inline void tn_release_unlock(tn_pool *pool) {
     if (TN_UNLIKELY(pool->freed_bytes >= pool->wake_bytes || pool->holders == 0 ||
                     pool->held_bytes > pool->limit_bytes)) {
-        tn_release_follow_up(pool);
+        tn_release_follow_up_and_unlock(pool);
     } else {
         tn_spinlock_unlock(&pool->lock);
     }
