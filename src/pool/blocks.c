@@ -85,6 +85,7 @@ void tn_blocks_evict(tn_pool *pool, tn_eviction_test should_evict, void *context
             evicted = segment;
         }
     }
+    tn_pool_debug_check(pool);
     tn_spinlock_unlock(&pool->lock);
     while (evicted != NULL) {
         tn_segment *next = evicted->newer;

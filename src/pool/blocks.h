@@ -21,5 +21,6 @@ uint64_t tn_blocks_count_cached(tn_pool *pool);
 void tn_blocks_trim(tn_pool *pool, uint64_t keep_bytes);
 bool tn_blocks_age(tn_pool *pool);
 void tn_blocks_destroy(tn_pool *pool);
+void tn_blocks_check(const tn_pool *pool);
 
 #endif

@@ -59,7 +59,7 @@ static tn_status grow(tn_pool *pool, tn_request *request, uint32_t *out_id) {
     {                                                                                              \
         .round = (round_size), .take = (take_cached), .put = tn_blocks_put,                        \
         .count_cached = tn_blocks_count_cached, .grow = grow, .trim = tn_blocks_trim,              \
-        .age = tn_blocks_age, .destroy = tn_blocks_destroy,                                        \
+        .age = tn_blocks_age, .destroy = tn_blocks_destroy, .check = tn_blocks_check,              \
     }
 
 const tn_policy tn_naive_policy = BUCKET_POLICY(NULL, take_nothing);

@@ -5,6 +5,7 @@ static inline tn_status hand_out_and_unlock(tn_pool *pool, uint32_t id, tn_lease
     const tn_range *range = tn_pool_range(pool, id);
     tn_segment *segment = range->area;
     *out_lease = (tn_lease){&segment->block, range->offset - segment->origin, range->value, id};
+    tn_pool_debug_check(pool);
     tn_spinlock_unlock(&pool->lock);
     return TN_OK;
 }

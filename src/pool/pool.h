@@ -67,6 +67,8 @@ typedef struct tn_policy {
     bool (*age)(tn_pool *pool);
     /* No lock: the pool has no other user. Returns every segment. */
     void (*destroy)(tn_pool *pool);
+    /* `lock` held. Aborts unless the policy's invariants hold. May be NULL. */
+    void (*check)(const tn_pool *pool);
 } tn_policy;
 
 extern const tn_policy tn_paged_policy;
@@ -173,6 +175,17 @@ static inline unsigned tn_request_lane(const tn_pool *pool, const tn_request *re
 
 static inline tn_range *tn_pool_range(const tn_pool *pool, uint32_t id) {
     return &pool->ranges.nodes[id];
+}
+
+/* `lock` held. Debug builds check the invariants after every operation. */
+static inline void tn_pool_debug_check(const tn_pool *pool) {
+#ifdef NDEBUG
+    (void)pool;
+#else
+    if (pool->policy != NULL && pool->policy->check != NULL) {
+        pool->policy->check(pool);
+    }
+#endif
 }
 
 #define TN_FAIL_BOOKKEEPING() tn_fail(TN_OUT_OF_MEMORY, "no host memory for the pool's tables")

@@ -85,6 +85,7 @@ void tn_release_follow_up_and_unlock(tn_pool *pool);
 
 /* Drops `lock` after a release, and does what the release has made due. */
 static inline void tn_release_unlock(tn_pool *pool) {
+    tn_pool_debug_check(pool);
     if (TN_UNLIKELY(pool->freed_bytes >= pool->wake_bytes || pool->holders == 0 ||
                     pool->held_bytes > pool->limit_bytes)) {
         tn_release_follow_up_and_unlock(pool);

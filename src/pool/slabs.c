@@ -64,11 +64,14 @@ static uint32_t take(tn_pool *pool, tn_request *request) {
 
 /* Room for a whole number of such requests, each with a little to spare for the next being larger.
  */
-static uint64_t size_large_slab(const tn_pool *pool, uint64_t span_bytes) {
+static uint64_t size_large_slab(tn_pool *pool, uint64_t span_bytes) {
+    tn_spinlock_lock(&pool->lock);
+    uint64_t used_bytes = pool->held_bytes - tn_blocks_count_cached(pool);
+    tn_spinlock_unlock(&pool->lock);
     uint64_t class_step_bytes = UINT64_C(1) << (tn_floor_log2(span_bytes) - SIZE_CLASS_BITS);
     uint64_t class_bytes = tn_round_up(span_bytes, class_step_bytes);
     uint64_t least_bytes =
-        tn_max(tn_min(pool->held_bytes, SHARED_SLAB_BYTES), pool->held_bytes / GROWTH_DIVISOR);
+        tn_max(tn_min(used_bytes, SHARED_SLAB_BYTES), used_bytes / GROWTH_DIVISOR);
     uint64_t slab_bytes = tn_ranges_align(tn_max(least_bytes, 1), class_bytes);
     return tn_min(tn_round_up(slab_bytes, SLAB_STEP_BYTES), largest_slab_bytes(span_bytes));
 }
@@ -145,4 +148,5 @@ const tn_policy tn_slab_policy = {
     .trim = tn_blocks_trim,
     .age = tn_blocks_age,
     .destroy = tn_blocks_destroy,
+    .check = tn_blocks_check,
 };

@@ -68,6 +68,7 @@ void tn_waiting_collect(tn_pool *pool) {
         }
     }
     pool->collected_epoch = epoch;
+    tn_pool_debug_check(pool);
     tn_spinlock_unlock(&pool->lock);
 }
 

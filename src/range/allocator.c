@@ -1,20 +1,21 @@
 /* The public face of the offset allocator. */
-#include "tenure/range.h"
+#include "range/allocator.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/status.h"
 #include "base/units.h"
-#include "range/ranges.h"
 
 #define LARGEST_BYTES (UINT64_C(1) << 63)
 
-struct tn_range_allocator {
-    tn_ranges ranges;
-    uint64_t capacity_bytes;
-    uint64_t taken_bytes;
-};
+static void debug_check(const tn_range_allocator *allocator) {
+#ifdef NDEBUG
+    (void)allocator;
+#else
+    tn_range_allocator_check(allocator);
+#endif
+}
 
 tn_status tn_range_allocator_create(uint64_t capacity_bytes, tn_range_allocator **out_allocator) {
     TN_REQUIRE(out_allocator);
@@ -30,7 +31,7 @@ tn_status tn_range_allocator_create(uint64_t capacity_bytes, tn_range_allocator 
     }
     allocator->capacity_bytes = capacity_bytes;
     if (capacity_bytes > 0) {
-        tn_ranges_add_area(&allocator->ranges, NULL, 0, 0, capacity_bytes);
+        allocator->first_range = tn_ranges_add_area(&allocator->ranges, NULL, 0, 0, capacity_bytes);
     }
     *out_allocator = allocator;
     return TN_OK;
@@ -68,6 +69,7 @@ tn_status tn_range_allocate(tn_range_allocator *allocator, uint64_t size_bytes,
     *out_offset_bytes = tn_ranges_align(ranges->nodes[id].offset, alignment);
     tn_ranges_index(ranges, tn_ranges_take(ranges, id, *out_offset_bytes, size_bytes));
     allocator->taken_bytes += size_bytes;
+    debug_check(allocator);
     return TN_OK;
 }
 
@@ -81,5 +83,6 @@ tn_status tn_range_free(tn_range_allocator *allocator, uint64_t offset_bytes) {
     uint32_t id = tn_ranges_unindex(&allocator->ranges, link);
     allocator->taken_bytes -= allocator->ranges.nodes[id].size;
     tn_ranges_release(&allocator->ranges, id);
+    debug_check(allocator);
     return TN_OK;
 }

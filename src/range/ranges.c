@@ -67,11 +67,6 @@ static inline void return_spare(tn_ranges *ranges, uint32_t id) {
     ranges->spare_count++;
 }
 
-static inline unsigned bin_of(uint64_t size) {
-    unsigned shift = tn_floor_log2(size | (1U << TN_RANGE_BIN_BITS)) - TN_RANGE_BIN_BITS;
-    return (shift << TN_RANGE_BIN_BITS) + (unsigned)(size >> shift);
-}
-
 /* The first bin from `bin` on that is not empty, or zero: no size belongs to that bin. */
 static inline unsigned next_used_bin(const tn_range_bins *bins, unsigned bin) {
     unsigned word = bin / 64;
@@ -91,7 +86,7 @@ static inline unsigned next_used_bin(const tn_range_bins *bins, unsigned bin) {
 static inline void enter_bin(tn_ranges *ranges, uint32_t id) {
     tn_range *node = &ranges->nodes[id];
     tn_range_bins *bins = &ranges->lanes[node->lane];
-    unsigned bin = bin_of(node->size);
+    unsigned bin = tn_ranges_bin_of(node->size);
     node->is_free = true;
     node->bin = (uint16_t)bin;
     node->previous = TN_RANGE_NONE;
@@ -138,7 +133,7 @@ void tn_ranges_shorten_area(tn_ranges *ranges, uint32_t id, uint64_t size) {
 uint32_t tn_ranges_find(const tn_ranges *ranges, unsigned lane, uint64_t size, uint64_t alignment) {
     const tn_range_bins *bins = &ranges->lanes[lane];
     unsigned tries = 0;
-    for (unsigned bin = next_used_bin(bins, bin_of(size)); bin != 0 && tries < MOST_TRIES;
+    for (unsigned bin = next_used_bin(bins, tn_ranges_bin_of(size)); bin != 0 && tries < MOST_TRIES;
          bin = next_used_bin(bins, bin + 1)) {
         for (uint32_t id = bins->first[bin]; id != TN_RANGE_NONE && tries < MOST_TRIES; tries++) {
             const tn_range *node = &ranges->nodes[id];
@@ -149,11 +144,11 @@ uint32_t tn_ranges_find(const tn_ranges *ranges, unsigned lane, uint64_t size, u
             id = node->next;
         }
     }
-    return bins->first[next_used_bin(bins, bin_of(size + (alignment - 1)) + 1)];
+    return bins->first[next_used_bin(bins, tn_ranges_bin_of(size + (alignment - 1)) + 1)];
 }
 
 uint32_t tn_ranges_find_exact(const tn_ranges *ranges, uint64_t size, uint64_t alignment) {
-    uint32_t id = ranges->lanes[0].first[bin_of(size)];
+    uint32_t id = ranges->lanes[0].first[tn_ranges_bin_of(size)];
     while (id != TN_RANGE_NONE &&
            (ranges->nodes[id].size != size || ranges->nodes[id].offset % alignment != 0)) {
         id = ranges->nodes[id].next;
@@ -166,7 +161,7 @@ uint32_t tn_ranges_next_free(const tn_ranges *ranges, unsigned lane, uint64_t si
         return ranges->nodes[id].next;
     }
     const tn_range_bins *bins = &ranges->lanes[lane];
-    unsigned from = id == TN_RANGE_NONE ? bin_of(size) : ranges->nodes[id].bin + 1U;
+    unsigned from = id == TN_RANGE_NONE ? tn_ranges_bin_of(size) : ranges->nodes[id].bin + 1U;
     return bins->first[next_used_bin(bins, from)];
 }
 

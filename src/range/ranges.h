@@ -55,6 +55,11 @@ typedef struct tn_ranges {
     tn_range_bins lanes[TN_RANGE_LANE_COUNT];
 } tn_ranges;
 
+static inline unsigned tn_ranges_bin_of(uint64_t size) {
+    unsigned shift = tn_floor_log2(size | (1U << TN_RANGE_BIN_BITS)) - TN_RANGE_BIN_BITS;
+    return (shift << TN_RANGE_BIN_BITS) + (unsigned)(size >> shift);
+}
+
 void tn_ranges_destroy(tn_ranges *ranges);
 
 bool tn_ranges_grow(tn_ranges *ranges);
@@ -108,6 +113,18 @@ uint32_t tn_ranges_split(tn_ranges *ranges, uint32_t id, uint64_t size);
 
 /* Makes the next node, which is in no bin, a part of `id`. */
 void tn_ranges_join(tn_ranges *ranges, uint32_t id);
+
+/* Two checks that abort unless the invariants hold. Check each area, which adds to `counts`, and
+ * then the tables against those. They take time in proportion to the nodes. */
+
+typedef struct tn_ranges_counts {
+    uint32_t node_count;
+    uint32_t free_count;
+} tn_ranges_counts;
+
+void tn_ranges_check_area(const tn_ranges *ranges, uint32_t first, uint64_t size,
+                          tn_ranges_counts *counts);
+void tn_ranges_check_tables(const tn_ranges *ranges, tn_ranges_counts counts);
 
 /* An index of taken nodes by offset, for owners whose callers keep only that. Offsets in it are
  * unique, and a node leaves it before it is released. */

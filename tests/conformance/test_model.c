@@ -2,8 +2,11 @@
  * operation at once. Uses of one buffer are ordered with waits, and nothing else is, so a pool that
  * reuses memory too soon shows as wrong bytes. TENURE_TEST_SEED runs one other seed. */
 #include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "conformance/buffers.h"
+#include "pool/pool.h"
 
 enum {
     ENTRIES = 24,
@@ -203,9 +206,43 @@ static void random_operations_agree_with_the_model(void **state) {
     run_seed(f, chosen != NULL ? strtoull(chosen, NULL, 10) : 1 + f->policy);
 }
 
+static void exit_as_passed(int signal_number) {
+    (void)signal_number;
+    _exit(0);
+}
+
+static bool check_aborts(void *context) {
+    tn_pool *pool = context;
+    (void)signal(SIGABRT, exit_as_passed);
+    close(STDERR_FILENO);
+    pool->policy->check(pool);
+    return false;
+}
+
+static void the_check_of_invariants_notices_damage(void **state) {
+    fixture *f = *state;
+    tn_pool *pool = f->pool;
+    if (pool->policy->check == NULL || pool->paged != NULL) {
+        skip_because("the damage is to a pool of slabs or buckets");
+    }
+    tn_buffer *buffer = make_buffer(pool, 4096, NULL);
+    tn_range *range = tn_pool_range(pool, pool->newest_segment->first_range);
+    uint64_t *fields[] = {&range->offset,    &range->size,         &range->value,
+                          &pool->held_bytes, &pool->waiting_bytes, &pool->ranges.lanes[0].used[0]};
+    assert_false(passes_in_child(check_aborts, pool));
+    for (size_t i = 0; i < TN_COUNT_OF(fields); i++) {
+        *fields[i] ^= 2;
+        bool noticed = passes_in_child(check_aborts, pool);
+        *fields[i] ^= 2;
+        assert_true(noticed);
+    }
+    tn_buffer_release(buffer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(random_operations_agree_with_the_model),
+        fixture_test(the_check_of_invariants_notices_damage),
     };
     return fixture_run_on_every_policy(tests);
 }

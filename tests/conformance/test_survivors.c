@@ -27,7 +27,7 @@ static void a_small_buffer_does_not_keep_a_released_large_one(void **state) {
 
 static void a_small_buffer_does_not_keep_a_large_one_that_is_released_later(void **state) {
     fixture *f = *state;
-    tn_buffer *large = make_buffer(f->pool, LARGE_BYTES + 1, NULL);
+    tn_buffer *large = make_buffer(f->pool, LARGE_BYTES / 2 + 1, NULL);
     tn_buffer *small = make_buffer(f->pool, TN_MIB, NULL);
     tn_buffer_release(large);
     assert_keeps_little(f, small);
@@ -63,6 +63,7 @@ static void the_smallest_buffer_of_a_random_program_keeps_little(void **state) {
             tn_buffer **place = &buffers[below(&seed, TN_COUNT_OF(buffers))];
             tn_buffer_release(*place);
             *place = make_buffer(f->pool, 1 + below(&seed, LARGE_BYTES >> below(&seed, 8)), NULL);
+            assert_true(fixture_stats(f->pool).live_bytes >= tn_buffer_get_size(*place));
             if (step == survivor_step) {
                 survivor = make_buffer(f->pool, 1 + below(&seed, 2 * TN_MIB), NULL);
             }

@@ -2,7 +2,7 @@
 #include "support/test.h"
 
 #include "base/arithmetic.h"
-#include "tenure/range.h"
+#include "range/allocator.h"
 
 enum {
     CAPACITY = 20000,
@@ -33,6 +33,7 @@ static void random_ranges_never_overlap_and_merge_again(void **state) {
     uint64_t seed = 1;
     unsigned refusal_count = 0;
     for (int step = 0; step < 40000; step++) {
+        tn_range_allocator_check(allocator);
         uint64_t slot = draw(&seed, SLOT_COUNT);
         if (sizes[slot] != 0) {
             assert_ok(tn_range_free(allocator, offsets[slot]));

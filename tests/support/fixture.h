@@ -50,7 +50,7 @@ tn_point mark_queue(tn_queue *queue);
 /* Polls a point that has not failed. */
 bool is_complete(tn_point point);
 
-/* A pool's statistics, checked to add up. */
+/* A pool's statistics, checked to add up. Checks the pool's invariants too. */
 tn_pool_stats fixture_stats(tn_pool *pool);
 
 /* Holds back all later work on any queue until the hold ends. Teardown lifts those that are left.
