@@ -12,7 +12,7 @@ MAKEFLAGS += --no-print-directory
 
 .NOTPARALLEL:
 .PHONY: all demo install test test-full bench lint sanitize sanitize-address sanitize-thread clean \
-        abi-check abi-baseline configure configure-tests test-tools full-venv
+        wheel abi-check abi-baseline configure configure-tests test-tools full-venv
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -23,12 +23,16 @@ demo: configure
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
+wheel:
+	@scripts/install-packages.sh build
+	scripts/make-wheel.sh $(BUILD)/wheel-tools $(BUILD)/dist
+
 test: configure-tests
 	cmake --build $(BUILD) -j $(JOBS)
 	cd $(BUILD) && $(CTEST) --label-exclude full
 
 test-full: test full-venv
-	@scripts/install-packages.sh aarch64 browser
+	@scripts/install-packages.sh aarch64 browser sandbox
 	cd $(BUILD) && $(CTEST) -j 1 --label-regex full
 
 bench: all full-venv

@@ -26,6 +26,7 @@ packages_of() {
     echo qemu-user
     ;;
   browser) echo "chromium|chromium-browser" ;;
+  sandbox) echo bubblewrap ;;
   abi) echo abigail-tools ;;
   installation) echo pkg-config mandoc zsh fish ;;
   lint) echo git clang-format clang-tidy shellcheck ;;
