@@ -21,7 +21,6 @@ SOURCE = Path(__file__).resolve().parent.parent
 TOOLS = Path(sys.prefix)
 MACHINE = platform.machine()
 POLICY = f"manylinux_2_28_{MACHINE}"
-SYSTEM_LIBRARIES = Path(f"/usr/lib/{MACHINE}-linux-gnu")
 COMMON_LICENSES = Path("/usr/share/common-licenses")
 
 NOTICE = """\
@@ -44,13 +43,16 @@ def run(*command: str | Path, **variables: str) -> None:
 
 
 def compile_wheel(folder: Path) -> Path:
-    options = [f"-DCMAKE_PREFIX_PATH={TOOLS}", f"-DCMAKE_LIBRARY_PATH={SYSTEM_LIBRARIES}"]
+    # The old compiler's unwinder would hang in a forked child: see src/base/find_object.c.
+    unwinder = subprocess.check_output(["cc", "-print-file-name=libgcc_eh.a"], text=True).strip()
     run(
         *(sys.executable, "-m", "pip", "wheel", "--wheel-dir", folder, SOURCE),
+        f"--config-settings=cmake.define.CMAKE_C_STANDARD_LIBRARIES={unwinder}",
         CC=f"{MACHINE}-conda-linux-gnu-gcc",
         # The system's headers must not hide those of the old glibc.
         CFLAGS="-idirafter /usr/include",
-        CMAKE_ARGS=f"{shlex.join(options)} {os.environ.get('CMAKE_ARGS', '')}",
+        CMAKE_PREFIX_PATH=str(TOOLS),
+        CMAKE_LIBRARY_PATH=f"/usr/lib/{MACHINE}-linux-gnu",
     )
     return next(folder.glob("*.whl"))
 
@@ -70,9 +72,8 @@ def find_package(library: str) -> Package:
     fields = "--showformat=${source:Package}=${source:Version}"
     release = subprocess.check_output(["dpkg-query", "--show", fields, name], text=True)
     terms = Path("/usr/share/doc", name, "copyright")
-    cited = re.findall(r"common-licenses/([\w.-]*\w)", terms.read_text())
-    licenses = [terms, *(COMMON_LICENSES / each for each in cited)]
-    return Package(name, f"`apt-get source {release}`", licenses)
+    cited = [each for each in COMMON_LICENSES.glob("*-*") if each.name in terms.read_text()]
+    return Package(name, f"`apt-get source {release}`", [terms, *cited])
 
 
 def add_licenses(libraries: list[Path], folder: Path) -> None:

@@ -1,12 +1,11 @@
 #include "base/stack.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unwind.h>
 
 #include "base/arithmetic.h"
+#include "base/find_object.h"
 
 typedef struct walk {
     uintptr_t *addresses;
@@ -67,8 +66,6 @@ static void find_build_id(const ElfW(Phdr) * headers, size_t count, tn_module *m
     }
 }
 
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-
 /* This takes none of the loader's locks, which a forked child may find held. */
 bool tn_stack_find_module(uintptr_t address, tn_module *out_module) {
     const uint64_t first_page_bytes = 4096;
@@ -90,32 +87,3 @@ bool tn_stack_find_module(uintptr_t address, tn_module *out_module) {
     }
     return true;
 }
-
-#else
-
-typedef struct search {
-    uintptr_t address;
-    tn_module *module;
-} search;
-
-static int visit_module(struct dl_phdr_info *info, size_t size, void *argument) {
-    (void)size;
-    search *wanted = argument;
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        const ElfW(Phdr) *header = &info->dlpi_phdr[i];
-        if (header->p_type == PT_LOAD &&
-            wanted->address - info->dlpi_addr - header->p_vaddr < header->p_memsz) {
-            *wanted->module = (tn_module){.path = info->dlpi_name, .bias = info->dlpi_addr};
-            find_build_id(info->dlpi_phdr, info->dlpi_phnum, wanted->module);
-            return 1;
-        }
-    }
-    return 0;
-}
-
-bool tn_stack_find_module(uintptr_t address, tn_module *out_module) {
-    *out_module = (tn_module){.path = ""};
-    return dl_iterate_phdr(visit_module, &(search){address, out_module}) != 0;
-}
-
-#endif

@@ -18,4 +18,5 @@ set_property(TEST python_module_test APPEND PROPERTY ENVIRONMENT
              TENURE_TEST_CUDA_DRIVER=$<TARGET_FILE:cuda_stand_in>)
 tenure_add_pytest(python_sdist_test test_python_sdist.py)
 tenure_add_pytest(python_pip_test FULL test_python_pip.py)
+tenure_add_pytest(python_wheel_test FULL test_python_wheel.py)
 tenure_add_pytest(python_torch_test FULL test_python_torch.py)

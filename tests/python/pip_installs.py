@@ -76,6 +76,10 @@ def check_installation(environment):
     report = run([command, "report", "--json", "job.recording"], cwd=environment).check()
     assert json.loads(report.output)["growing"] == []
 
+    devices = run([command, "devices"]).check().output
+    assert "opencl:0" in devices and "this build has no" not in devices, devices
+    run([command, "run", "--opencl", "true"]).check()
+
     # With no PATH, only the environment's own Python can read the model.
     onnx.save(onnx.parser.parse_model(MODEL), environment / "model.onnx")
     planning = [command, "plan", "--json", "--dim", "batch=8", "model.onnx"]
