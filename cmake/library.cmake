@@ -14,15 +14,13 @@ target_link_libraries(tenure_core PUBLIC tenure_objects)
 
 add_library(tenure SHARED)
 target_link_libraries(tenure PRIVATE tenure_objects)
-# Threads of the library may outlive every handle, so no library that holds it is ever unloaded.
-target_link_options(tenure PRIVATE -static-libgcc LINKER:-z,nodelete
+target_link_options(tenure PRIVATE -static-libgcc
                     "LINKER:--version-script=${PROJECT_SOURCE_DIR}/abi/tenure.map")
 set_target_properties(tenure PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${PROJECT_SOURCE_DIR}/abi/tenure.map)
 
 add_library(tenure_static STATIC $<TARGET_OBJECTS:tenure_objects>)
 target_link_libraries(tenure_static INTERFACE -pthread ${CMAKE_DL_LIBS})
-target_link_options(tenure_static INTERFACE LINKER:-z,nodelete)
 set_target_properties(tenure_static PROPERTIES OUTPUT_NAME tenure)
 
 # The same names serve a project that adds this one as a subdirectory and one that finds it.

@@ -33,7 +33,8 @@ check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
 tenure_sources(pool_sources base range check device device/host pool)
 add_library(tenure_preload_pool STATIC ${pool_sources})
 target_compile_definitions(tenure_preload_pool PRIVATE mprotect=tn_next_mprotect
-                           madvise=tn_next_madvise mmap=tn_next_mmap TN_SLOT_CAPACITY=64 TN_API=)
+                           madvise=tn_next_madvise mmap=tn_next_mmap TN_SLOT_CAPACITY=64 TN_API=
+                           TN_INTERPOSER)
 
 tenure_sources(preload_sources preload)
 add_library(tenure_preload MODULE ${preload_sources})

@@ -1,5 +1,6 @@
 #include "base/os.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
+#include "base/stack.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 
@@ -150,3 +152,13 @@ bool tn_os_watch_forks(void) {
     }
     return atomic_load(&watching);
 }
+
+#ifndef TN_INTERPOSER
+/* Our threads and handlers outlive every handle, so the module that holds them stays loaded. */
+__attribute__((constructor)) static void stay_loaded(void) {
+    tn_module module;
+    if (tn_stack_find_module((uintptr_t)stay_loaded, &module) && module.path[0] != '\0') {
+        (void)dlopen(module.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    }
+}
+#endif

@@ -1,6 +1,5 @@
 #include "check/switch.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -27,11 +26,6 @@ static void unlock_after_fork(void) {
 }
 
 static void install(void) {
-    /* The signal handler has to outlast a dlclose. */
-    Dl_info info;
-    if (dladdr(&lists_at_exit, &info) != 0) {
-        (void)dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    }
     tn_trails_borrow_walker();
     tn_check.poisons_new_blocks = true;
     tn_check.is_on = tn_os_watch_forks() &&

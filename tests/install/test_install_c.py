@@ -12,6 +12,17 @@ import pytest
 ROOT = Path(__file__).parents[2]
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 
+OPEN_DEVICE = """
+#include <stdio.h>
+#include <tenure/tenure.h>
+int main(int count, char **arguments) {
+    tn_device *device;
+    tn_status status = tn_device_open(arguments[count - 1], &device);
+    puts(tn_status_message());
+    return status != TN_UNAVAILABLE;
+}
+"""
+
 PLUG_IN = """
 #include <tenure/tenure.h>
 int leave_a_cache(void) {
@@ -87,12 +98,11 @@ def test_cmake_finds_the_shared_and_the_static_library(prefix, project):
     assert "libtenure.so.0" not in needed(project / "build/alone")
 
 
-@pytest.mark.parametrize("way", ["tenure::tenure", "tenure::tenure_static", "pkg-config"])
+@pytest.mark.parametrize("way", ["tenure::tenure", "tenure::tenure_static", "by hand"])
 def test_a_plug_in_can_be_closed_while_the_default_pools_thread_runs(libraries, tmp_path, way):
     (tmp_path / "plug.c").write_text(PLUG_IN)
-    if way == "pkg-config":
-        flags = pkg_config(libraries, "--static", "--cflags", "--libs")
-        flags[flags.index("-ltenure")] = "-l:libtenure.a"
+    if way == "by hand":
+        flags = [*pkg_config(libraries, "--cflags"), libraries / "libtenure.a", "-pthread", "-ldl"]
         run("cc", "-shared", "-fPIC", "plug.c", *flags, "-o", "libplug.so", cwd=tmp_path)
     else:
         (tmp_path / "CMakeLists.txt").write_text(PLUG_IN_PROJECT.format(way))
@@ -121,6 +131,14 @@ def test_pkg_config_links_a_static_program(libraries, project):
     run("cc", "-static", "main.c", *flags, cwd=project)
     assert needed(project / "a.out") == []
     run(project / "a.out")
+
+
+@pytest.mark.parametrize("backend", ["opencl", "cuda"])
+def test_a_static_program_is_refused_a_driver(libraries, tmp_path, backend):
+    (tmp_path / "main.c").write_text(OPEN_DEVICE)
+    flags = pkg_config(libraries, "--static", "--cflags", "--libs")
+    run("cc", "-static", "main.c", *flags, cwd=tmp_path)
+    assert "without -static" in run(tmp_path / "a.out", backend)
 
 
 def test_the_packages_state_the_commands_version(prefix, libraries):
