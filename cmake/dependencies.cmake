@@ -49,6 +49,7 @@ tenure_require(cuda HEADER cuda.h OPTION TENURE_CUDA
 tenure_require(opencl HEADER CL/cl_layer.h FROM opencl-c-headers OPTION TENURE_OPENCL)
 tenure_require(valgrind HEADER valgrind/memcheck.h FROM valgrind OPTION TENURE_VALGRIND)
 tenure_require(dw HEADER elfutils/libdwfl.h LIBRARY dw FROM libdw-dev OPTION TENURE_COMMAND)
+tenure_require(csv HEADER csv.h LIBRARY csv FROM libcsv-dev OPTION TENURE_COMMAND)
 
 if(missing)
   message(FATAL_ERROR "Tenure cannot be built without these (the packages are Debian's):${missing}\n"

@@ -2,7 +2,7 @@
 
 tenure_sources(tool_sources csv trace record replay)
 add_library(tenure_tools STATIC ${tool_sources})
-target_link_libraries(tenure_tools PUBLIC tenure_core)
+target_link_libraries(tenure_tools PUBLIC tenure_core needs::csv)
 
 tenure_sources(command_sources cli table)
 add_executable(tenure_command ${command_sources} src/preload/settings.c)

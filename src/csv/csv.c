@@ -30,9 +30,9 @@ struct tn_csv {
     const tn_csv_column *columns;
     size_t column_count;
     header header;
-    const char *texts[TN_CSV_MAX_WANTED_COLUMNS]; /* Point into `values`. */
+    const char *texts[TN_CSV_MAX_WANTED_COLUMNS]; /* Point into `fields`. */
     tn_lines lines;
-    char values[TN_CSV_MAX_ROW_BYTES + 1];
+    tn_fields fields;
 };
 
 static bool is_same_name(const char *a, const char *b) {
@@ -57,15 +57,15 @@ static bool names_column(const char *text, const tn_csv_column *column) {
 
 static header try_header(tn_csv *csv, char separator) {
     header found = {.line = csv->lines.first_line, .separator = separator};
-    if (tn_fields_split(csv->lines.text, separator, csv->values, &found.field_count) !=
-        TN_SPLIT_DONE) {
-        found.field_count = 0;
+    tn_fields_start_row(&csv->fields, separator);
+    if (tn_fields_split(&csv->fields, csv->lines.text) == TN_SPLIT_DONE) {
+        found.field_count = csv->fields.count;
     }
     for (size_t column = 0; column < csv->column_count; column++) {
         const tn_csv_column *wanted = &csv->columns[column];
         size_t match_count = 0;
         found.positions[column] = ABSENT;
-        const char *value = csv->values;
+        const char *value = csv->fields.values;
         for (size_t at = 0; at < found.field_count; at++, value += strlen(value) + 1) {
             if (names_column(value, wanted)) {
                 match_count++;
@@ -141,6 +141,7 @@ static tn_status find_header(tn_csv *csv) {
 }
 
 static tn_status start(tn_csv *csv, FILE *stream) {
+    tn_fields_initialize(&csv->fields);
     TN_TRY(tn_lines_start(&csv->lines, stream));
     TN_TRY(find_header(csv));
     if (csv->header.repeated != NULL) {
@@ -165,7 +166,7 @@ tn_status tn_csv_open(FILE *stream, const tn_csv_column *columns, size_t column_
     csv->column_count = column_count;
     tn_status status = start(csv, stream);
     if (status != TN_OK) {
-        free(csv);
+        tn_csv_close(csv);
         return status;
     }
     *out_csv = csv;
@@ -173,37 +174,39 @@ tn_status tn_csv_open(FILE *stream, const tn_csv_column *columns, size_t column_
 }
 
 void tn_csv_close(tn_csv *csv) {
-    free(csv);
+    if (csv != NULL) {
+        tn_fields_destroy(&csv->fields);
+        tn_lines_destroy(&csv->lines);
+        free(csv);
+    }
 }
 
 /* Splits the current line, taking in more lines while a quote is open. */
-static tn_status split_row(tn_csv *csv, size_t *out_count) {
+static tn_status split_row(tn_csv *csv) {
     tn_lines *lines = &csv->lines;
-    for (;;) {
-        tn_split_result result =
-            tn_fields_split(lines->text, csv->header.separator, csv->values, out_count);
-        if (result == TN_SPLIT_DONE) {
-            return TN_OK;
-        }
-        bool may_close = false;
-        for (bool goes_on = result == TN_SPLIT_OPEN_QUOTE; goes_on && !may_close;) {
-            size_t old_length = lines->length;
-            TN_TRY(tn_lines_extend(lines, &goes_on));
-            may_close = strchr(lines->text + old_length, '"') != NULL;
-        }
-        if (!may_close) {
-            return tn_fail(TN_INVALID_ARGUMENT, "line %" PRIu64 ": field %zu has %s",
-                           lines->first_line, *out_count,
-                           result == TN_SPLIT_OPEN_QUOTE ? "a quote that is never closed"
-                                                         : "text after its closing quote");
-        }
+    tn_fields_start_row(&csv->fields, csv->header.separator);
+    tn_split_result result = tn_fields_split(&csv->fields, lines->text);
+    for (bool has_line = true; result == TN_SPLIT_OPEN_QUOTE && has_line;) {
+        size_t start = lines->length + 1;
+        TN_TRY(tn_lines_extend(lines, &has_line));
+        result = tn_fields_split(&csv->fields, lines->text + start);
     }
+    if (result == TN_SPLIT_NO_MEMORY) {
+        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to read a table");
+    }
+    if (result != TN_SPLIT_DONE) {
+        return tn_fail(TN_INVALID_ARGUMENT, "line %" PRIu64 ": field %zu has %s", lines->first_line,
+                       csv->fields.count + 1,
+                       result == TN_SPLIT_OPEN_QUOTE ? "a quote that is never closed"
+                                                     : "text after its closing quote");
+    }
+    return TN_OK;
 }
 
 /* Finds the wanted values, and returns the number of fields up to the last that is not empty. */
 static size_t pick_values(tn_csv *csv, size_t field_count) {
     size_t filled_count = 0;
-    const char *value = csv->values;
+    const char *value = csv->fields.values;
     for (size_t at = 0; at < field_count; at++, value += strlen(value) + 1) {
         filled_count = *value == '\0' ? filled_count : at + 1;
         for (size_t column = 0; column < csv->column_count; column++) {
@@ -225,7 +228,8 @@ tn_status tn_csv_next(tn_csv *csv, bool *out_found) {
         if (!has_line) {
             return TN_OK;
         }
-        TN_TRY(split_row(csv, &field_count));
+        TN_TRY(split_row(csv));
+        field_count = csv->fields.count;
         filled_count = pick_values(csv, field_count);
     }
     /* An unquoted 1,024 pushes values to the right, so a long row is safe only if nothing at all

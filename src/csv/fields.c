@@ -2,59 +2,60 @@
 
 #include <string.h>
 
-static const char no_break_space[] = "\xc2\xa0";
-
-static const char *skip_spaces(const char *at, char separator) {
-    for (;;) {
-        if ((*at == ' ' || *at == '\t') && *at != separator) {
-            at++;
-        } else if (at[0] == no_break_space[0] && at[1] == no_break_space[1]) {
-            at += 2;
-        } else {
-            return at;
-        }
-    }
+static bool is_wide_space(const char *at) {
+    return at[0] == '\xc2' && at[1] == '\xa0';
 }
 
-/* Trims the value from `start` to `end` in place, ends it, and returns where the next one goes. */
-static char *finish_value(char *start, char *end) {
-    for (;;) {
-        if (end > start && (end[-1] == ' ' || end[-1] == '\t' || end[-1] == '\n')) {
-            end--;
-        } else if (end - start >= 2 && memcmp(end - 2, no_break_space, 2) == 0) {
-            end -= 2;
-        } else {
-            break;
-        }
+/* libcsv trims only outside quotes, and not the no-break space that spreadsheets write. */
+static void add_value(void *text, size_t length, void *context) {
+    tn_fields *fields = context;
+    const char *start = text;
+    const char *end = start + length;
+    while (*start == ' ' || *start == '\t' || is_wide_space(start)) {
+        start += is_wide_space(start) ? 2 : 1;
     }
-    *end = '\0';
-    return end + 1;
+    while (end > start && (end[-1] == ' ' || end[-1] == '\t' || end[-1] == '\n' ||
+                           (end - start > 1 && is_wide_space(end - 2)))) {
+        end -= end[-1] == '\xa0' ? 2 : 1;
+    }
+    *(char *)mempcpy(fields->values + fields->length, start, (size_t)(end - start)) = '\0';
+    fields->length += (size_t)(end - start) + 1;
+    fields->count++;
 }
 
-tn_split_result tn_fields_split(const char *row, char separator, char *values, size_t *out_count) {
-    const char *at = row;
-    for (*out_count = 1;; ++*out_count) {
-        char *end = values;
-        at = skip_spaces(at, separator);
-        if (*at == '"') {
-            for (at = skip_spaces(at + 1, '\0'); at[0] != '"' || at[1] == '"'; at++) {
-                if (*at == '\0') {
-                    return TN_SPLIT_OPEN_QUOTE;
-                }
-                at += *at == '"';
-                *end++ = *at;
-            }
-            at = skip_spaces(at + 1, separator);
-            if (*at != separator && *at != '\0') {
-                return TN_SPLIT_TEXT_AFTER_QUOTE;
-            }
+void tn_fields_initialize(tn_fields *fields) {
+    (void)csv_init(&fields->parser, 0);
+}
+
+void tn_fields_start_row(tn_fields *fields, char separator) {
+    (void)csv_fini(&fields->parser, NULL, NULL, NULL);
+    csv_set_delim(&fields->parser, (unsigned char)separator);
+    fields->count = fields->length = 0;
+}
+
+static size_t parse(tn_fields *fields, const char *text, size_t length, unsigned char options) {
+    (void)csv_set_opts(&fields->parser, options | CSV_APPEND_NULL);
+    return csv_parse(&fields->parser, text, length, add_value, NULL, fields);
+}
+
+/* Only strict parsing keeps a stray quote from swallowing the next rows, but it also stops at the
+ * harmless one in 5" disk, which is then passed alone. */
+tn_split_result tn_fields_split(tn_fields *fields, const char *line) {
+    const char *end = line + strlen(line);
+    while ((line += parse(fields, line, (size_t)(end - line), CSV_STRICT)) != end) {
+        if (csv_error(&fields->parser) == CSV_EPARSE && fields->parser.quoted) {
+            return TN_SPLIT_TEXT_AFTER_QUOTE;
         }
-        while (*at != separator && *at != '\0') {
-            *end++ = *at++;
-        }
-        values = finish_value(values, end);
-        if (*at++ == '\0') {
-            return TN_SPLIT_DONE;
+        if (parse(fields, line++, 1, 0) != 1) {
+            return TN_SPLIT_NO_MEMORY;
         }
     }
+    if (parse(fields, "\n", 1, CSV_STRICT) != 1) {
+        return TN_SPLIT_NO_MEMORY;
+    }
+    return fields->parser.quoted ? TN_SPLIT_OPEN_QUOTE : TN_SPLIT_DONE;
+}
+
+void tn_fields_destroy(tn_fields *fields) {
+    csv_free(&fields->parser);
 }

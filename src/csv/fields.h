@@ -1,17 +1,33 @@
-/* Splitting one row into its values. */
+/* Splitting one row into its values, with libcsv. */
 #ifndef TN_CSV_FIELDS_H
 #define TN_CSV_FIELDS_H
 
-#include <stddef.h>
+#include <csv.h>
+
+#include "csv/lines.h"
 
 typedef enum tn_split_result {
     TN_SPLIT_DONE,
-    TN_SPLIT_OPEN_QUOTE,       /* The row ends inside a quoted value. */
+    TN_SPLIT_OPEN_QUOTE,       /* The row goes on in the next line. */
     TN_SPLIT_TEXT_AFTER_QUOTE, /* As in "12"3. */
+    TN_SPLIT_NO_MEMORY,
 } tn_split_result;
 
-/* Writes the values to `values`, which is as large as `row`: one string after another, unquoted and
- * without the spaces around them. `*out_count` includes a value that is in error. */
-tn_split_result tn_fields_split(const char *row, char separator, char *values, size_t *out_count);
+typedef struct tn_fields {
+    struct csv_parser parser;
+    size_t count;
+    size_t length;
+    /* One string after another, unquoted and without the spaces around them. */
+    char values[TN_CSV_MAX_ROW_BYTES + 1];
+} tn_fields;
+
+void tn_fields_initialize(tn_fields *fields);
+
+void tn_fields_start_row(tn_fields *fields, char separator);
+
+/* Takes a line without its end. The lines of a row must together be within the limit. */
+tn_split_result tn_fields_split(tn_fields *fields, const char *line);
+
+void tn_fields_destroy(tn_fields *fields);
 
 #endif

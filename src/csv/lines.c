@@ -6,17 +6,27 @@
 
 #include "base/arithmetic.h"
 
-enum {
-    END_OF_FILE = -1,
-    HALF_A_UNIT = -2
-};
-
-static void refill(tn_lines *lines) {
-    lines->chunk_at = 0;
-    lines->chunk_end = 0;
+static void read_raw(tn_lines *lines) {
     if (!feof(lines->stream) && !ferror(lines->stream)) {
-        lines->chunk_end = fread(lines->chunk, 1, sizeof lines->chunk, lines->stream);
+        lines->raw_length += fread(lines->raw + lines->raw_length, 1,
+                                   sizeof lines->raw - lines->raw_length, lines->stream);
     }
+}
+
+/* A character that the end of `raw` cuts in two stays there. */
+static void refill(tn_lines *lines) {
+    read_raw(lines);
+    char *from = lines->raw;
+    char *to = lines->chunk;
+    if (lines->decoder == NULL) {
+        to = mempcpy(to, from, lines->raw_length);
+        lines->raw_length = 0;
+    } else {
+        (void)iconv(lines->decoder, &from, &lines->raw_length, &to, &(size_t){sizeof lines->chunk});
+        memmove(lines->raw, from, lines->raw_length);
+    }
+    lines->chunk_at = 0;
+    lines->chunk_end = (size_t)(to - lines->chunk);
 }
 
 static tn_status check_stream(const tn_lines *lines) {
@@ -26,33 +36,16 @@ static tn_status check_stream(const tn_lines *lines) {
     return TN_OK;
 }
 
-static int32_t read_byte(tn_lines *lines) {
+/* At EOF, bytes that are left in `raw` could not be decoded. */
+static int read_byte(tn_lines *lines) {
     if (lines->chunk_at == lines->chunk_end) {
         refill(lines);
     }
-    return lines->chunk_at == lines->chunk_end ? END_OF_FILE : lines->chunk[lines->chunk_at++];
+    return lines->chunk_at == lines->chunk_end ? EOF : (uint8_t)lines->chunk[lines->chunk_at++];
 }
 
-/* One byte, or one 16-bit unit. */
-static int32_t read_unit(tn_lines *lines) {
-    int32_t first = read_byte(lines);
-    if (lines->encoding == TN_ENCODING_BYTES || first == END_OF_FILE) {
-        return first;
-    }
-    int32_t second = read_byte(lines);
-    if (second == END_OF_FILE) {
-        return HALF_A_UNIT;
-    }
-    return lines->encoding == TN_ENCODING_UTF16_BIG ? first * 256 + second : second * 256 + first;
-}
-
-static bool skip_prefix(tn_lines *lines, const char *prefix) {
-    size_t length = strlen(prefix);
-    if (lines->chunk_end < length || memcmp(lines->chunk, prefix, length) != 0) {
-        return false;
-    }
-    lines->chunk_at = length;
-    return true;
+static bool starts_with(const tn_lines *lines, const char *prefix) {
+    return strncmp(lines->raw, prefix, strlen(prefix)) == 0;
 }
 
 tn_status tn_lines_start(tn_lines *lines, FILE *stream) {
@@ -66,24 +59,34 @@ tn_status tn_lines_start(tn_lines *lines, FILE *stream) {
     };
     memset(lines, 0, sizeof *lines);
     lines->stream = stream;
-    refill(lines);
+    read_raw(lines);
     TN_TRY(check_stream(lines));
     for (size_t i = 0; i < TN_COUNT_OF(containers); i++) {
-        if (skip_prefix(lines, containers[i].prefix)) {
+        if (starts_with(lines, containers[i].prefix)) {
             return tn_fail(TN_INVALID_ARGUMENT, "the file is %s", containers[i].advice);
         }
     }
-    if (skip_prefix(lines, "\xff\xfe")) {
-        lines->encoding = TN_ENCODING_UTF16_LITTLE;
-    } else if (skip_prefix(lines, "\xfe\xff")) {
-        lines->encoding = TN_ENCODING_UTF16_BIG;
-    } else {
-        (void)skip_prefix(lines, "\xef\xbb\xbf");
+    if (starts_with(lines, "\xff\xfe") || starts_with(lines, "\xfe\xff")) {
+        iconv_t decoder = iconv_open("UTF-8", "UTF-16");
+        if ((intptr_t)decoder == -1) {
+            return tn_fail(TN_UNSUPPORTED, "cannot decode UTF-16 (%s): save the file as UTF-8",
+                           strerror(errno));
+        }
+        lines->decoder = decoder;
+    } else if (starts_with(lines, "\ufeff")) {
+        refill(lines);
+        lines->chunk_at = strlen("\ufeff");
     }
     return TN_OK;
 }
 
-static tn_status append_byte(tn_lines *lines, int32_t byte) {
+void tn_lines_destroy(tn_lines *lines) {
+    if (lines->decoder != NULL) {
+        (void)iconv_close(lines->decoder);
+    }
+}
+
+static tn_status append_byte(tn_lines *lines, int byte) {
     if (lines->length == TN_CSV_MAX_ROW_BYTES) {
         return tn_fail(TN_INVALID_ARGUMENT,
                        "line %" PRIu64 ": the row is longer than the limit of %d bytes%s",
@@ -94,47 +97,30 @@ static tn_status append_byte(tn_lines *lines, int32_t byte) {
     return TN_OK;
 }
 
-/* Appends, as UTF-8, the UTF-16 character that starts with `unit`. */
-static tn_status append_character(tn_lines *lines, int32_t unit) {
-    int32_t code = unit;
-    if (unit >= 0xd800 && unit < 0xe000) {
-        int32_t low = read_unit(lines);
-        bool paired = unit < 0xdc00 && low >= 0xdc00 && low < 0xe000;
-        code = paired ? 0x10000 + (unit - 0xd800) * 0x400 + (low - 0xdc00) : HALF_A_UNIT;
-    }
-    if (code < 0) {
-        return tn_fail(TN_INVALID_ARGUMENT, "line %" PRIu64 ": the UTF-16 text is damaged",
-                       lines->line_count + 1);
-    }
-    static const int32_t lead_bits[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int trail_count = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    TN_TRY(append_byte(lines, lead_bits[trail_count] | code >> (6 * trail_count)));
-    while (trail_count-- > 0) {
-        TN_TRY(append_byte(lines, 0x80 | (code >> (6 * trail_count) & 0x3f)));
-    }
-    return TN_OK;
-}
-
 static tn_status append_line(tn_lines *lines, bool *out_found) {
-    int32_t unit = read_unit(lines);
-    if (unit == '\n' && lines->after_return) {
-        unit = read_unit(lines);
+    int byte = read_byte(lines);
+    if (byte == '\n' && lines->after_return) {
+        byte = read_byte(lines);
     }
-    *out_found = unit != END_OF_FILE;
-    for (; unit != END_OF_FILE && unit != '\n' && unit != '\r'; unit = read_unit(lines)) {
-        if (unit == 0) {
+    *out_found = byte != EOF;
+    for (; byte != EOF && byte != '\n' && byte != '\r'; byte = read_byte(lines)) {
+        if (byte == 0) {
             return tn_fail(TN_INVALID_ARGUMENT,
                            "line %" PRIu64 ": a NUL byte, so the file is binary and not text: "
                            "save it as CSV in UTF-8",
                            lines->line_count + 1);
         }
-        TN_TRY(lines->encoding == TN_ENCODING_BYTES ? append_byte(lines, unit)
-                                                    : append_character(lines, unit));
+        TN_TRY(append_byte(lines, byte));
     }
     lines->text[lines->length] = '\0';
-    lines->after_return = unit == '\r';
+    lines->after_return = byte == '\r';
     lines->line_count++;
-    return unit == END_OF_FILE ? check_stream(lines) : TN_OK;
+    TN_TRY(byte == EOF ? check_stream(lines) : TN_OK);
+    if (byte == EOF && lines->raw_length != 0) {
+        return tn_fail(TN_INVALID_ARGUMENT, "line %" PRIu64 ": the UTF-16 text is damaged",
+                       lines->line_count);
+    }
+    return TN_OK;
 }
 
 tn_status tn_lines_next(tn_lines *lines, bool *out_found) {

@@ -3,6 +3,7 @@
 #ifndef TN_CSV_LINES_H
 #define TN_CSV_LINES_H
 
+#include <iconv.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -13,28 +14,27 @@ enum {
     TN_CSV_MAX_ROW_BYTES = 65536
 };
 
-typedef enum tn_encoding {
-    TN_ENCODING_BYTES,
-    TN_ENCODING_UTF16_LITTLE,
-    TN_ENCODING_UTF16_BIG,
-} tn_encoding;
-
 typedef struct tn_lines {
     char text[TN_CSV_MAX_ROW_BYTES + 1]; /* Without the line end. */
     size_t length;
     uint64_t first_line; /* Of `text`, from 1. */
 
     FILE *stream;
-    tn_encoding encoding;
+    iconv_t decoder; /* From UTF-16, or NULL. */
     uint64_t line_count;
     bool after_return;
     size_t chunk_at;
     size_t chunk_end;
-    uint8_t chunk[16384];
+    char chunk[16384];
+    size_t raw_length;
+    char raw[8192]; /* Not yet decoded. It fits in `chunk` when it is. */
 } tn_lines;
 
 /* Finds the encoding, and names the common kinds of file that are not text. Borrows `stream`. */
 TN_MUST_CHECK tn_status tn_lines_start(tn_lines *lines, FILE *stream);
+
+/* Needed after a failed start too. */
+void tn_lines_destroy(tn_lines *lines);
 
 /* Replaces `text` with the next line. `*out_found` is false at the end of the file. */
 TN_MUST_CHECK tn_status tn_lines_next(tn_lines *lines, bool *out_found);

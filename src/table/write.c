@@ -15,11 +15,19 @@ typedef struct extras {
     bool in_place;
 } extras;
 
-/* Quotes cover the separators of every locale, since a cell cut in two could start a formula. */
+/* Where semicolons separate, a spreadsheet would start a cell after each. */
+static bool needs_quotes(const char *text) {
+    const char *at = strchr(text, ';');
+    while (at != NULL && !tn_plan_table_is_formula(at + 1)) {
+        at = strchr(at + 1, ';');
+    }
+    return at != NULL || strpbrk(text, ",\"\r\n\t") != NULL;
+}
+
 static void write_text(FILE *stream, const char *text, bool is_terminal) {
-    const char *quote = strpbrk(text, ",;\"\r\n\t") != NULL ? "\"" : "";
+    const char *quote = needs_quotes(text) ? "\"" : "";
     (void)fprintf(stream, "%s%s", quote, tn_plan_table_is_formula(text) ? "'" : "");
-    char shown[4 * TN_CSV_MAX_ROW_BYTES + 1];
+    static char shown[4 * TN_CSV_MAX_ROW_BYTES + 1];
     for (text = is_terminal ? tn_text_escape(text, shown, sizeof shown) : text; *text != '\0';
          text++) {
         if (*text == '"') {

@@ -101,7 +101,7 @@ static void an_optional_column_is_read_when_present(void **state) {
 
 static void a_line_end_split_between_reads_counts_once(void **state) {
     (void)state;
-    size_t chunk_bytes = sizeof(((tn_lines *)NULL)->chunk);
+    size_t chunk_bytes = sizeof(((tn_lines *)NULL)->raw);
     check_rows(padded("", 't', chunk_bytes - 1, "\r\nname,size_bytes\r\na,1"), "[3 a=1]");
 }
 
@@ -125,6 +125,19 @@ static void utf16_is_read_in_both_byte_orders(void **state) {
     }
 }
 
+static void a_utf16_character_split_between_reads_is_whole(void **state) {
+    (void)state;
+    static const char16_t rest[] = u"\nname,size_bytes\n\U0001f600,1";
+    static char16_t text[sizeof(((tn_lines *)NULL)->raw)] = {0xfeff};
+    size_t start = TN_COUNT_OF(text) / 2 - sizeof "\nname,size_bytes\n";
+    for (size_t i = 1; i < start; i++) {
+        text[i] = u'\u4e0a';
+    }
+    memcpy(text + start, rest, sizeof rest);
+    assert_ok(read_bytes(text, 2 * start + sizeof rest - 2));
+    assert_string_equal(rows, "[3 \U0001f600=1]");
+}
+
 static void a_bad_header_names_the_cause(void **state) {
     (void)state;
     check_refused("", "the file is empty");
@@ -139,6 +152,7 @@ static void a_bad_row_names_the_cause_and_the_line(void **state) {
     check_refused("name,size_bytes\na,1\nb\n", "line 3: the row has 1 field, but the header has 2");
     check_refused("name,size_bytes\n\"a,1\nb,2\n", "line 2: field 1 has a quote that is never");
     check_refused("name,size_bytes\na,\"1\"2\n", "line 2: field 2 has text after its closing");
+    check_refused("name,size_bytes\n\"a\"x,1\n\"b\",2\n", "line 2: field 1 has text after its");
     check_refused("name,size_bytes\na,\n", "line 2: size_bytes '' is empty");
     check_refused("name;size_bytes\na;4.096\n", "line 2: size_bytes '4.096' is ambiguous");
 }
@@ -201,6 +215,7 @@ int main(void) {
         cmocka_unit_test(an_optional_column_is_read_when_present),
         cmocka_unit_test(a_line_end_split_between_reads_counts_once),
         cmocka_unit_test(utf16_is_read_in_both_byte_orders),
+        cmocka_unit_test(a_utf16_character_split_between_reads_is_whole),
         cmocka_unit_test(a_bad_header_names_the_cause),
         cmocka_unit_test(a_bad_row_names_the_cause_and_the_line),
         cmocka_unit_test(an_unquoted_thousands_comma_is_never_misread),

@@ -15,6 +15,7 @@ HEADERS = {
     "OPENCL": ("CL/cl_layer.h", "opencl-c-headers"),
     "VALGRIND": ("valgrind/memcheck.h", "valgrind"),
     "DW": ("elfutils/libdwfl.h", "libdw-dev"),
+    "CSV": ("csv.h", "libcsv-dev"),
 }
 
 

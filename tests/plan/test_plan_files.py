@@ -153,6 +153,10 @@ def test_no_cell_is_a_formula_and_each_reads_back_unchanged(plan, tmp_path, form
     assert ElementTree.parse(tmp_path / "out.svg").find(".//{*}title").text.startswith(formula)
 
 
+def test_a_formula_after_a_semicolon_is_inside_quotes(plan):
+    assert '\n"a;b;=A1",' in planned(plan, f"{HEADER}\na;b;=A1,0,1,8\n")
+
+
 def test_ids_that_differ_by_an_apostrophe_stay_apart(plan):
     """Version 0.1 wrote such a table."""
     output = planned(plan, f"{HEADER},offset\n'+A1,0,1,8,0\n+A1,0,1,8,8\n'=A1,0,1,8,16\n")
