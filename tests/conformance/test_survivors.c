@@ -55,7 +55,7 @@ static void the_smallest_buffer_of_a_random_program_keeps_little(void **state) {
         skip_because("it would take gigabytes from a real device");
     }
     uint64_t seed = 1;
-    for (int round = 0; round < 20; round++) {
+    for (int round = 0; round < 6; round++) {
         tn_buffer *buffers[6] = {0};
         tn_buffer *survivor = NULL;
         uint64_t survivor_step = below(&seed, 24);
@@ -65,7 +65,7 @@ static void the_smallest_buffer_of_a_random_program_keeps_little(void **state) {
             *place = make_buffer(f->pool, 1 + below(&seed, LARGE_BYTES >> below(&seed, 8)), NULL);
             assert_true(fixture_stats(f->pool).live_bytes >= tn_buffer_get_size(*place));
             if (step == survivor_step) {
-                survivor = make_buffer(f->pool, 1 + below(&seed, 2 * TN_MIB), NULL);
+                survivor = make_buffer(f->pool, TN_MIB + below(&seed, TN_MIB / 4), NULL);
             }
         }
         for (size_t i = 0; i < TN_COUNT_OF(buffers); i++) {

@@ -4,6 +4,7 @@ tenure_add_test(test_trace test_trace.c)
 target_link_libraries(test_trace PRIVATE test_support)
 tenure_add_device_test(test_replay test_replay.c)
 target_link_libraries(test_replay PRIVATE tenure_tools)
+target_compile_definitions(test_replay PRIVATE TN_TRACES="${PROJECT_SOURCE_DIR}/bench/traces")
 
 tenure_add_pytest(replay_command test_replay_command.py test_devices_command.py)
 # A sanitizer's shadow memory would be counted as resident.

@@ -106,6 +106,25 @@ static void touching_more_than_is_free_is_refused(void **state) {
     tn_device_release(device);
 }
 
+static void slabs_follow_the_live_bytes_of_recorded_programs(void **state) {
+    fixture *f = *state;
+    if (!fixture_device_is("opencl")) {
+        skip_because("one device with slabs is enough for traces this large");
+    }
+    static const char *const paths[] = {
+        TN_TRACES "/bert-serve.csv", TN_TRACES "/bert-train.csv", TN_TRACES "/gpt-generate.csv",
+        TN_TRACES "/numpy-features.csv", TN_TRACES "/vision-serve.csv"};
+    for (size_t i = 0; i < TN_COUNT_OF(paths); i++) {
+        tn_trace recorded;
+        tn_pool_stats stats;
+        assert_ok(tn_trace_load(paths[i], &recorded));
+        assert_ok(tn_replay_measure(&recorded, f->device, NULL, false, &stats));
+        tn_trace_destroy(&recorded);
+        assert_in_range(100 * stats.peak_held_bytes / stats.peak_live_bytes, 100, 120);
+        assert_in_range(stats.device_allocation_count, 1, 3 * stats.allocation_count / 100);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(every_event_reaches_the_pool_and_the_hook),
@@ -113,6 +132,7 @@ int main(void) {
         fixture_test(a_refused_request_names_its_line),
         fixture_test(freed_memory_waits_for_a_lagging_queue),
         fixture_test(a_failed_queue_ends_the_replay_and_its_memory_is_set_aside),
+        fixture_test(slabs_follow_the_live_bytes_of_recorded_programs),
         fixture_test(only_host_memory_is_touched),
         fixture_test(touching_more_than_is_free_is_refused),
     };
