@@ -2,8 +2,8 @@
  *
  * Backends copy only runs of bytes. Elements that form a few runs, or long ones, go to the queue a
  * run at a time. Others are rearranged on the calling thread, in place if they are in host memory
- * and else in an image of their bytes. An image is written back only if it has no gaps, which may
- * be another view's, or if packed elements leave no other way. */
+ * and else in an image of their bytes. An image's gaps are not written back, since they may be
+ * another view's. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -132,6 +132,35 @@ static tn_status read_elements(tn_queue *queue, uint8_t *to, const tn_tensor *fr
     return status;
 }
 
+/* Writes back each stretch of bytes that hold some bit of an element. */
+static tn_status write_image(tn_queue *queue, const tn_tensor *to, tn_extent extent,
+                             const uint8_t *image, tn_point *out_point) {
+    tn_place place = extent_start(to, extent);
+    if (extent.size_bytes == tn_layout_size_bytes(&to->layout)) {
+        return tn_transfer_write(queue, place, image, extent.size_bytes, out_point);
+    }
+    uint8_t *is_used = NULL;
+    TN_TRY(tn_scratch_allocate(extent.size_bytes, &is_used));
+    tn_runs runs;
+    tn_runs_start(&runs, &to->layout, tn_layout_strides(&to->layout), NULL);
+    do {
+        uint64_t bit = 8 * extent.before_bytes + (uint64_t)runs.to_bit;
+        memset(is_used + bit / 8, 1, tn_bytes_for_bits(bit + runs.run_bits) - bit / 8);
+    } while (tn_runs_advance(&runs));
+    tn_status status = TN_OK;
+    for (uint64_t start = 0, end = 0; status == TN_OK && start < extent.size_bytes; start = end) {
+        while (end < extent.size_bytes && is_used[end] == is_used[start]) {
+            end++;
+        }
+        if (is_used[start]) {
+            status = tn_transfer_write(queue, (tn_place){to->buffer, place.offset_bytes + start},
+                                       image + start, end - start, out_point);
+        }
+    }
+    free(is_used);
+    return status;
+}
+
 static tn_status write_elements(tn_queue *queue, const tn_tensor *to, const uint8_t *from,
                                 tn_point *out_point) {
     const tn_layout *layout = &to->layout;
@@ -156,8 +185,7 @@ static tn_status write_elements(tn_queue *queue, const tn_tensor *to, const uint
     tn_status status = read_image(queue, to, extent, &image);
     if (status == TN_OK) {
         tn_runs_copy(&runs, image + extent.before_bytes, from);
-        status =
-            tn_transfer_write(queue, extent_start(to, extent), image, extent.size_bytes, out_point);
+        status = write_image(queue, to, extent, image, out_point);
     }
     free(image);
     return status;

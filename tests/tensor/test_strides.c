@@ -160,6 +160,22 @@ static void writing_a_column_leaves_its_neighbour_to_another_queue(void **state)
     }
 }
 
+/* On the test device and the CUDA stand-in, the first queue's write runs last. */
+static void writing_packed_elements_leaves_the_bytes_between_to_another_queue(void **state) {
+    fixture *f = *state;
+    tn_queue *other = make_queue(f->device);
+    tn_buffer *buffer = make_buffer(f->pool, 3, NULL);
+    tn_tensor *ends = make_view(buffer, (tn_dtype){TN_DTYPE_UINT, 4, 1}, SHAPE(2),
+                                (tn_view_options){.strides = INT64S(4)});
+    assert_ok(tn_buffer_fill(f->queue, buffer, 0, 3, "\x55", 1, NULL));
+    assert_ok(tn_tensor_write(f->queue, ends, "\x21", 1, NULL));
+    assert_ok(tn_buffer_fill(other, buffer, 1, 1, "\x77", 1, NULL));
+    assert_ok(tn_queue_finish(other, TN_WAIT_FOREVER));
+    uint8_t found[3];
+    assert_ok(tn_buffer_read(f->queue, found, buffer, 0, sizeof found));
+    assert_memory_equal(found, "\x51\x77\x52", sizeof found);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         tensor_test(copies_on_a_device_match_the_model),
@@ -167,6 +183,7 @@ int main(void) {
         tensor_test(overlapping_copies_read_the_source_first),
         tensor_test(rows_that_lie_far_apart_are_read_without_their_gaps),
         tensor_test(writing_a_column_leaves_its_neighbour_to_another_queue),
+        tensor_test(writing_packed_elements_leaves_the_bytes_between_to_another_queue),
     };
     return fixture_run(tests);
 }
