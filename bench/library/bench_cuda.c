@@ -28,6 +28,7 @@ enum {
 
 static const uint32_t lags[] = {1, 8, 64};
 static const tn_stand_in_controls *stand_in;
+static uint64_t device_gib = 16; /* It decides the size of a page. */
 
 typedef struct run {
     tn_queue *queue;
@@ -64,8 +65,8 @@ static tn_status use(void *context, const tn_trace_event *event, const tn_lease 
 
 static outcome replay(const tn_trace *trace, uint64_t warm_up_events, uint32_t lag,
                       uint64_t wait_ms) {
-    stand_in->set_settings(
-        (tn_stand_in_settings){.lag = lag, .ignores_clock = true, .discards_contents = true});
+    stand_in->set_settings((tn_stand_in_settings){
+        .lag = lag, .ignores_clock = true, .discards_contents = true, .device_gib = device_gib});
     tn_device *device = NULL;
     tn_pool *pool = NULL;
     run current = {.events_until_warm = warm_up_events,
@@ -209,6 +210,9 @@ int main(int argc, char **argv) {
                  "Target: no mapping call in the last 10.");
     report_simple_step();
     report_files(paths, count, true);
+    device_gib = 80;
+    print_header("Whole traces on a GPU of 80 GiB, whose pages are 16 MiB. The same target.");
+    report_files(paths, count, false);
     globfree(&found);
     return 0;
 }

@@ -38,7 +38,7 @@ TN_API tn_device *tn_queue_get_device(const tn_queue *queue);
 TN_API TN_MUST_CHECK tn_status tn_queue_mark(tn_queue *queue, tn_point *out_point);
 
 /* Holds back later work on `queue` until `point`, of any queue on any device, has completed. If
- * that point fails, so does `queue`. The caller does not wait. */
+ * that point fails, so does `queue`. The caller does not wait, except as tenure/cuda.h says. */
 TN_API TN_MUST_CHECK tn_status tn_queue_wait_point(tn_queue *queue, tn_point point);
 
 /* Waits until everything submitted so far has finished, then collects. */

@@ -32,6 +32,7 @@ typedef struct tn_location {
     uint64_t block_offset_bytes; /* The first byte, from the start of the block. */
     void *window;                /* The buffer's window, on backends that have them. */
     uint64_t window_offset_bytes;
+    bool is_final; /* A host source whose bytes are already in place. */
 } tn_location;
 
 typedef enum tn_move_result {
@@ -76,8 +77,8 @@ typedef struct tn_page_calls {
                    bool huge);
 } tn_page_calls;
 
-/* In-order queues. The core serialises the calls that submit (create to gate_close) for each
- * queue; poll and wait may run beside them and beside each other. */
+/* In-order queues. The core serialises the calls that submit (create to gate_close, map, unmap) for
+ * each queue; poll and wait may run beside them and beside each other. */
 typedef struct tn_queue_calls {
     /* Sets `queue->native`. `adopted` is NULL, or whatever the backend gave tn_queue_adopt. */
     tn_status (*create)(tn_queue *queue, void *adopted);
@@ -97,9 +98,17 @@ typedef struct tn_queue_calls {
      * TN_UNSUPPORTED makes the core use a gate. May be NULL. */
     tn_status (*follow)(tn_queue *queue, tn_queue *other, uint64_t count);
     /* Holds back later work until gate_open, which the core calls once, from a thread of its own
-     * and before destroy. */
+     * and before destroy. TN_UNSUPPORTED makes the caller's thread wait instead. */
     tn_status (*gate_close)(tn_queue *queue, void **out_gate);
     void (*gate_open)(tn_queue *queue, void *gate);
+    /* For a driver that may read a host source as soon as a copy is queued, and NULL elsewhere.
+     * `copy` then gets only sources that are ready, and never two host ends. For the rest, the core
+     * writes to `*out_address` after the map has run and before the unmap does. */
+    tn_status (*map)(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
+                     uint8_t **out_address);
+    tn_status (*unmap)(tn_queue *queue, const tn_location *to, uint8_t *address);
+    /* Waits for all work on the queue's device, whoever queued it and wherever. May be NULL. */
+    tn_status (*finish_device)(tn_queue *queue);
     /* Gives the highest signalled count that is done, or zero if none is, also when it fails.
      * A failure means that the queue has failed for good. Does not wait. */
     tn_status (*poll)(tn_queue *queue, uint64_t *out_count);

@@ -17,7 +17,8 @@ tn_status tn_queue_adopt(tn_device *device, void *adopted, tn_queue **out_queue)
     if (queue == NULL) {
         status = tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue on %s", device->name);
     } else {
-        *queue = (tn_queue){.device = device, .id = id, .references = 1};
+        *queue =
+            (tn_queue){.device = device, .id = id, .references = 1, .is_lent = adopted != NULL};
         status = device->backend->queues->create(queue, adopted);
     }
     if (status != TN_OK) {

@@ -29,11 +29,14 @@ struct tn_queue {
     /* State that a higher layer keeps per queue, such as staging memory. Whoever installs it by
      * compare-and-swap provides its release, which runs once the queue has finished. */
     struct tn_queue_attachment *_Atomic attachment;
+    /* The program has the native queue, and may add work to it at any time. Never cleared. */
+    _Atomic bool is_lent;
 
     /* The rest is the core's own. */
     _Atomic uint64_t signalled; /* The highest count that the backend has taken. */
     tn_mutex submit_lock;       /* Held across the backend's calls that submit. */
     struct tn_relay *relay;     /* Under submit_lock. NULL until a gate is needed. */
+    uint64_t host_writes_count; /* Under submit_lock. Host memory may change until this count. */
     tn_mutex state_lock;        /* Guards what follows. No other lock is taken under it. */
     tn_dependencies dependencies;
     char failure[256];

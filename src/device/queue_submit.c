@@ -35,9 +35,9 @@ static tn_status fail_queue(tn_queue *queue) {
     return tn_queue_check_failure(queue);
 }
 
-/* Gives out a point and drops the lock. Work that is queued but cannot be signalled could finish
+/* Gives out a point. Work that is queued but cannot be signalled could finish
  * at any time, so that fails the queue. */
-static tn_status end(tn_queue *queue, tn_status status, bool has_work, tn_point *out_point) {
+static tn_status give_point(tn_queue *queue, tn_status status, bool has_work, tn_point *out_point) {
     uint64_t count = next_count(queue);
     bool queued = has_work && (status == TN_OK || status == TN_DEVICE_LOST);
     if (status == TN_OK) {
@@ -52,15 +52,55 @@ static tn_status end(tn_queue *queue, tn_status status, bool has_work, tn_point 
         atomic_store(&tn_slot_of(queue->id)->submitted, count);
         *out_point = (tn_point){queue->id, count};
     }
+    return status;
+}
+
+/* Gives out a point and drops the lock. */
+static tn_status end(tn_queue *queue, tn_status status, bool has_work, tn_point *out_point) {
+    status = give_point(queue, status, has_work, out_point);
     tn_mutex_unlock(&queue->submit_lock);
     return status;
+}
+
+/* True if nothing that the queue runs or waits for can still change host memory. */
+static bool is_host_memory_settled(tn_queue *queue) {
+    return !atomic_load(&queue->is_lent) &&
+           tn_point_update((tn_point){queue->id, queue->host_writes_count}) == TN_POINT_COMPLETE;
+}
+
+/* Stops the queue after its earlier work while the relay thread copies. */
+static tn_status copy_at_gate(tn_queue *queue, tn_host_copy copy) {
+    tn_point earlier = {0};
+    TN_TRY(give_point(queue, TN_OK, false, &earlier));
+    return tn_relay_hold(queue, earlier, copy);
+}
+
+static tn_status enqueue_copy(tn_queue *queue, const tn_location *to, const tn_location *from,
+                              uint64_t size_bytes) {
+    const tn_queue_calls *calls = calls_of(queue);
+    tn_host_copy copy = {to->host_address, from->host_address, size_bytes};
+    if (calls->map == NULL || copy.from == NULL ||
+        (copy.to == NULL && (from->is_final || is_host_memory_settled(queue)))) {
+        return calls->copy(queue, to, from, size_bytes);
+    }
+    if (copy.to != NULL) {
+        return copy_at_gate(queue, copy);
+    }
+    TN_TRY(calls->map(queue, to, size_bytes, &copy.to));
+    tn_status status = copy_at_gate(queue, copy);
+    /* The map has spoilt the target, so from here on a failure is the queue's. */
+    return calls->unmap(queue, to, copy.to) == TN_OK && status == TN_OK ? TN_OK : TN_DEVICE_LOST;
 }
 
 tn_status tn_queue_submit_copy(tn_queue *queue, const tn_location *to, const tn_location *from,
                                uint64_t size_bytes, tn_point *out_point) {
     *out_point = (tn_point){0};
     TN_TRY(begin(queue));
-    return end(queue, calls_of(queue)->copy(queue, to, from, size_bytes), true, out_point);
+    tn_status status = enqueue_copy(queue, to, from, size_bytes);
+    if (status == TN_OK && to->host_address != NULL) {
+        queue->host_writes_count = next_count(queue);
+    }
+    return end(queue, status, true, out_point);
 }
 
 tn_status tn_queue_submit_fill(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
@@ -140,9 +180,10 @@ static tn_status depend(tn_queue *queue, tn_point point) {
     }
     tn_status status = follow_in_driver(queue, point);
     if (status == TN_UNSUPPORTED) {
-        status = tn_relay_hold(queue, point);
+        status = tn_relay_hold(queue, point, (tn_host_copy){0});
     }
     if (status == TN_OK) {
+        queue->host_writes_count = next_count(queue);
         tn_mutex_lock(&queue->state_lock);
         list->entries[list->end++] = (tn_dependency){point, next_count(queue)};
         tn_mutex_unlock(&queue->state_lock);
@@ -150,8 +191,8 @@ static tn_status depend(tn_queue *queue, tn_point point) {
     return status;
 }
 
-tn_status tn_queue_wait_point(tn_queue *queue, tn_point point) {
-    TN_REQUIRE(queue);
+/* TN_UNSUPPORTED if the queue cannot be held back. */
+static tn_status hold_back(tn_queue *queue, tn_point point) {
     TN_TRY(begin(queue));
     bool complete = false;
     tn_status status = tn_point_poll(point, &complete);
@@ -162,5 +203,15 @@ tn_status tn_queue_wait_point(tn_queue *queue, tn_point point) {
         status = fail_queue(queue);
     }
     tn_mutex_unlock(&queue->submit_lock);
+    return status;
+}
+
+tn_status tn_queue_wait_point(tn_queue *queue, tn_point point) {
+    TN_REQUIRE(queue);
+    tn_status status = hold_back(queue, point);
+    if (status == TN_UNSUPPORTED) {
+        tn_point_await_stop(point);
+        status = hold_back(queue, point);
+    }
     return status;
 }

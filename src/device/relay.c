@@ -1,6 +1,7 @@
 #include "device/relay.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/thread.h"
 #include "device/point_slot.h"
@@ -8,6 +9,7 @@
 typedef struct hold {
     struct hold *next;
     tn_point point;
+    tn_host_copy copy;
     void *gate;
 } hold;
 
@@ -49,6 +51,9 @@ static void open_gates(void *context) {
     for (hold *next = take_next(relay); next != NULL; next = take_next(relay)) {
         /* A failure reaches the queue through its list of dependencies. */
         tn_point_await_stop(next->point);
+        if (next->copy.size_bytes != 0 && tn_point_peek(next->point) == TN_POINT_COMPLETE) {
+            memcpy(next->copy.to, next->copy.from, next->copy.size_bytes);
+        }
         relay->queue->device->backend->queues->gate_open(relay->queue, next->gate);
         free(next);
     }
@@ -69,7 +74,7 @@ static tn_status start(tn_queue *queue) {
     return TN_OK;
 }
 
-tn_status tn_relay_hold(tn_queue *queue, tn_point point) {
+tn_status tn_relay_hold(tn_queue *queue, tn_point point, tn_host_copy copy) {
     if (queue->relay == NULL) {
         TN_TRY(start(queue));
     }
@@ -77,7 +82,7 @@ tn_status tn_relay_hold(tn_queue *queue, tn_point point) {
     if (added == NULL) {
         return tn_fail(TN_OUT_OF_MEMORY, "no host memory to hold a queue back");
     }
-    *added = (hold){.point = point};
+    *added = (hold){.point = point, .copy = copy};
     tn_status status = queue->device->backend->queues->gate_close(queue, &added->gate);
     if (status != TN_OK) {
         free(added);

@@ -18,6 +18,7 @@ typedef struct step {
     uint64_t size_bytes;
     const void *pattern;
     size_t pattern_bytes;
+    bool is_source_final; /* This thread has just written it. */
 } step;
 
 static tn_place advance(tn_place place, uint64_t distance_bytes) {
@@ -48,6 +49,7 @@ static tn_status submit(tn_queue *queue, const step *work, tn_point *out_point) 
     } else {
         tn_location from;
         TN_TRY(prepare(queue, work->from, &from));
+        from.is_final = work->is_source_final;
         status = tn_queue_submit_copy(queue, &to, &from, work->size_bytes, out_point);
         tn_buffer_note_use(work->from.buffer, *out_point);
     }
@@ -132,7 +134,8 @@ tn_status tn_transfer_upload(tn_queue *queue, tn_place to, uint64_t size_bytes, 
         tn_place stage = {0};
         TN_TRY(tn_staging_acquire(queue, chunk_bytes, &stage.buffer));
         produce(context, host_address(stage), done, chunk_bytes);
-        tn_status status = run_copy(queue, advance(to, done), stage, chunk_bytes, out_point);
+        step work = {advance(to, done), stage, chunk_bytes, .is_source_final = true};
+        tn_status status = run(queue, &work, out_point);
         tn_buffer_release(stage.buffer);
         TN_TRY(status);
     }

@@ -4,6 +4,7 @@ foreach(part IN ITEMS faults interop transfers)
   tenure_add_device_test(cuda_${part} test_${part}.c support.c DEVICES cuda)
   target_include_directories(cuda_${part} SYSTEM PRIVATE ${TENURE_CUDA_INCLUDE_DIR})
 endforeach()
+target_compile_definitions(cuda_faults PRIVATE CUDA_HEADER="${TENURE_CUDA_INCLUDE_DIR}/cuda.h")
 
 tenure_add_test(cuda_stand_in_rules test_stand_in.c)
 target_link_libraries(cuda_stand_in_rules PRIVATE cuda_stand_in)

@@ -1,4 +1,5 @@
 /* What the backend does when a driver call fails or the device is lost. */
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -133,7 +134,8 @@ static void a_lost_device_says_so_and_everything_can_still_be_released(void **st
     tn_point point;
     hold *held = hold_queue(f->queue);
     assert_ok(tn_buffer_copy(f->queue, on_host, 0, on_device, 0, 4096, &point));
-    stand_in->lose_device(0);
+    stand_in->lose_device(0, CUDA_ERROR_ILLEGAL_ADDRESS);
+    hold_lift(held);
     assert_status(tn_point_wait(point, TN_WAIT_FOREVER), TN_DEVICE_LOST);
     assert_message_has("CUDA_ERROR_ILLEGAL_ADDRESS");
     assert_status(tn_queue_mark(f->queue, &point), TN_DEVICE_LOST);
@@ -141,9 +143,50 @@ static void a_lost_device_says_so_and_everything_can_still_be_released(void **st
     tn_buffer *buffer = NULL;
     assert_status(tn_queue_create(f->device, &queue), TN_DEVICE_LOST);
     assert_status(tn_buffer_create(f->pool, 256 * TN_MIB, NULL, &buffer), TN_DEVICE_LOST);
-    hold_lift(held);
     tn_buffer_release(on_device);
     tn_buffer_release(on_host);
+}
+
+static void held_work_that_the_driver_refuses_fails_the_queue_from_there_on(void **state) {
+    const fixture *f = *state;
+    need_stand_in();
+    tn_buffer *buffer = create_buffer(f->pool, 4096);
+    tn_point points[2];
+    hold *held = hold_queue(f->queue);
+    assert_ok(tn_buffer_fill(f->queue, buffer, 0, 4096, "", 1, &points[0]));
+    assert_ok(tn_buffer_fill(f->queue, buffer, 0, 4096, "0123", 4, &points[1]));
+    fail_call("cuMemsetD32Async");
+    hold_lift(held);
+    tn_status status = tn_point_wait(points[1], TN_WAIT_FOREVER);
+    fail_call(NULL);
+    assert_int_equal(status, TN_DEVICE_LOST);
+    assert_message_has("cuMemsetD32Async");
+    assert_true(is_complete(points[0]));
+    tn_buffer_release(buffer);
+}
+
+/* The header describes each error in a comment before it. */
+static void every_error_that_cuda_h_calls_fatal_is_a_lost_device(void **state) {
+    const fixture *f = *state;
+    const tn_stand_in_controls *stand_in = need_stand_in();
+    FILE *header = fopen(CUDA_HEADER, "r");
+    assert_non_null(header);
+    unsigned fatal_count = 0;
+    bool is_fatal = false;
+    for (char line[512]; fgets(line, sizeof line, header) != NULL;) {
+        is_fatal = (is_fatal && strstr(line, "/**") == NULL) || strstr(line, "relaunched") != NULL;
+        const char *value = strchr(line, '=');
+        if (is_fatal && value != NULL && strstr(line, "CUDA_ERROR_") != NULL) {
+            tn_device_info info = {.struct_size = sizeof info};
+            stand_in->lose_device(0, (int)strtol(value + 1, NULL, 10));
+            if (tn_device_get_info(f->device, &info) != TN_DEVICE_LOST) {
+                fail_msg("not a lost device: %s", line);
+            }
+            fatal_count++;
+        }
+    }
+    assert_int_equal(fclose(header), 0);
+    assert_true(fatal_count >= 10);
 }
 
 static void a_driver_that_does_not_start_is_unavailable(void **state) {
@@ -179,6 +222,8 @@ int main(void) {
         fixture_test(a_page_that_will_not_unmap_is_freed_with_its_reservation),
         fixture_test(a_fill_that_fails_part_way_fails_the_queue_and_sets_the_memory_aside),
         fixture_test(a_lost_device_says_so_and_everything_can_still_be_released),
+        fixture_test(held_work_that_the_driver_refuses_fails_the_queue_from_there_on),
+        fixture_test(every_error_that_cuda_h_calls_fatal_is_a_lost_device),
         fixture_test(a_driver_that_does_not_start_is_unavailable),
         fixture_test(a_forked_child_is_told_that_it_cannot_use_cuda),
     };

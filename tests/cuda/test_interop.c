@@ -58,21 +58,56 @@ static void a_kernel_runs_on_an_adopted_stream_which_stays_the_programs(void **s
 
 static void a_buffer_released_under_a_kernel_is_not_reused_until_it_ends(void **state) {
     const fixture *f = *state;
+    need_stand_in();
     kernel add_one = kernel_load(f->device);
     tn_buffer *first = create_words(f, f->queue, 0);
     CUdeviceptr pointers[2] = {0};
     assert_ok(tn_cuda_buffer_get_native(first, &pointers[0]));
-    hold *held = hold_queue(f->queue);
+    /* The stream stays behind until it is waited for. */
+    tn_stand_in_settings settings = need_stand_in()->get_settings();
+    tn_stand_in_settings lazy = settings;
+    lazy.ignores_clock = true;
+    need_stand_in()->set_settings(lazy);
     assert_ok(kernel_launch(&add_one, f->queue, first, WORD_COUNT, 1));
     tn_buffer_release(first);
     assert_ok(tn_pool_trim(f->pool, 0, NULL));
     tn_buffer *second = create_buffer(f->pool, WORDS_BYTES);
     assert_ok(tn_cuda_buffer_get_native(second, &pointers[1]));
     assert_int_not_equal(pointers[0], pointers[1]);
-    hold_lift(held);
+    need_stand_in()->set_settings(settings);
     assert_ok(tn_queue_finish(f->queue, TN_WAIT_FOREVER));
     assert_int_equal(fixture_stats(f->pool).waiting_bytes, 0);
     tn_buffer_release(second);
+    kernel_unload(&add_one);
+}
+
+static void *lift_soon(void *held) {
+    tn_os_sleep_ns(20 * TN_NS_PER_MS);
+    hold_lift(held);
+    return NULL;
+}
+
+/* The first round takes the stream while work is held back, and the second has it already. */
+static void a_kernel_follows_a_point_of_another_device(void **state) {
+    const fixture *f = *state;
+    kernel add_one = kernel_load(f->device);
+    tn_buffer *words = create_buffer(f->pool, WORDS_BYTES);
+    tn_queue *on_host = NULL;
+    assert_ok(tn_queue_create(f->host, &on_host));
+    for (uint32_t value = 10; value <= 20; value += 10) {
+        pthread_t lifter;
+        hold *held = hold_queue(on_host);
+        tn_point awaited = mark_queue(on_host);
+        assert_int_equal(pthread_create(&lifter, NULL, lift_soon, held), 0);
+        assert_ok(tn_queue_wait_point(f->queue, awaited));
+        assert_ok(tn_buffer_fill(f->queue, words, 0, WORDS_BYTES, &value, sizeof value, NULL));
+        assert_ok(kernel_launch(&add_one, f->queue, words, WORD_COUNT, 1));
+        assert_true(is_complete(awaited));
+        assert_words(f->queue, words, value + 1);
+        assert_int_equal(pthread_join(lifter, NULL), 0);
+    }
+    tn_queue_release(on_host);
+    tn_buffer_release(words);
     kernel_unload(&add_one);
 }
 
@@ -233,6 +268,27 @@ static void a_capturing_stream_refuses_work_while_other_queues_carry_on(void **s
     tn_buffer_release(words);
 }
 
+static void the_default_stream_is_left_alone_while_a_blocking_stream_captures(void **state) {
+    const fixture *f = *state;
+    tn_queue *queue = NULL;
+    CUstream stream = NULL;
+    CUgraph graph = NULL;
+    tn_point point;
+    assert_ok(tn_cuda_queue_adopt(f->device, NULL, &queue));
+    push_context(f->device);
+    assert_cuda(cuStreamCreate, &stream, CU_STREAM_DEFAULT);
+    assert_cuda(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    assert_status(tn_queue_mark(queue, &point), TN_UNSUPPORTED);
+    assert_message_has("capturing");
+    tn_queue_release(queue);
+    assert_cuda(cuStreamEndCapture, stream, &graph);
+    if (graph != NULL) {
+        assert_cuda(cuGraphDestroy, graph);
+    }
+    assert_cuda(cuStreamDestroy, stream);
+    pop_context();
+}
+
 static void only_cuda_objects_have_cuda_handles(void **state) {
     const fixture *f = *state;
     tn_pool *pinned = fixture_create_pool(f, (tn_pool_options){.flags = TN_POOL_PINNED_HOST});
@@ -272,6 +328,8 @@ int main(void) {
         fixture_test(the_threads_current_context_is_left_as_it_was),
         fixture_test(a_per_thread_stream_or_another_gpus_is_refused),
         fixture_test(a_capturing_stream_refuses_work_while_other_queues_carry_on),
+        fixture_test(the_default_stream_is_left_alone_while_a_blocking_stream_captures),
+        fixture_test(a_kernel_follows_a_point_of_another_device),
         fixture_test(only_cuda_objects_have_cuda_handles),
     };
     return fixture_run(tests);

@@ -111,6 +111,9 @@ static void mappings_follow_the_granularity_and_are_never_split(void **state) {
     CUdeviceptr address = 0;
     breaks(cuMemCreate(&other, PAGE / 2, &on_device, 0), "granularity");
     breaks(cuMemCreate(&other, PAGE, &(CUmemAllocationProp){0}, 0), "pinned on a device");
+    CUmemAllocationProp shared = on_device;
+    shared.requestedHandleTypes = CU_MEM_HANDLE_TYPE_WIN32;
+    breaks(cuMemCreate(&other, PAGE, &shared, 0), "as the device supports");
     breaks(cuMemAddressReserve(&address, PAGE, 3, 0, 0), "power of two");
     breaks(cuMemMap(range + 2 * PAGE + 4096, 2 * PAGE, 0, handle, 0), "granularity");
     breaks(cuMemMap(range + 2 * PAGE, PAGE, 0, handle, 0), "mapped whole");
@@ -167,6 +170,9 @@ static void nothing_goes_while_a_stream_needs_it(void **state) {
     *pinned = 0;
     ok(cuStreamWaitValue32(stream, (uintptr_t)pinned, 1, CU_STREAM_WAIT_VALUE_GEQ));
     breaks(cuMemFree(memory), "may deadlock");
+    breaks(cuEventQuery(event), "may deadlock");
+    breaks(cuStreamSynchronize(stream), "may deadlock");
+    breaks(cuCtxSynchronize(), "may deadlock");
     *pinned = 1;
 }
 
@@ -192,6 +198,11 @@ static void handles_and_sizes_are_checked(void **state) {
     ok(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     breaks(cuEventQuery(event), "during a capture");
     breaks(cuEventRecord(event, stream), "captured");
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    assert_int_equal(cuStreamIsCapturing(NULL, &capture), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    breaks(cuEventRecord(event, NULL), "captured");
+    breaks(cuStreamSynchronize(NULL), "captured");
+    breaks(cuCtxSynchronize(), "captured");
     ok(cuStreamEndCapture(stream, &graph));
 }
 
@@ -258,7 +269,7 @@ static void a_lost_device_drops_its_work_and_stays_lost(void **state) {
     *pinned = 1;
     ok(cuMemcpyDtoHAsync(pinned, memory, 4, stream));
     ok(cuEventRecord(event, stream));
-    tn_stand_in.lose_device(0);
+    tn_stand_in.lose_device(0, CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_int_equal(cuEventQuery(event), CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_int_equal(cuStreamSynchronize(stream), CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_int_equal(cuMemAlloc(&address, 1), CUDA_ERROR_ILLEGAL_ADDRESS);

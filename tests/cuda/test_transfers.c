@@ -102,20 +102,93 @@ static void blocks_have_the_alignment_asked_for(void **state) {
     }
 }
 
-static void a_free_is_put_off_while_a_queue_is_held_and_may_outlive_its_device(void **state) {
+static void memory_goes_back_while_a_queue_is_held(void **state) {
     const fixture *f = *state;
+    hold_queue(f->queue);
     uint64_t objects = driver_live_objects();
-    tn_device *device = NULL;
     tn_block block;
-    assert_ok(fixture_open_device(&device));
-    assert_ok(tn_block_allocate(device, TN_MEMORY_DEVICE, TN_MIB, 256, &block));
-    tn_queue *queue = fixture_create_queue(f);
-    hold *held = hold_queue(queue);
-    tn_block_free(device, &block);
-    tn_device_release(device);
-    hold_lift(held);
-    tn_queue_release(queue);
+    assert_ok(tn_block_allocate(f->device, TN_MEMORY_DEVICE, TN_MIB, 256, &block));
+    tn_block_free(f->device, &block);
     assert_int_equal(driver_live_objects(), objects);
+}
+
+static void work_reaches_the_stream_only_after_a_point_that_needs_the_driver(void **state) {
+    const fixture *f = *state;
+    const tn_stand_in_controls *stand_in = need_stand_in();
+    tn_queue *on_host = NULL;
+    tn_queue *last = fixture_create_queue(f);
+    assert_ok(tn_queue_create(f->host, &on_host));
+    tn_buffer *buffer = create_buffer(f->pool, 8);
+    tn_point point;
+    char found[8];
+    assert_ok(tn_buffer_fill(f->queue, buffer, 0, 8, "a", 1, &point));
+    hold *held = hold_queue(on_host);
+    assert_ok(tn_queue_wait_point(on_host, point));
+    assert_ok(tn_queue_wait_point(last, mark_queue(on_host)));
+    uint64_t operations = stand_in->get_counts().operations;
+    assert_ok(tn_buffer_fill(last, buffer, 4, 4, "b", 1, NULL));
+    assert_int_equal(stand_in->get_counts().operations, operations);
+    hold_lift(held);
+    assert_ok(tn_buffer_read(last, found, buffer, 0, 8));
+    assert_memory_equal(found, "aaaabbbb", 8);
+    tn_buffer_release(buffer);
+    tn_queue_release(on_host);
+    tn_queue_release(last);
+}
+
+/* Opens the device as `changed` describes it, and gives a pool there. */
+static tn_pool *open_pool(const fixture *f, tn_stand_in_settings changed) {
+    if (f->device->page_bytes == 0) {
+        skip_because("the device has no virtual-memory calls");
+    }
+    tn_device *device = NULL;
+    tn_pool *pool = NULL;
+    need_stand_in()->set_settings(changed);
+    assert_ok(fixture_open_device(&device));
+    assert_ok(tn_pool_create(device, NULL, &pool));
+    tn_device_release(device);
+    return pool;
+}
+
+static void pages_are_rdma_capable_and_shareable_where_the_device_allows(void **state) {
+    const fixture *f = *state;
+    tn_stand_in_settings settings = need_stand_in()->get_settings();
+    for (int allows = 0; allows < 2; allows++) {
+        settings.has_no_sharing = !allows;
+        tn_pool *pool = open_pool(f, settings);
+        tn_buffer *buffer = create_buffer(pool, 64);
+        CUdeviceptr pointer = 0;
+        unsigned is_capable = 0;
+        unsigned types = 0;
+        CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE,
+                                            CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES};
+        void *values[] = {&is_capable, &types};
+        assert_ok(tn_cuda_buffer_get_native(buffer, &pointer));
+        push_context(f->device);
+        assert_cuda(cuPointerGetAttributes, 2, attributes, values, pointer);
+        pop_context();
+        assert_int_equal(is_capable, allows);
+        assert_int_equal(types, allows ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : 0);
+        tn_buffer_release(buffer);
+        tn_pool_release(pool);
+    }
+}
+
+static void a_larger_gpu_maps_the_same_bytes_in_fewer_handles(void **state) {
+    const tn_stand_in_controls *stand_in = need_stand_in();
+    static const uint64_t cases[][2] = {{4, 32}, {16, 32}, {24, 16}, {80, 4}, {192, 4}};
+    tn_stand_in_settings before = stand_in->get_settings();
+    for (size_t i = 0; i < TN_COUNT_OF(cases); i++) {
+        tn_pool *pool = open_pool(*state, (tn_stand_in_settings){.device_gib = cases[i][0]});
+        uint64_t calls = stand_in->get_counts().mapping_calls;
+        tn_buffer *buffer = create_buffer(pool, 64 * TN_MIB);
+        /* Each handle is created and mapped, and one call opens them all. */
+        assert_int_equal(stand_in->get_counts().mapping_calls - calls, 2 * cases[i][1] + 1);
+        assert_int_equal(fixture_stats(pool).held_bytes, 64 * TN_MIB);
+        tn_buffer_release(buffer);
+        tn_pool_release(pool);
+    }
+    stand_in->set_settings(before);
 }
 
 static void a_gate_opened_out_of_turn_lets_nothing_past_an_earlier_one(void **state) {
@@ -165,7 +238,10 @@ int main(void) {
         fixture_test(pageable_copies_keep_the_queues_order_without_waiting_for_it),
         fixture_test(pinned_memory_is_copied_in_one_operation),
         fixture_test(blocks_have_the_alignment_asked_for),
-        fixture_test(a_free_is_put_off_while_a_queue_is_held_and_may_outlive_its_device),
+        fixture_test(memory_goes_back_while_a_queue_is_held),
+        fixture_test(work_reaches_the_stream_only_after_a_point_that_needs_the_driver),
+        fixture_test(pages_are_rdma_capable_and_shareable_where_the_device_allows),
+        fixture_test(a_larger_gpu_maps_the_same_bytes_in_fewer_handles),
         fixture_test(a_gate_opened_out_of_turn_lets_nothing_past_an_earlier_one),
         fixture_test(a_queue_follows_one_on_another_gpu),
     };

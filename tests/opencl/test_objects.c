@@ -21,7 +21,7 @@ typedef struct workbench {
     uint64_t calls_that_left_objects;
 } workbench;
 
-/* The calls between them make each kind of temporary: events, a buffer and a sub-buffer. */
+/* The calls between them make each kind of temporary: events, a gate and a sub-buffer. */
 static tn_status make_call(workbench *bench, unsigned call) {
     static const uint8_t pattern[16] = {1};
     tn_queue *queue = bench->f->queue;
@@ -48,14 +48,23 @@ static tn_status make_call(workbench *bench, unsigned call) {
     }
 }
 
+/* The relay thread lets go of a gate's event just after it has opened the gate. */
+static bool comes_down_to(uint64_t baseline) {
+    uint64_t deadline_ns = tn_os_deadline_ns(20000);
+    while (tn_spy_live_objects() != baseline && tn_os_now_ns() < deadline_ns) {
+        tn_os_sleep_ns(10000);
+    }
+    return tn_spy_live_objects() == baseline;
+}
+
 static void *make_calls(void *argument) {
     workbench *bench = argument;
     uint64_t baseline = tn_spy_live_objects();
-    for (unsigned call = 0; call < CALLS; call++) {
+    for (unsigned call = 0; call < CALLS && bench->calls_that_left_objects == 0; call++) {
         bench->failures += make_call(bench, call) != TN_OK;
         tn_spy_fail(0, false);
         tn_status status = tn_queue_finish(bench->f->queue, TN_WAIT_FOREVER);
-        bench->calls_that_left_objects += status != TN_OK || tn_spy_live_objects() != baseline;
+        bench->calls_that_left_objects += status != TN_OK || !comes_down_to(baseline);
     }
     return NULL;
 }

@@ -23,7 +23,8 @@ static tn_status query(CUdevice gpu, CUdevice_attribute attribute, uint64_t *out
     return TN_OK;
 }
 
-static tn_status describe(tn_device *device, CUdevice gpu) {
+static tn_status describe(tn_device *device, tn_cuda_context *context) {
+    CUdevice gpu = context->device;
     static const CUdevice_attribute axes[] = {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
                                               CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
                                               CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z};
@@ -41,7 +42,7 @@ static tn_status describe(tn_device *device, CUdevice gpu) {
     device->max_allocation_bytes = total_bytes;
     device->alignment_bytes = TN_CUDA_ALIGNMENT_BYTES;
     device->dlpack_type = TN_DLPACK_CUDA;
-    return tn_cuda_query_page_bytes(gpu, &device->page_bytes);
+    return tn_cuda_choose_pages(device, context);
 }
 
 static tn_status open_device(tn_device *device, uint32_t index, void *adopted) {
@@ -58,7 +59,7 @@ static tn_status open_device(tn_device *device, uint32_t index, void *adopted) {
     TN_TRY(tn_cuda_context_create(gpu, &context));
     tn_status status = tn_cuda_enter(context);
     if (status == TN_OK) {
-        status = tn_cuda_leave(describe(device, gpu));
+        status = tn_cuda_leave(describe(device, context));
     }
     if (status != TN_OK) {
         tn_cuda_context_release(context);

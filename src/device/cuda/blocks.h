@@ -14,10 +14,4 @@ tn_status tn_cuda_block_allocate(tn_device *device, tn_memory_kind kind, uint64_
                                  uint64_t alignment_bytes, tn_block *out_block);
 void tn_cuda_block_free(tn_device *device, tn_block *block);
 
-/* cuMemFree and cuMemFreeHost may wait for every stream. With a stream held at a gate they would
- * wait for the gate, which may wait for the caller. So each closed gate pauses the frees of the
- * whole process, and the last resume carries out those that were put off. */
-void tn_cuda_frees_pause(void);
-void tn_cuda_frees_resume(void);
-
 #endif

@@ -13,7 +13,7 @@ tn_status tn_cuda_context_create(CUdevice device, tn_cuda_context **out_context)
     if (context == NULL) {
         return tn_fail(TN_OUT_OF_MEMORY, "no host memory to open a cuda device");
     }
-    *context = (tn_cuda_context){.references = 1, .device = device};
+    *context = (tn_cuda_context){.device = device};
     tn_status status = TN_CUDA(cuDevicePrimaryCtxRetain, &context->handle, device);
     if (status != TN_OK) {
         free(context);
@@ -23,16 +23,9 @@ tn_status tn_cuda_context_create(CUdevice device, tn_cuda_context **out_context)
     return TN_OK;
 }
 
-tn_cuda_context *tn_cuda_context_retain(tn_cuda_context *context) {
-    tn_references_add(&context->references);
-    return context;
-}
-
 void tn_cuda_context_release(tn_cuda_context *context) {
-    if (tn_references_drop(&context->references)) {
-        (void)tn_cuda.cuDevicePrimaryCtxRelease(context->device);
-        free(context);
-    }
+    (void)tn_cuda.cuDevicePrimaryCtxRelease(context->device);
+    free(context);
 }
 
 tn_status tn_cuda_enter(const tn_cuda_context *context) {

@@ -6,16 +6,14 @@
 #include "device/cuda/driver.h"
 #include "device/device.h"
 
-/* The `native` of a CUDA device. Counted, because a free that was put off may outlive the device.
- */
+/* The `native` of a CUDA device. */
 typedef struct tn_cuda_context {
-    tn_references references;
     CUdevice device;
     CUcontext handle;
+    CUmemAllocationProp page_properties;
 } tn_cuda_context;
 
 TN_MUST_CHECK tn_status tn_cuda_context_create(CUdevice device, tn_cuda_context **out_context);
-tn_cuda_context *tn_cuda_context_retain(tn_cuda_context *context);
 void tn_cuda_context_release(tn_cuda_context *context);
 
 /* Makes the context current until tn_cuda_leave puts the caller's own back. Does not nest. */

@@ -60,8 +60,14 @@ tn_status tn_cuda_start(void) {
     return TN_OK;
 }
 
+/* A driver may be newer than the cuda.h of the build. */
+enum {
+    ERROR_CONTAINED = 226,
+    ERROR_TENSOR_MEMORY_LEAK = 721
+};
+
 static tn_status classify(CUresult result) {
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return TN_OUT_OF_MEMORY;
     case CUDA_ERROR_NOT_SUPPORTED:
@@ -80,7 +86,10 @@ static tn_status classify(CUresult result) {
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case ERROR_CONTAINED:
+    case ERROR_TENSOR_MEMORY_LEAK:
         return TN_DEVICE_LOST;
     default:
         return TN_DRIVER_ERROR;

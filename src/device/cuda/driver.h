@@ -11,6 +11,7 @@
 #define TN_CUDA_FUNCTIONS(X)                                                                       \
     X(cuCtxPopCurrent)                                                                             \
     X(cuCtxPushCurrent)                                                                            \
+    X(cuCtxSynchronize)                                                                            \
     X(cuDeviceGet)                                                                                 \
     X(cuDeviceGetAttribute)                                                                        \
     X(cuDeviceGetCount)                                                                            \
@@ -51,7 +52,6 @@
     X(cuStreamIsCapturing)                                                                         \
     X(cuStreamSynchronize)                                                                         \
     X(cuStreamWaitEvent)                                                                           \
-    X(cuStreamWaitValue32)                                                                         \
     X(cuThreadExchangeStreamCaptureMode)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the second use is a declarator. */

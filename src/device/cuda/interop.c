@@ -38,7 +38,7 @@ tn_status tn_cuda_queue_get_native(tn_queue *queue, CUstream *out_stream) {
     TN_REQUIRE(queue);
     const tn_cuda_context *context = NULL;
     TN_TRY(context_of(queue->device, &context));
-    *out_stream = ((const tn_cuda_queue *)queue->native)->stream;
+    *out_stream = tn_cuda_lend(queue);
     return TN_OK;
 }
 

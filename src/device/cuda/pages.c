@@ -6,7 +6,12 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
-#include "device/cuda/context.h"
+
+/* Mapping costs about the same for a handle of any size, and a pool wastes a few pages. So pages
+ * grow with the device: each is under this share of it, within these bounds. */
+#define DEVICE_SHARE 4096
+#define SMALLEST_PAGE_BYTES (2 * TN_MIB)
+#define LARGEST_PAGE_BYTES (16 * TN_MIB)
 
 /* A reservation's handle is an array of these. */
 typedef struct page {
@@ -35,28 +40,36 @@ static span span_of(const tn_device *device, const tn_block *block, uint64_t off
     };
 }
 
-static CUmemAllocationProp properties_of(CUdevice device) {
-    return (CUmemAllocationProp){
-        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device},
-    };
-}
-
-tn_status tn_cuda_query_page_bytes(CUdevice device, uint64_t *out_page_bytes) {
-    *out_page_bytes = 0;
+tn_status tn_cuda_choose_pages(tn_device *device, tn_cuda_context *context) {
     int is_supported = 0;
+    int has_rdma = 0;
+    int has_descriptors = 0;
     TN_TRY(TN_CUDA(cuDeviceGetAttribute, &is_supported,
-                   CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, device));
+                   CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, context->device));
     if (!is_supported) {
         return TN_OK;
     }
-    CUmemAllocationProp properties = properties_of(device);
+    TN_TRY(TN_CUDA(cuDeviceGetAttribute, &has_rdma,
+                   CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, context->device));
+    TN_TRY(TN_CUDA(cuDeviceGetAttribute, &has_descriptors,
+                   CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED,
+                   context->device));
+    context->page_properties = (CUmemAllocationProp){
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .requestedHandleTypes =
+            has_descriptors ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = context->device},
+        .allocFlags.gpuDirectRDMACapable = has_rdma != 0,
+    };
     size_t granularity_bytes = 0;
-    TN_TRY(TN_CUDA(cuMemGetAllocationGranularity, &granularity_bytes, &properties,
+    TN_TRY(TN_CUDA(cuMemGetAllocationGranularity, &granularity_bytes, &context->page_properties,
                    CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    uint64_t page_bytes = LARGEST_PAGE_BYTES;
+    while (page_bytes > SMALLEST_PAGE_BYTES && page_bytes >= device->total_bytes / DEVICE_SHARE) {
+        page_bytes /= 2;
+    }
     if (tn_is_power_of_two(granularity_bytes)) {
-        /* Smaller pages would only multiply the mapping calls. */
-        *out_page_bytes = tn_max(granularity_bytes, 2 * TN_MIB);
+        device->page_bytes = tn_max(granularity_bytes, page_bytes);
     }
     return TN_OK;
 }
@@ -70,7 +83,7 @@ static tn_status map(const span *range, uint64_t index, CUmemGenericAllocationHa
 
 static tn_status allow_access(const span *range) {
     CUmemAccessDesc access = {
-        .location = properties_of(range->context->device).location,
+        .location = range->context->page_properties.location,
         .flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE,
     };
     return TN_CUDA(cuMemSetAccess, range->address, range->count * range->page_bytes, &access, 1);
@@ -133,10 +146,10 @@ static void unreserve(tn_device *device, tn_block *block) {
 static tn_status back(const span *range) {
     /* Only a failed call whose undoing also failed leaves anything here. */
     TN_TRY(tn_cuda_status(drop(range), "cuMemUnmap"));
-    CUmemAllocationProp properties = properties_of(range->context->device);
+    const CUmemAllocationProp *properties = &range->context->page_properties;
     for (uint64_t i = 0; i < range->count; i++) {
         page *backed = &range->pages[i];
-        TN_TRY(TN_CUDA(cuMemCreate, &backed->memory, range->page_bytes, &properties, 0));
+        TN_TRY(TN_CUDA(cuMemCreate, &backed->memory, range->page_bytes, properties, 0));
         backed->owns_memory = true;
         TN_TRY(map(range, i, backed->memory));
     }

@@ -2,12 +2,11 @@
 #ifndef TN_DEVICE_CUDA_PAGES_H
 #define TN_DEVICE_CUDA_PAGES_H
 
-#include "device/cuda/driver.h"
-#include "device/device.h"
+#include "device/cuda/context.h"
 
 extern const tn_page_calls tn_cuda_page_calls;
 
-/* The size of one page, or zero where the device has no virtual-memory calls. */
-TN_MUST_CHECK tn_status tn_cuda_query_page_bytes(CUdevice device, uint64_t *out_page_bytes);
+/* Sets `page_bytes` and `page_properties`, unless the device has no virtual-memory calls. */
+TN_MUST_CHECK tn_status tn_cuda_choose_pages(tn_device *device, tn_cuda_context *context);
 
 #endif

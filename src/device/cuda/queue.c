@@ -1,6 +1,7 @@
 #include "device/cuda/queue.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/cuda/blocks.h"
 
@@ -24,10 +25,20 @@ static tn_status attach_stream(tn_cuda_queue *queue, const CUstream *adopted, co
     return TN_OK;
 }
 
+/* Any other call on such a stream would be captured too, or would ruin the capture. */
+static bool is_capturing(CUresult result, CUstreamCaptureStatus capture) {
+    return result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+           (result == CUDA_SUCCESS && capture != CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
 static void destroy(tn_queue *base) {
     tn_cuda_queue *queue = base->native;
     bool is_current = tn_cuda_enter(queue->context) == TN_OK;
-    (void)tn_cuda.cuStreamSynchronize(queue->stream);
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = tn_cuda.cuStreamIsCapturing(queue->stream, &capture);
+    if (!is_capturing(result, capture)) {
+        (void)tn_cuda.cuStreamSynchronize(queue->stream);
+    }
     /* In a failed context that returns at once, perhaps beside a host function that has begun. */
     tn_mutex_lock(&queue->host_copy_running);
     tn_cuda_drop_signals(queue);
@@ -37,7 +48,7 @@ static void destroy(tn_queue *base) {
     if (is_current) {
         tn_cuda_leave(TN_OK);
     }
-    tn_block_free(base->device, &queue->pinned_block);
+    tn_block_free(base->device, &queue->bounce);
     free(queue);
 }
 
@@ -48,20 +59,18 @@ static tn_status create(tn_queue *base, void *adopted) {
         return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue on %s", device->name);
     }
     queue->context = device->native;
-    tn_status status = tn_block_allocate(device, TN_MEMORY_PINNED_HOST, sizeof *queue->pinned,
-                                         TN_CUDA_ALIGNMENT_BYTES, &queue->pinned_block);
+    tn_status status = tn_block_allocate(device, TN_MEMORY_PINNED_HOST, TN_CUDA_BOUNCE_BYTES,
+                                         TN_CUDA_ALIGNMENT_BYTES, &queue->bounce);
     if (status != TN_OK) {
         free(queue);
         return status;
     }
-    queue->pinned = (tn_cuda_pinned *)queue->pinned_block.host_address;
-    atomic_init(&queue->pinned->opened_gates, 0);
     status = tn_cuda_enter(queue->context);
     if (status == TN_OK) {
         status = tn_cuda_leave(attach_stream(queue, adopted, device->name));
     }
     if (status != TN_OK) {
-        tn_block_free(device, &queue->pinned_block);
+        tn_block_free(device, &queue->bounce);
         free(queue);
         return status;
     }
@@ -72,44 +81,68 @@ static tn_status create(tn_queue *base, void *adopted) {
 tn_status tn_cuda_begin(tn_cuda_queue *queue, tn_cleanups *cleanups) {
     TN_TRY(tn_cuda_enter_scope(queue->context, cleanups));
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    TN_TRY(TN_CUDA(cuStreamIsCapturing, queue->stream, &capture));
-    if (capture != CU_STREAM_CAPTURE_STATUS_NONE) {
-        return tn_fail(TN_UNSUPPORTED, "the stream is capturing a graph: end the capture first");
+    CUresult result = tn_cuda.cuStreamIsCapturing(queue->stream, &capture);
+    if (is_capturing(result, capture)) {
+        return tn_fail(TN_UNSUPPORTED, "%s is capturing a graph: end the capture first",
+                       result == CUDA_SUCCESS ? "the stream"
+                                              : "a stream that the default stream waits for");
     }
-    return TN_OK;
+    return tn_cuda_status(result, "cuStreamIsCapturing");
 }
 
-/* A copy or fill that fails part of the way has left work on the stream. That fails the queue, so
- * that the memory is set aside. */
-static tn_status settle(const tn_cuda_queue *queue, tn_status status, uint64_t earlier_operations) {
+tn_status tn_cuda_issue(tn_cuda_queue *queue, const tn_cuda_step *step) {
+    uint64_t earlier_operations = queue->operation_count;
+    tn_cleanups cleanups = {0};
+    tn_status status = tn_cuda_begin(queue, &cleanups);
+    if (status == TN_OK && step->kind == TN_CUDA_SIGNAL) {
+        status = tn_cuda_enqueue_signal(queue, step->count, &cleanups);
+    } else if (status == TN_OK) {
+        status = step->kind == TN_CUDA_COPY ? tn_cuda_enqueue_copy(queue, step)
+                                            : tn_cuda_enqueue_fill(queue, step);
+    }
+    tn_cleanups_drain(&cleanups);
+    /* A copy or fill that fails part of the way has left work on the stream. That fails the queue,
+     * so that the memory is set aside. */
     bool is_partial = status != TN_OK && queue->operation_count != earlier_operations;
     return is_partial ? TN_DEVICE_LOST : status;
 }
 
+static tn_cuda_end end_of(const tn_location *location) {
+    if (location->host_address != NULL) {
+        return (tn_cuda_end){.host = location->host_address};
+    }
+    return (tn_cuda_end){.device = location->block->device_address + location->block_offset_bytes};
+}
+
 static tn_status copy(tn_queue *base, const tn_location *to, const tn_location *from,
                       uint64_t size_bytes) {
-    tn_cuda_queue *queue = base->native;
-    uint64_t earlier_operations = queue->operation_count;
-    tn_cleanups cleanups = {0};
-    tn_status status = tn_cuda_begin(queue, &cleanups);
-    if (status == TN_OK) {
-        status = tn_cuda_enqueue_copy(queue, to, from, size_bytes);
-    }
-    tn_cleanups_drain(&cleanups);
-    return settle(queue, status, earlier_operations);
+    tn_cuda_step step = {
+        .kind = TN_CUDA_COPY, .to = end_of(to), .from = end_of(from), .size_bytes = size_bytes};
+    return tn_cuda_submit(base->native, &step);
 }
 
 static tn_status fill(tn_queue *base, const tn_location *to, uint64_t size_bytes,
                       const void *pattern, size_t pattern_bytes) {
-    tn_cuda_queue *queue = base->native;
-    uint64_t earlier_operations = queue->operation_count;
+    tn_cuda_step step = {.kind = TN_CUDA_FILL,
+                         .to = end_of(to),
+                         .size_bytes = size_bytes,
+                         .pattern_bytes = pattern_bytes};
+    memcpy(step.pattern, pattern, pattern_bytes);
+    return tn_cuda_submit(base->native, &step);
+}
+
+static tn_status signal_count(tn_queue *base, uint64_t count) {
+    return tn_cuda_submit(base->native, &(tn_cuda_step){.kind = TN_CUDA_SIGNAL, .count = count});
+}
+
+static tn_status finish_device(tn_queue *base) {
     tn_cleanups cleanups = {0};
-    tn_status status = tn_cuda_begin(queue, &cleanups);
+    tn_status status = tn_cuda_begin(base->native, &cleanups);
     if (status == TN_OK) {
-        status = tn_cuda_enqueue_fill(queue, to, size_bytes, pattern, pattern_bytes);
+        status = tn_cuda_status(tn_cuda.cuCtxSynchronize(), "cuCtxSynchronize");
     }
     tn_cleanups_drain(&cleanups);
-    return settle(queue, status, earlier_operations);
+    return status;
 }
 
 const tn_queue_calls tn_cuda_queue_calls = {
@@ -117,10 +150,11 @@ const tn_queue_calls tn_cuda_queue_calls = {
     .destroy = destroy,
     .copy = copy,
     .fill = fill,
-    .signal = tn_cuda_signal_count,
+    .signal = signal_count,
     .follow = tn_cuda_follow,
     .gate_close = tn_cuda_gate_close,
     .gate_open = tn_cuda_gate_open,
+    .finish_device = finish_device,
     .poll = tn_cuda_poll,
     .wait = tn_cuda_wait,
 };

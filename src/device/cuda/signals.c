@@ -77,8 +77,20 @@ static tn_status advance(tn_cuda_queue *queue, uint64_t *out_count) {
     return status == TN_OK ? TN_OK : tn_fail(TN_DEVICE_LOST, "%s", queue->failure_message);
 }
 
-static tn_status record_signal(tn_cuda_queue *queue, uint64_t count, tn_cleanups *cleanups) {
-    TN_TRY(tn_cuda_begin(queue, cleanups));
+void tn_cuda_fail(tn_cuda_queue *queue) {
+    char reason[TN_MESSAGE_BYTES];
+    (void)snprintf(reason, sizeof reason, "%s", tn_status_message());
+    if (tn_cuda_enter(queue->context) == TN_OK) {
+        uint64_t done_count = 0;
+        (void)tn_cuda.cuStreamSynchronize(queue->stream);
+        tn_cuda_leave(advance(queue, &done_count));
+    }
+    tn_mutex_lock(&queue->lock);
+    record_failure(queue, tn_fail(TN_DEVICE_LOST, "%s", reason));
+    tn_mutex_unlock(&queue->lock);
+}
+
+tn_status tn_cuda_enqueue_signal(tn_cuda_queue *queue, uint64_t count, tn_cleanups *cleanups) {
     uint64_t done_count = 0;
     TN_TRY(advance(queue, &done_count));
     tn_cuda_signal *signal = malloc(sizeof *signal);
@@ -101,15 +113,11 @@ static tn_status record_signal(tn_cuda_queue *queue, uint64_t count, tn_cleanups
     return TN_OK;
 }
 
-tn_status tn_cuda_signal_count(tn_queue *base, uint64_t count) {
-    tn_cleanups cleanups = {0};
-    tn_status status = record_signal(base->native, count, &cleanups);
-    tn_cleanups_drain(&cleanups);
-    return status;
-}
-
 static tn_status wait_for_signal(tn_cuda_queue *queue, tn_cuda_queue *other, uint64_t count,
                                  tn_cleanups *cleanups) {
+    if (queue->first_held != NULL) {
+        return tn_fail(TN_UNSUPPORTED, "the queue is held back");
+    }
     TN_TRY(tn_cuda_begin(queue, cleanups));
     tn_mutex_lock(&other->lock);
     bool is_done = count <= other->done_count;
@@ -122,16 +130,19 @@ static tn_status wait_for_signal(tn_cuda_queue *queue, tn_cuda_queue *other, uin
     }
     tn_mutex_unlock(&other->lock);
     if (signal == NULL) {
-        return is_done ? TN_OK : tn_fail(TN_DEVICE_LOST, "the point to wait for was never queued");
+        return is_done ? TN_OK : tn_fail(TN_UNSUPPORTED, "the point has not reached its stream");
     }
     TN_TRY(tn_cleanups_add(cleanups, signal, release_signal));
     return TN_CUDA(cuStreamWaitEvent, queue->stream, signal->event, CU_EVENT_WAIT_DEFAULT);
 }
 
 tn_status tn_cuda_follow(tn_queue *base, tn_queue *other, uint64_t count) {
+    tn_cuda_queue *queue = base->native;
     tn_cleanups cleanups = {0};
-    tn_status status = wait_for_signal(base->native, other->native, count, &cleanups);
+    tn_mutex_lock(&queue->stream_lock);
+    tn_status status = wait_for_signal(queue, other->native, count, &cleanups);
     tn_cleanups_drain(&cleanups);
+    tn_mutex_unlock(&queue->stream_lock);
     return status;
 }
 

@@ -17,10 +17,6 @@ static tn_status counted(tn_cuda_queue *queue, tn_status status) {
 #define ENQUEUE(queue, function, ...)                                                              \
     counted(queue, tn_cuda_status(tn_cuda.function(__VA_ARGS__, (queue)->stream), #function))
 
-static CUdeviceptr address_of(const tn_location *location) {
-    return location->block->device_address + location->block_offset_bytes;
-}
-
 static void run_host_copy(void *argument) {
     const tn_cuda_host_copy *copy = argument;
     tn_mutex *running = copy->running;
@@ -72,8 +68,9 @@ static tn_status upload(tn_cuda_queue *queue, CUdeviceptr to, const uint8_t *fro
     }
     for (uint64_t done = 0; done < size_bytes; done += TN_CUDA_BOUNCE_BYTES) {
         uint64_t piece_bytes = tn_min(size_bytes - done, TN_CUDA_BOUNCE_BYTES);
-        TN_TRY(copy_on_host(queue, queue->pinned->bounce, from + done, piece_bytes));
-        TN_TRY(ENQUEUE(queue, cuMemcpyHtoDAsync, to + done, queue->pinned->bounce, piece_bytes));
+        TN_TRY(copy_on_host(queue, queue->bounce.host_address, from + done, piece_bytes));
+        TN_TRY(
+            ENQUEUE(queue, cuMemcpyHtoDAsync, to + done, queue->bounce.host_address, piece_bytes));
     }
     return TN_OK;
 }
@@ -87,24 +84,26 @@ static tn_status download(tn_cuda_queue *queue, uint8_t *to, CUdeviceptr from,
     }
     for (uint64_t done = 0; done < size_bytes; done += TN_CUDA_BOUNCE_BYTES) {
         uint64_t piece_bytes = tn_min(size_bytes - done, TN_CUDA_BOUNCE_BYTES);
-        TN_TRY(ENQUEUE(queue, cuMemcpyDtoHAsync, queue->pinned->bounce, from + done, piece_bytes));
-        TN_TRY(copy_on_host(queue, to + done, queue->pinned->bounce, piece_bytes));
+        TN_TRY(ENQUEUE(queue, cuMemcpyDtoHAsync, queue->bounce.host_address, from + done,
+                       piece_bytes));
+        TN_TRY(copy_on_host(queue, to + done, queue->bounce.host_address, piece_bytes));
     }
     return TN_OK;
 }
 
-tn_status tn_cuda_enqueue_copy(tn_cuda_queue *queue, const tn_location *to, const tn_location *from,
-                               uint64_t size_bytes) {
-    if (to->host_address != NULL && from->host_address != NULL) {
-        return copy_on_host(queue, to->host_address, from->host_address, size_bytes);
+tn_status tn_cuda_enqueue_copy(tn_cuda_queue *queue, const tn_cuda_step *copy) {
+    tn_cuda_end to = copy->to;
+    tn_cuda_end from = copy->from;
+    if (to.host != NULL && from.host != NULL) {
+        return copy_on_host(queue, to.host, from.host, copy->size_bytes);
     }
-    if (from->host_address != NULL) {
-        return upload(queue, address_of(to), from->host_address, size_bytes);
+    if (from.host != NULL) {
+        return upload(queue, to.device, from.host, copy->size_bytes);
     }
-    if (to->host_address != NULL) {
-        return download(queue, to->host_address, address_of(from), size_bytes);
+    if (to.host != NULL) {
+        return download(queue, to.host, from.device, copy->size_bytes);
     }
-    return ENQUEUE(queue, cuMemcpyDtoDAsync, address_of(to), address_of(from), size_bytes);
+    return ENQUEUE(queue, cuMemcpyDtoDAsync, to.device, from.device, copy->size_bytes);
 }
 
 /* Writes `size_bytes` of a pattern that repeats every `period_bytes`, which is 4 at most: single
@@ -128,10 +127,11 @@ static tn_status fill_words(tn_cuda_queue *queue, CUdeviceptr to, uint64_t size_
     return TN_OK;
 }
 
-tn_status tn_cuda_enqueue_fill(tn_cuda_queue *queue, const tn_location *to, uint64_t size_bytes,
-                               const uint8_t *pattern, size_t pattern_bytes) {
-    CUdeviceptr address = address_of(to);
-    size_t period_bytes = pattern_bytes;
+tn_status tn_cuda_enqueue_fill(tn_cuda_queue *queue, const tn_cuda_step *fill) {
+    CUdeviceptr address = fill->to.device;
+    uint64_t size_bytes = fill->size_bytes;
+    const uint8_t *pattern = fill->pattern;
+    size_t period_bytes = fill->pattern_bytes;
     while (period_bytes > 1 && memcmp(pattern, pattern + period_bytes / 2, period_bytes / 2) == 0) {
         period_bytes /= 2;
     }

@@ -54,6 +54,7 @@ tn_status tn_opencl_queue_get_native(tn_queue *queue, cl_command_queue *out_comm
     *out_commands = NULL;
     TN_REQUIRE(queue);
     TN_TRY(check_device(queue->device));
+    atomic_store(&queue->is_lent, true);
     *out_commands = tn_opencl_queue_of(queue)->commands;
     return TN_OK;
 }

@@ -59,6 +59,9 @@ static tn_status create_queue(tn_queue *queue, void *adopted) {
 static void destroy_queue(tn_queue *queue) {
     tn_opencl_queue *self = tn_opencl_queue_of(queue);
     (void)tn_cl.Finish(self->commands);
+    if (self->unsignalled != NULL) {
+        tn_opencl_release_event(self->unsignalled);
+    }
     tn_timeline_clear(&self->timeline);
     (void)tn_cl.ReleaseCommandQueue(self->commands);
     free(self);
@@ -144,6 +147,8 @@ const tn_queue_calls tn_opencl_queue_calls = {
     .follow = follow_queue,
     .gate_close = close_gate,
     .gate_open = open_gate,
+    .map = tn_opencl_map,
+    .unmap = tn_opencl_unmap,
     .poll = poll_queue,
     .wait = wait_for_count,
 };

@@ -23,6 +23,9 @@ extern const tn_queue_calls tn_opencl_queue_calls;
 
 tn_status tn_opencl_copy(tn_queue *queue, const tn_location *to, const tn_location *from,
                          uint64_t size_bytes);
+tn_status tn_opencl_map(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
+                        uint8_t **out_address);
+tn_status tn_opencl_unmap(tn_queue *queue, const tn_location *to, uint8_t *address);
 tn_status tn_opencl_fill(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
                          const void *pattern, size_t pattern_bytes);
 

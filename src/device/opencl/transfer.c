@@ -1,19 +1,16 @@
 /* Copies and fills. None blocks, and some take several commands. */
 #include <string.h>
 
-#include "base/cleanups.h"
 #include "device/opencl/queue.h"
 
 enum {
-    LARGEST_PATTERN_BYTES = 16,
-    RELAY_BYTES = 1 << 20
+    LARGEST_PATTERN_BYTES = 16
 };
 
 /* The commands of one copy or fill. */
 typedef struct batch {
     tn_opencl_queue *queue;
     bool has_commands;
-    tn_cleanups temporaries;
 } batch;
 
 /* Makes way for one more command, after which the one before is no longer the last. */
@@ -37,32 +34,12 @@ static tn_status advance(tn_opencl_queue *queue) {
 
 /* Commands cannot be taken back, so a batch that stops halfway fails the queue. That sets aside the
  * memory that they name. */
-static tn_status end(batch *work, tn_status status) {
-    tn_cleanups_drain(&work->temporaries);
+static tn_status end(const batch *work, tn_status status) {
     return status != TN_OK && work->has_commands ? TN_DEVICE_LOST : status;
 }
 
-/* OpenCL has no command from host to host, so the bytes pass through a temporary buffer. */
-static tn_status relay(batch *work, cl_context context, uint8_t *to, const uint8_t *from,
-                       uint64_t size_bytes) {
-    cl_int error = CL_SUCCESS;
-    cl_mem memory = tn_cl.CreateBuffer(context, CL_MEM_READ_WRITE, tn_min(size_bytes, RELAY_BYTES),
-                                       NULL, &error);
-    TN_TRY(tn_opencl_check("clCreateBuffer", error));
-    TN_TRY(tn_cleanups_add(&work->temporaries, memory, tn_opencl_release_memory));
-    for (uint64_t done_bytes = 0; done_bytes < size_bytes; done_bytes += RELAY_BYTES) {
-        size_t piece_bytes = tn_min(size_bytes - done_bytes, RELAY_BYTES);
-        TRY_ENQUEUE(work, WriteBuffer, memory, CL_FALSE, 0, piece_bytes, from + done_bytes);
-        TRY_ENQUEUE(work, ReadBuffer, memory, CL_FALSE, 0, piece_bytes, to + done_bytes);
-    }
-    return TN_OK;
-}
-
-static tn_status enqueue_copy(batch *work, cl_context context, const tn_location *to,
-                              const tn_location *from, uint64_t size_bytes) {
-    if (to->host_address != NULL && from->host_address != NULL) {
-        return relay(work, context, to->host_address, from->host_address, size_bytes);
-    }
+static tn_status enqueue_copy(batch *work, const tn_location *to, const tn_location *from,
+                              uint64_t size_bytes) {
     if (from->host_address != NULL) {
         TRY_ENQUEUE(work, WriteBuffer, to->window, CL_FALSE, to->window_offset_bytes, size_bytes,
                     from->host_address);
@@ -79,8 +56,30 @@ static tn_status enqueue_copy(batch *work, cl_context context, const tn_location
 tn_status tn_opencl_copy(tn_queue *queue, const tn_location *to, const tn_location *from,
                          uint64_t size_bytes) {
     batch work = {.queue = tn_opencl_queue_of(queue)};
-    cl_context context = tn_opencl_device_of(queue->device)->context;
-    return end(&work, enqueue_copy(&work, context, to, from, size_bytes));
+    return end(&work, enqueue_copy(&work, to, from, size_bytes));
+}
+
+tn_status tn_opencl_map(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
+                        uint8_t **out_address) {
+    tn_opencl_queue *self = tn_opencl_queue_of(queue);
+    cl_event event = NULL;
+    cl_int error = CL_SUCCESS;
+    TN_TRY(advance(self));
+    *out_address =
+        tn_cl.EnqueueMapBuffer(self->commands, to->window, CL_FALSE, CL_MAP_WRITE_INVALIDATE_REGION,
+                               to->window_offset_bytes, size_bytes, 0, NULL, &event, &error);
+    TN_TRY(tn_opencl_check("clEnqueueMapBuffer", error));
+    self->unsignalled = event;
+    return TN_OK;
+}
+
+tn_status tn_opencl_unmap(tn_queue *queue, const tn_location *to, uint8_t *address) {
+    tn_opencl_queue *self = tn_opencl_queue_of(queue);
+    /* With no room for its event the command still goes in, or the driver would keep the map. */
+    tn_status status = advance(self);
+    TN_TRY(TN_CL(EnqueueUnmapMemObject, self->commands, to->window, address, 0, NULL,
+                 status == TN_OK ? &self->unsignalled : NULL));
+    return status;
 }
 
 /* OpenCL fills only from a multiple of the pattern's size. From any other offset, the aligned

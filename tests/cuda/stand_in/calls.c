@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "state.h"
 
@@ -64,8 +63,8 @@ CUresult enter(const char *name, call_kind kind) {
         RULE(stack_depth > 0, "the thread has a current context");
         RULE(current_context()->references > 0, "the current context is retained");
     }
-    if (kind == CALL_IN_CONTEXT && current_context()->is_lost) {
-        return CUDA_ERROR_ILLEGAL_ADDRESS;
+    if (kind == CALL_IN_CONTEXT && current_context()->loss != CUDA_SUCCESS) {
+        return current_context()->loss;
     }
     if (settings.failing_call != NULL && strcmp(settings.failing_call, name) == 0) {
         return CUDA_ERROR_UNKNOWN;
@@ -77,12 +76,6 @@ CUresult enter(const char *name, call_kind kind) {
 void leave(const CUresult *entered) {
     (void)entered;
     pthread_mutex_unlock(&lock);
-}
-
-void pause_briefly(void) {
-    pthread_mutex_unlock(&lock);
-    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
-    pthread_mutex_lock(&lock);
 }
 
 CUresult cuInit(unsigned int Flags) {
@@ -162,9 +155,9 @@ static tn_stand_in_counts get_counts(void) {
     return copy;
 }
 
-static void lose_device(int device) {
+static void lose_device(int device, int error) {
     pthread_mutex_lock(&lock);
-    contexts[device].is_lost = true;
+    contexts[device].loss = (CUresult)error;
     streams_drop_work(&contexts[device]);
     pthread_mutex_unlock(&lock);
 }

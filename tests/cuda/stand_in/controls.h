@@ -27,6 +27,8 @@ typedef struct tn_stand_in_settings {
     bool ignores_clock;     /* Else a poll also finishes work that is 20 ms old. */
     bool discards_contents; /* Copies and fills are checked, but move no bytes. */
     bool has_slabs_only;
+    bool has_no_sharing; /* The devices support neither GPUDirect RDMA nor shareable handles. */
+    uint64_t device_gib; /* Of each device. Zero means 16. */
     bool survives_broken_rules; /* They give an error, and show in `broken_rule`. */
     const char *failing_call;   /* A symbol's name. That call always fails. */
 } tn_stand_in_settings;
@@ -42,9 +44,9 @@ typedef struct tn_stand_in_controls {
     tn_stand_in_settings (*get_settings)(void);
     void (*set_settings)(tn_stand_in_settings settings);
     tn_stand_in_counts (*get_counts)(void);
-    /* As a faulting kernel does: queued work is dropped, and calls fail until the last reference
-     * to the device's context is released. */
-    void (*lose_device)(int device);
+    /* As a faulting kernel does: queued work is dropped, and calls give `error` until the last
+     * reference to the device's context is released. */
+    void (*lose_device)(int device, int error);
 } tn_stand_in_controls;
 
 TN_API extern const tn_stand_in_controls tn_stand_in;

@@ -71,6 +71,10 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
         *pi = !settings.has_slabs_only;
         return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
+        *pi = !settings.has_no_sharing;
+        return CUDA_SUCCESS;
     default:
         return CUDA_ERROR_NOT_SUPPORTED;
     }
@@ -87,7 +91,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
     ENTER_DEVICE(CALL_CANNOT_FAIL, dev);
     RULE(contexts[dev].references > 0, "a released context is retained");
     if (--contexts[dev].references == 0) {
-        contexts[dev].is_lost = false;
+        contexts[dev].loss = CUDA_SUCCESS;
     }
     return CUDA_SUCCESS;
 }

@@ -22,6 +22,10 @@ static bool is_device(CUmemLocation location) {
 static CUresult check_properties(const CUmemAllocationProp *properties) {
     RULE(properties->type == CU_MEM_ALLOCATION_TYPE_PINNED && is_device(properties->location),
          "memory is pinned on a device");
+    int shareable = settings.has_no_sharing ? 0 : CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    RULE((properties->requestedHandleTypes & ~shareable) == 0 &&
+             !(settings.has_no_sharing && properties->allocFlags.gpuDirectRDMACapable),
+         "memory is shared only as the device supports");
     return CUDA_SUCCESS;
 }
 
@@ -70,6 +74,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     if (created == NULL) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
+    created->properties = *prop;
     *handle = next_handle++;
     object_add(OBJECT_HANDLE, *handle, 1, created);
     return CUDA_SUCCESS;

@@ -36,7 +36,8 @@ storage *storage_create(CUcontext context, uint64_t size_bytes) {
         return NULL;
     }
     storage *created = must_allocate(sizeof *created);
-    *created = (storage){1, context, size_bytes, bytes};
+    *created =
+        (storage){.references = 1, .context = context, .size_bytes = size_bytes, .bytes = bytes};
     context->used_bytes += size_bytes;
     return created;
 }
@@ -117,12 +118,16 @@ CUresult cuMemFreeHost(void *p) {
     return CUDA_SUCCESS;
 }
 
-/* Knows pinned memory only. Anything else reads as zeros, as pageable memory does. */
+/* Knows pinned memory, and how mapped memory can be shared. The rest reads as zeros, as pageable
+ * memory does. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): the prototype is cuda.h's. */
 CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute *attributes,
                                 void **data, CUdeviceptr ptr) {
     ENTER(CALL_IN_CONTEXT);
     const object *pinned = object_containing(OBJECT_PINNED, ptr);
+    const object *mapping = object_containing(OBJECT_MAPPING, ptr);
+    CUmemAllocationProp properties =
+        mapping == NULL ? (CUmemAllocationProp){0} : ((storage *)mapping->contents)->properties;
     for (unsigned i = 0; i < numAttributes; i++) {
         if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
             *(unsigned *)data[i] = pinned == NULL ? 0 : CU_MEMORYTYPE_HOST;
@@ -130,6 +135,10 @@ CUresult cuPointerGetAttributes(unsigned int numAttributes, CUpointer_attribute 
             *(CUdeviceptr *)data[i] = pinned == NULL ? 0 : pinned->start;
         } else if (attributes[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE) {
             *(size_t *)data[i] = pinned == NULL ? 0 : pinned->size;
+        } else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE) {
+            *(unsigned *)data[i] = properties.allocFlags.gpuDirectRDMACapable;
+        } else if (attributes[i] == CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES) {
+            *(unsigned *)data[i] = properties.requestedHandleTypes;
         } else {
             return CUDA_ERROR_NOT_SUPPORTED;
         }

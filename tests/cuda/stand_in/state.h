@@ -9,7 +9,7 @@
 #include "controls.h"
 
 #define GRANULARITY_BYTES (UINT64_C(2) << 20)
-#define TOTAL_BYTES (UINT64_C(16) << 30)
+#define TOTAL_BYTES ((settings.device_gib != 0 ? settings.device_gib : 16) << 30)
 
 enum {
     DEVICE_COUNT = 2,
@@ -21,7 +21,7 @@ struct CUctx_st {
     int device;
     uint64_t references;
     uint64_t used_bytes;
-    bool is_lost;
+    CUresult loss; /* CUDA_SUCCESS unless it is lost. */
 };
 
 extern struct CUctx_st contexts[DEVICE_COUNT];
@@ -65,9 +65,6 @@ void report_broken(const char *rule);
 
 CUcontext current_context(void);
 
-/* Lets other threads in for a moment. */
-void pause_briefly(void);
-
 /* Zeroed memory; the stand-in aborts without it. */
 void *must_allocate(size_t size_bytes);
 
@@ -104,6 +101,7 @@ typedef struct storage {
     CUcontext context;
     uint64_t size_bytes;
     uint8_t *bytes;
+    CUmemAllocationProp properties; /* Zeros for an allocation. */
 } storage;
 
 /* NULL if the device is full. */

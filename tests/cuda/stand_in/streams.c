@@ -16,7 +16,8 @@ struct CUstream_st {
     work *first;
     work *last;
     uint32_t pending_markers;
-    uint32_t polls; /* Since work was last added or finished by polling. */
+    uint32_t polls;   /* Since work was last added or finished by polling. */
+    bool is_blocking; /* The legacy default stream waits for it. */
     bool is_capturing;
     CUstreamCaptureMode capture_mode;
 };
@@ -98,16 +99,44 @@ static bool run_value_wait(const work *wait) {
     return (int32_t)(__atomic_load_n(word, __ATOMIC_ACQUIRE) - wait->value) >= 0;
 }
 
-bool streams_drain(void) {
+static bool waits_on_a_value(void) {
     for (CUstream stream = streams; stream != NULL; stream = stream->next) {
-        drain(stream);
         for (const work *left = stream->first; left != NULL; left = left->next) {
             if (left->run == run_value_wait && !run_value_wait(left)) {
-                return false;
+                return true;
             }
         }
     }
-    return true;
+    return false;
+}
+
+bool streams_drain(void) {
+    for (CUstream stream = streams; stream != NULL; stream = stream->next) {
+        drain(stream);
+    }
+    return !waits_on_a_value();
+}
+
+/* Whoever is to write the value may be the one who asks, and the driver cannot see that order. */
+static CUresult check_no_hidden_order(void) {
+    RULE(!waits_on_a_value(),
+         "the host awaits no work while a stream waits on a value, which may deadlock");
+    return CUDA_SUCCESS;
+}
+
+static bool has_capture(CUcontext context, bool only_blocking) {
+    for (CUstream stream = streams; stream != NULL; stream = stream->next) {
+        if (stream->context == context && stream->is_capturing &&
+            (stream->is_blocking || !only_blocking)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_implicitly_captured(CUstream stream) {
+    return stream == &default_streams[stream->context->device] &&
+           has_capture(stream->context, true);
 }
 
 void streams_drop_work(CUcontext context) {
@@ -154,7 +183,8 @@ CUresult stream_add(CUstream handle, work added) {
     CUstream stream = handle;
     TRY(look_up(&stream));
     RULE(stream->context == current_context(), "a stream is used in its own context");
-    RULE(!stream->is_capturing, "no work is captured into a graph");
+    RULE(!stream->is_capturing && !is_implicitly_captured(stream),
+         "no work is captured into a graph");
     added.device = stream->context->device;
     TRY(check_range(added.device, added.to, added.size_bytes));
     TRY(check_range(added.device, added.from, added.size_bytes));
@@ -171,9 +201,10 @@ CUresult stream_add(CUstream handle, work added) {
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags) {
     ENTER(CALL_IN_CONTEXT);
-    (void)Flags;
     CUstream created = must_allocate(sizeof *created);
-    *created = (struct CUstream_st){.next = streams, .context = current_context()};
+    *created = (struct CUstream_st){.next = streams,
+                                    .context = current_context(),
+                                    .is_blocking = Flags != CU_STREAM_NON_BLOCKING};
     streams = created;
     object_add(OBJECT_STREAM, (uintptr_t)created, 1, NULL);
     *phStream = created;
@@ -183,10 +214,23 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned int Flags) {
 CUresult cuStreamSynchronize(CUstream hStream) {
     ENTER(CALL_LETS_GO);
     TRY(look_up(&hStream));
-    while (!drain(hStream)) {
-        pause_briefly();
+    RULE(!hStream->is_capturing && !is_implicitly_captured(hStream),
+         "nothing that is captured is synchronised");
+    TRY(check_no_hidden_order());
+    drain(hStream);
+    return hStream->context->loss;
+}
+
+CUresult cuCtxSynchronize(void) {
+    ENTER(CALL_IN_CONTEXT);
+    RULE(!has_capture(current_context(), false), "nothing that is captured is synchronised");
+    TRY(check_no_hidden_order());
+    for (CUstream stream = streams; stream != NULL; stream = stream->next) {
+        if (stream->context == current_context()) {
+            drain(stream);
+        }
     }
-    return hStream->context->is_lost ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamDestroy(CUstream hStream) {
@@ -231,6 +275,9 @@ CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
     ENTER(CALL_IN_CONTEXT);
     TRY(look_up(&hStream));
+    if (is_implicitly_captured(hStream)) {
+        return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+    }
     *captureStatus =
         hStream->is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return CUDA_SUCCESS;
@@ -309,9 +356,8 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
 CUresult cuEventQuery(CUevent hEvent) {
     ENTER_EVENT(CALL_IN_CONTEXT, hEvent);
     TRY(check_no_capture());
-    if (hEvent->context->is_lost) {
-        return CUDA_ERROR_ILLEGAL_ADDRESS;
-    }
+    TRY(check_no_hidden_order());
+    TRY(hEvent->context->loss);
     const marker *latest = hEvent->latest;
     if (latest == NULL || latest->stream == NULL) {
         return CUDA_SUCCESS;

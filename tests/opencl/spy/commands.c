@@ -1,4 +1,7 @@
 /* The calls that queue a command. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "layer.h"
 
 #define WAITS cl_uint wait_count, const cl_event *waits, cl_event *out_event
@@ -29,10 +32,43 @@ static cl_int spy_read(cl_command_queue queue, cl_mem memory, cl_bool blocking, 
                    clEnqueueReadBuffer(queue, memory, blocking, offset, size, host, PASS_WAITS));
 }
 
+static void free_source(cl_event event, cl_int status, void *source) {
+    (void)event, (void)status;
+    free(source);
+}
+
+/* Reads the source at once, as a driver may. */
+static cl_int write_snapshot(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
+                             size_t size, const void *host, WAITS) {
+    void *source = malloc(size);
+    if (source == NULL) {
+        return CL_OUT_OF_HOST_MEMORY;
+    }
+    cl_event event = NULL;
+    cl_int error =
+        driver->clEnqueueWriteBuffer(queue, memory, blocking, offset, size,
+                                     memcpy(source, host, size), wait_count, waits, &event);
+    if (error != CL_SUCCESS) {
+        free(source);
+        return error;
+    }
+    driver->clSetEventCallback(event, CL_COMPLETE, free_source, source);
+    if (out_event == NULL) {
+        return driver->clReleaseEvent(event);
+    }
+    *out_event = event;
+    return CL_SUCCESS;
+}
+
 static cl_int spy_write(cl_command_queue queue, cl_mem memory, cl_bool blocking, size_t offset,
                         size_t size, const void *host, WAITS) {
-    RETURN_COMMAND(memory, NULL,
-                   clEnqueueWriteBuffer(queue, memory, blocking, offset, size, host, PASS_WAITS));
+    __typeof__(write_snapshot) *write =
+        limits.reads_at_enqueue ? write_snapshot : driver->clEnqueueWriteBuffer;
+    cl_int refusal = admit(memory, NULL);
+    return refusal != CL_SUCCESS
+               ? refusal
+               : note_event(write(queue, memory, blocking, offset, size, host, PASS_WAITS),
+                            out_event);
 }
 
 static cl_int spy_copy(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,

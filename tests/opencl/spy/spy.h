@@ -28,6 +28,7 @@ typedef struct tn_spy_limits {
     uint64_t device_work_group_size;
     uint64_t kernel_work_group_size;
     uint64_t last_axis_size;
+    bool reads_at_enqueue; /* A write takes its source when it is queued, not when it runs. */
 } tn_spy_limits;
 
 /* The objects to which the process holds a reference, of all kinds or of one. */
