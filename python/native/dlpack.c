@@ -68,16 +68,18 @@ static tn_status fill_record(export_record *record, bool is_versioned, bool is_c
 
 /* The protocol asks for BufferError where a tensor cannot be exchanged. */
 static PyObject *raise_for_exchange(tn_status status) {
-    return status == TN_UNSUPPORTED ? PyErr_Format(PyExc_BufferError, "%s", tn_status_message())
-                                    : tn_py_raise(status);
+    return status == TN_UNSUPPORTED || status == TN_INVALID_ARGUMENT
+               ? PyErr_Format(PyExc_BufferError, "%s", tn_status_message())
+               : tn_py_raise(status);
 }
 
 TN_PY_FUNCTION(export_capsule) {
     tn_py_tensor *held = NULL;
     int is_versioned = 0;
     int is_copy = 0;
-    if (!PyArg_ParseTuple(arguments, "O&pp", tn_py_tensor_convert, &held, &is_versioned,
-                          &is_copy)) {
+    int is_for_other_stream = 0;
+    if (!PyArg_ParseTuple(arguments, "O&ppp", tn_py_tensor_convert, &held, &is_versioned, &is_copy,
+                          &is_for_other_stream)) {
         return NULL;
     }
     export_record *record = malloc(sizeof *record);
@@ -90,6 +92,9 @@ TN_PY_FUNCTION(export_capsule) {
     if (status != TN_OK) {
         free(record);
         return raise_for_exchange(status);
+    }
+    if (is_for_other_stream) {
+        atomic_store(&held->is_on_other_streams, true);
     }
     PyObject *capsule =
         PyCapsule_New(record, is_versioned ? VERSIONED_NAME : LEGACY_NAME, destroy_capsule);
@@ -110,7 +115,7 @@ static void *open_capsule(PyObject *capsule, bool *out_is_versioned) {
         return PyErr_Format(PyExc_ValueError, "this DLPack capsule has been imported already: "
                                               "each can be imported once, so export another");
     }
-    return PyErr_Format(PyExc_TypeError,
+    return PyErr_Format(PyExc_AttributeError,
                         "expected an object with __dlpack__, or a DLPack capsule, not %R",
                         (PyObject *)Py_TYPE(capsule));
 }
@@ -144,6 +149,9 @@ TN_PY_FUNCTION(import_capsule) {
     if (managed == NULL ||
         PyCapsule_SetName(capsule, is_versioned ? USED VERSIONED_NAME : USED LEGACY_NAME) != 0) {
         return NULL;
+    }
+    if (place->queue != NULL) {
+        TN_PY_WITHOUT_GIL(tn_py_place_catch_up(place));
     }
     tn_device *device = tn_pool_get_device(place->pool);
     tn_tensor *tensor = NULL;

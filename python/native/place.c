@@ -1,6 +1,7 @@
 /* Opening devices, and the calls on their pools. */
 #include "place.h"
 
+#include "tensor.h"
 #include "tenure/cuda.h"
 
 #define CAPSULE_NAME "tenure.place"
@@ -89,7 +90,7 @@ TN_PY_FUNCTION(stats) {
     }
     tn_pool_stats found = {.struct_size = sizeof found};
     tn_status status = TN_OK;
-    TN_PY_WITHOUT_GIL(status = tn_pool_get_stats(place->pool, &found));
+    TN_PY_WITHOUT_GIL(tn_py_place_catch_up(place); status = tn_pool_get_stats(place->pool, &found));
     if (status != TN_OK) {
         return tn_py_raise(status);
     }
@@ -106,14 +107,15 @@ TN_PY_FUNCTION(trim) {
     }
     uint64_t released_bytes = 0;
     tn_status status = TN_OK;
-    TN_PY_WITHOUT_GIL(status = tn_pool_trim(place->pool, keep_bytes, &released_bytes));
+    TN_PY_WITHOUT_GIL(tn_py_place_catch_up(place);
+                      status = tn_pool_trim(place->pool, keep_bytes, &released_bytes));
     return status == TN_OK ? PyLong_FromUnsignedLongLong(released_bytes) : tn_py_raise(status);
 }
 
 TN_PY_FUNCTION(clear) {
     uint64_t released_bytes = 0;
     tn_status status = TN_OK;
-    TN_PY_WITHOUT_GIL(status = tn_pool_clear_all(&released_bytes));
+    TN_PY_WITHOUT_GIL(tn_py_release_parked(NULL); status = tn_pool_clear_all(&released_bytes));
     return status == TN_OK ? PyLong_FromUnsignedLongLong(released_bytes) : tn_py_raise(status);
 }
 

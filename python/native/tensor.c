@@ -17,21 +17,6 @@ int tn_py_tensor_convert(PyObject *capsule, void *out_tensor) {
     return held != NULL;
 }
 
-void tn_py_tensor_release(tn_py_tensor *held) {
-    if (!tn_references_drop(&held->references)) {
-        return;
-    }
-    tn_py_ledger_remove(held);
-    /* Frameworks drop a tensor as soon as their last kernel on it is queued. */
-    tn_point point;
-    if (held->queue != NULL && tn_queue_mark(held->queue, &point) == TN_OK) {
-        tn_ignore(tn_buffer_record_use(tn_tensor_get_buffer(held->tensor), point));
-    }
-    tn_tensor_release(held->tensor);
-    tn_queue_release(held->queue);
-    free(held);
-}
-
 void tn_py_release_in_destructor(const tn_py_tensor *held, tn_release_callback release,
                                  void *object) {
     PyObject *type = NULL;
@@ -61,7 +46,8 @@ PyObject *tn_py_tensor_wrap(const tn_py_place *place, tn_tensor *tensor, bool is
         tn_tensor_release(tensor);
         return PyErr_NoMemory();
     }
-    *held = (tn_py_tensor){1, tensor, tn_queue_retain(place->queue)};
+    *held =
+        (tn_py_tensor){.references = 1, .tensor = tensor, .queue = tn_queue_retain(place->queue)};
     uint64_t size_bytes = tn_buffer_get_size(tn_tensor_get_buffer(tensor));
     if (is_new_memory && size_bytes != 0) {
         tn_py_ledger_add(held, size_bytes, "tensor");
@@ -107,6 +93,7 @@ static tn_status create(const tn_py_place *place, const tn_tensor_info *like, tn
     const tn_tensor_options options = {.struct_size = sizeof options,
                                        .queue = place->queue,
                                        .flags = like->flags & TN_TENSOR_PADDED};
+    tn_py_place_catch_up(place);
     tn_py_ledger_mute();
     tn_status status =
         tn_tensor_create(place->pool, like->dtype, like->rank, like->shape, &options, out);
@@ -147,6 +134,7 @@ TN_PY_FUNCTION(describe) {
 static tn_status copy_to(const tn_py_place *place, const tn_py_tensor *from, tn_tensor **out) {
     tn_tensor_info info = {.struct_size = sizeof info};
     TN_TRY(tn_tensor_get_info(from->tensor, &info));
+    TN_TRY(tn_py_tensor_await_streams(from));
     TN_TRY(create(place, &info, out));
     TN_TRY(
         tn_tensor_copy(from->queue != NULL ? from->queue : place->queue, *out, from->tensor, NULL));
@@ -190,6 +178,7 @@ static tn_status write_csr(const tn_py_place *place, const dimensions *shape,
         TN_TRY(tn_tensor_get_info(arrays[i]->tensor, &infos[i]));
         TN_TRY(tn_buffer_get_pointer(infos[i].buffer, TN_WAIT_FOREVER, &data[i]));
     }
+    tn_py_place_catch_up(place);
     TN_TRY(tn_sparse_create(place->pool, TN_SPARSE_CSR, infos[VALUES].dtype, shape->rank,
                             shape->sizes, out_sparse));
     uint64_t count = infos[VALUES].element_count;

@@ -1,22 +1,27 @@
 """Devices by name. Each is opened on first use, and then keeps one pool for the process."""
 
 import os
+from enum import IntEnum
 from typing import NamedTuple
 
 from tenure import _native
 
-CPU = 1
-CUDA = 2
-CUDA_HOST = 3
-OPENCL = 4
-EXTENSION = 12
-CUDA_MANAGED = 13
+
+class Kind(IntEnum):
+    """DLPack's device types."""
+
+    CPU = 1
+    CUDA = 2
+    CUDA_HOST = 3
+    OPENCL = 4
+    EXTENSION = 12
+    CUDA_MANAGED = 13
 
 
 class Device(NamedTuple):
     name: str
     place: "_native._Place"
-    dlpack_id: tuple[int, int]
+    dlpack_id: tuple[Kind, int]
 
 
 _opened: dict[str, Device] = {}
@@ -25,10 +30,10 @@ _opened: dict[str, Device] = {}
 os.register_at_fork(after_in_child=_opened.clear)
 
 
-def _dlpack_id(name: str) -> tuple[int, int]:
+def _dlpack_id(name: str) -> tuple[Kind, int]:
     backend, _, index = name.partition(":")
-    kind = {"cpu": CPU, "cuda": CUDA, "opencl": OPENCL}.get(backend, EXTENSION)
-    return kind, int(index) if kind in (CUDA, OPENCL) else 0
+    kind = {"cpu": Kind.CPU, "cuda": Kind.CUDA, "opencl": Kind.OPENCL}.get(backend, Kind.EXTENSION)
+    return kind, int(index) if kind in (Kind.CUDA, Kind.OPENCL) else 0
 
 
 def named(name: str) -> Device:
@@ -43,10 +48,12 @@ def named(name: str) -> Device:
 
 
 def from_dlpack_id(kind: int, index: int) -> Device:
-    if kind in (CPU, CUDA_HOST):
+    """The device that can use such memory. Raises BufferError if there is none."""
+    if kind in (Kind.CPU, Kind.CUDA_HOST):
         return named("cpu")
-    if kind in (CUDA, CUDA_MANAGED):
-        return named(f"cuda:{index}")
-    if kind == OPENCL:
-        return named(f"opencl:{index}")
-    raise BufferError(f"DLPack device type {int(kind)} is not the host, CUDA or OpenCL")
+    if kind not in (Kind.CUDA, Kind.CUDA_MANAGED, Kind.OPENCL):
+        raise BufferError(f"DLPack device type {int(kind)} is not the host, CUDA or OpenCL")
+    try:
+        return named(f"{'opencl' if kind == Kind.OPENCL else 'cuda'}:{index}")
+    except (RuntimeError, ValueError) as error:
+        raise BufferError(f"DLPack device ({int(kind)}, {index}) is unavailable: {error}") from None

@@ -11,7 +11,7 @@ target_include_directories(python_linked PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(python_linked PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(python_linked PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-set(topics tensors sparse devices plan pools leaks numpy process)
+set(topics tensors sparse devices streams plan pools leaks numpy process)
 list(TRANSFORM topics REPLACE "(.+)" "test_python_\\1.py")
 tenure_add_pytest(python_module_test ${topics})
 set_property(TEST python_module_test APPEND PROPERTY ENVIRONMENT

@@ -18,7 +18,18 @@ assert tenure.stats(name + ":0").live_bytes == array.nbytes
 assert np.array_equal(np.from_dlpack(tensor, device="cpu"), array)
 with pytest.raises(TypeError, match="to..cpu"):
     np.asarray(tensor)
-tensor.__dlpack__(stream=2)
+assert np.array_equal(tenure.from_dlpack(tensor, device="cpu"), array)
+assert tenure.from_dlpack(array, device=name).device == tensor.device
+for source, device in ((tensor, "cpu"), (array, name)):
+    with pytest.raises(BufferError, match="needs a copy"):
+        tenure.from_dlpack(source, device=device, copy=False)
+del source
+for stream in (0, -2, "1", 1.5) if name == "cuda" else (1, 2):
+    with pytest.raises(ValueError, match="stream must be"):
+        tensor.__dlpack__(stream=stream)
+for dl_device in ((3, 0), (13, 0), (kind, 99)):
+    with pytest.raises(BufferError, match="DLPack device"):
+        tensor.__dlpack__(dl_device=dl_device)
 
 imported = tenure.from_dlpack(tensor)
 del tensor

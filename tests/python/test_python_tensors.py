@@ -1,6 +1,7 @@
 """Tensors, and their exchange with NumPy."""
 
 import copy
+import enum
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +28,7 @@ def test_a_tensor_describes_itself_and_is_counted(live):
     tensor = tenure.empty((3, np.int64(5)), "float32")
     assert (tensor.shape, tensor.dtype, tensor.nbytes) == ((3, 5), "float32", 60)
     assert (tensor.device, tensor.__dlpack_device__()) == ("cpu", (1, 0))
+    assert isinstance(tensor.__dlpack_device__()[0], enum.Enum)
     assert repr(tensor) == "tenure.Tensor(shape=(3, 5), dtype='float32', device='cpu')"
     assert tensor.to("host") is tensor
     assert live() == 60
@@ -124,6 +126,33 @@ def test_a_copy_is_made_only_on_request(live):
     assert np.shares_memory(np.from_dlpack(tensor, device="cpu", copy=False), array)
 
 
+@pytest.mark.parametrize("wrap", [lambda x: x, Legacy, lambda x: x.__dlpack__()])
+@pytest.mark.parametrize("asked", [None, False, True])
+def test_an_import_copies_only_on_request(wrap, asked, live):
+    array = np.arange(12)
+    tensor = tenure.from_dlpack(wrap(array), device="cpu", copy=asked)
+    assert np.array_equal(tensor, array)
+    assert np.shares_memory(np.asarray(tensor), array) == (not asked)
+
+
+def test_a_producer_on_an_unknown_device_is_asked_for_a_host_copy():
+    class Elsewhere:
+        def __dlpack_device__(self):
+            return enum.Enum("Kind", {"ROCM": 10}).ROCM, 0
+
+        def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+            assert (stream, dl_device) == (None, (1, 0))
+            return np.arange(3).__dlpack__(max_version=max_version)
+
+    assert np.asarray(tenure.from_dlpack(Elsewhere(), device="cpu")).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("dl_device", [(3, 0), (1, 1), (2, 99), (2, -1), (4, 99), (13, 99)])
+def test_an_export_is_on_the_device_asked_for_or_is_refused(dl_device, live):
+    with pytest.raises(BufferError, match="DLPack device"):
+        tenure.empty(4, "int8").__dlpack__(dl_device=dl_device)
+
+
 def test_exports_that_cannot_be_made_are_refused(live):
     tensor = tenure.empty(4, "int8")
     with pytest.raises(BufferError, match="needs a copy"):
@@ -132,9 +161,14 @@ def test_exports_that_cannot_be_made_are_refused(live):
         tensor.__dlpack__(dl_device=(8, 0))
     with pytest.raises(ValueError, match="stream"):
         tensor.__dlpack__(stream=5)
+    for keyword in ("dl_device", "max_version"):
+        with pytest.raises(ValueError, match=f"{keyword} must be two integers"):
+            tensor.__dlpack__(**{keyword: 1})
+    with pytest.raises(BufferError, match="cannot import to cuda:99"):
+        tenure.from_dlpack(tensor, device="cuda:99")
     with pytest.raises(TypeError, match="cannot be pickled"):
         copy.deepcopy(tensor)
-    with pytest.raises(TypeError, match="list"):
+    with pytest.raises(AttributeError, match="list"):
         tenure.from_dlpack([1, 2])
 
 
