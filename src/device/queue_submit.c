@@ -17,8 +17,7 @@ static uint64_t next_count(const tn_queue *queue) {
     return tn_queue_get_latest(queue).count + 1;
 }
 
-/* Takes the submit lock, unless it fails. */
-static tn_status begin(tn_queue *queue) {
+static tn_status lock_if_usable(tn_queue *queue) {
     TN_TRY(tn_device_check(queue->device));
     tn_mutex_lock(&queue->submit_lock);
     tn_status status = tn_queue_check_failure(queue);
@@ -55,8 +54,8 @@ static tn_status give_point(tn_queue *queue, tn_status status, bool has_work, tn
     return status;
 }
 
-/* Gives out a point and drops the lock. */
-static tn_status end(tn_queue *queue, tn_status status, bool has_work, tn_point *out_point) {
+static tn_status give_point_and_unlock(tn_queue *queue, tn_status status, bool has_work,
+                                       tn_point *out_point) {
     status = give_point(queue, status, has_work, out_point);
     tn_mutex_unlock(&queue->submit_lock);
     return status;
@@ -95,35 +94,35 @@ static tn_status enqueue_copy(tn_queue *queue, const tn_location *to, const tn_l
 tn_status tn_queue_submit_copy(tn_queue *queue, const tn_location *to, const tn_location *from,
                                uint64_t size_bytes, tn_point *out_point) {
     *out_point = (tn_point){0};
-    TN_TRY(begin(queue));
+    TN_TRY(lock_if_usable(queue));
     tn_status status = enqueue_copy(queue, to, from, size_bytes);
     if (status == TN_OK && to->host_address != NULL) {
         queue->host_writes_count = next_count(queue);
     }
-    return end(queue, status, true, out_point);
+    return give_point_and_unlock(queue, status, true, out_point);
 }
 
 tn_status tn_queue_submit_fill(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
                                const void *pattern, size_t pattern_bytes, tn_point *out_point) {
     *out_point = (tn_point){0};
-    TN_TRY(begin(queue));
+    TN_TRY(lock_if_usable(queue));
     tn_status status = calls_of(queue)->fill(queue, to, size_bytes, pattern, pattern_bytes);
-    return end(queue, status, true, out_point);
+    return give_point_and_unlock(queue, status, true, out_point);
 }
 
 tn_status tn_queue_mark(tn_queue *queue, tn_point *out_point) {
     TN_REQUIRE(out_point);
     *out_point = (tn_point){0};
     TN_REQUIRE(queue);
-    TN_TRY(begin(queue));
-    return end(queue, TN_OK, false, out_point);
+    TN_TRY(lock_if_usable(queue));
+    return give_point_and_unlock(queue, TN_OK, false, out_point);
 }
 
 tn_status tn_queue_mark_work(tn_queue *queue, tn_point *out_point) {
     *out_point = (tn_point){0};
     TN_TRY(tn_device_check(queue->device));
     tn_mutex_lock(&queue->submit_lock);
-    return end(queue, tn_queue_check_failure(queue), true, out_point);
+    return give_point_and_unlock(queue, tn_queue_check_failure(queue), true, out_point);
 }
 
 tn_status tn_queue_finish(tn_queue *queue, uint64_t timeout_ms) {
@@ -193,7 +192,7 @@ static tn_status depend(tn_queue *queue, tn_point point) {
 
 /* TN_UNSUPPORTED if the queue cannot be held back. */
 static tn_status hold_back(tn_queue *queue, tn_point point) {
-    TN_TRY(begin(queue));
+    TN_TRY(lock_if_usable(queue));
     bool complete = false;
     tn_status status = tn_point_poll(point, &complete);
     if (status == TN_OK && !complete && point.queue_id != queue->id) {

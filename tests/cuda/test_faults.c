@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cuda/support.h"
-#include "device/queue.h"
+#include "device/cuda/queue.h"
 
 /* NULL ends the failure. */
 static void fail_call(const char *name) {
@@ -155,6 +155,8 @@ static void held_work_that_the_driver_refuses_fails_the_queue_from_there_on(void
     hold *held = hold_queue(f->queue);
     assert_ok(tn_buffer_fill(f->queue, buffer, 0, 4096, "", 1, &points[0]));
     assert_ok(tn_buffer_fill(f->queue, buffer, 0, 4096, "0123", 4, &points[1]));
+    assert_ok(tn_buffer_fill(f->queue, buffer, 0, 4096, "", 1, NULL));
+    uint64_t operations = need_stand_in()->get_counts().operations;
     fail_call("cuMemsetD32Async");
     hold_lift(held);
     tn_status status = tn_point_wait(points[1], TN_WAIT_FOREVER);
@@ -162,6 +164,8 @@ static void held_work_that_the_driver_refuses_fails_the_queue_from_there_on(void
     assert_int_equal(status, TN_DEVICE_LOST);
     assert_message_has("cuMemsetD32Async");
     assert_true(is_complete(points[0]));
+    (void)tn_cuda_lend(f->queue);
+    assert_int_equal(need_stand_in()->get_counts().operations, operations + 1);
     tn_buffer_release(buffer);
 }
 

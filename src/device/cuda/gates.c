@@ -45,7 +45,9 @@ void tn_cuda_gate_open(tn_queue *base, void *gate) {
     while (queue->first_held != NULL && queue->first_held->kind != TN_CUDA_CLOSED_GATE) {
         tn_cuda_step *step = queue->first_held;
         queue->first_held = step->next;
-        if (step->kind != TN_CUDA_OPEN_GATE && tn_cuda_issue(queue, step) != TN_OK) {
+        if (step->kind != TN_CUDA_OPEN_GATE && !queue->drops_held &&
+            tn_cuda_issue(queue, step) != TN_OK) {
+            queue->drops_held = true;
             tn_cuda_fail(queue);
         }
         free(step);

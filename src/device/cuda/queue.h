@@ -52,12 +52,13 @@ typedef struct tn_cuda_queue {
     tn_block bounce; /* Pinned. */
     tn_mutex host_copy_running;
 
-    /* Held across whatever adds to the stream, and guards the next five. */
+    /* Held across whatever adds to the stream, and guards the next six. */
     tn_mutex stream_lock;
     tn_cuda_host_copy *host_copies; /* Queued since the latest signal. */
     uint64_t operation_count;       /* Put on the stream by copies and fills. */
     tn_cuda_step *first_held;       /* NULL, or a closed gate. */
     tn_cuda_step *last_held;
+    bool drops_held;          /* The driver has refused a held step. */
     _Atomic uint32_t is_held; /* Whether there is a first_held. Read without the lock. */
 
     /* Guards the rest. Never held across a call that adds to a stream, which waits if that is full.
