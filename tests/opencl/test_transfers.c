@@ -82,7 +82,8 @@ static void check_upload(fixture *f, filler who) {
     tn_buffer *target = native_create_buffer(f->pool, 16);
     void *host = NULL;
     tn_point point;
-    assert_ok(tn_buffer_write(f->queue, filled, 0, "in order", 8, NULL));
+    /* A fill, since a write would leave the right bytes in the queue's staging. */
+    assert_ok(tn_buffer_fill(f->queue, filled, 0, 8, "in order", 8, NULL));
     assert_ok(tn_buffer_fill(f->queue, target, 0, 16, ".", 1, NULL));
     assert_ok(tn_queue_finish(f->queue, TN_WAIT_FOREVER));
     hold *held = NULL;
