@@ -39,7 +39,21 @@ static bool read_number(const char *folder, const char *name, uint64_t *out_valu
     return is_max || (text[0] >= '0' && text[0] <= '9');
 }
 
-/* Shared memory is on the anonymous lists, so these two hold only what can be dropped. */
+/* Version 1 does not say how much of its kernel memory is cache, so the machine's figure bounds it.
+ */
+static uint64_t read_kernel_cache_bytes(const char *folder, char text[TEXT_BYTES]) {
+    uint64_t cache_bytes = 0;
+    uint64_t machine_kib = 0;
+    if (!tn_os_find_number(text, "slab_reclaimable", &cache_bytes) &&
+        read_number(folder, "memory.kmem.usage_in_bytes", &cache_bytes)) {
+        (void)(tn_os_read_text("/proc/meminfo", text, TEXT_BYTES) &&
+               tn_os_find_number(text, "SReclaimable:", &machine_kib));
+        return tn_min(cache_bytes, machine_kib * TN_KIB);
+    }
+    return cache_bytes;
+}
+
+/* Shared memory is on the anonymous lists, so the two of files hold only what can be dropped. */
 static uint64_t read_reclaimable_bytes(const char *folder) {
     static const char *const keys[][2] = {{"total_inactive_file", "inactive_file"},
                                           {"total_active_file", "active_file"}};
@@ -55,7 +69,7 @@ static uint64_t read_reclaimable_bytes(const char *folder) {
             reclaimable_bytes += value;
         }
     }
-    return reclaimable_bytes;
+    return reclaimable_bytes + read_kernel_cache_bytes(folder, text);
 }
 
 /* Narrows `room` by one level. False if the folder is not a memory cgroup. */

@@ -11,7 +11,7 @@ enum {
 
 typedef struct tn_cgroup_room {
     uint64_t limit_bytes;              /* UINT64_MAX if no level has one. */
-    uint64_t free_bytes;               /* Page cache that the kernel can reclaim counts as free. */
+    uint64_t free_bytes;               /* What the kernel can reclaim counts as free. */
     char folder[TN_CGROUP_PATH_BYTES]; /* Of the level with the least room. */
 } tn_cgroup_room;
 

@@ -126,6 +126,21 @@ def test_auto_counts_page_cache_as_free_but_not_shared_memory(cgroup, start_work
     assert start_worker().take(32)
 
 
+def test_auto_counts_reclaimable_kernel_memory_as_free(cgroup, start_worker):
+    machine_kib = re.search(r"SReclaimable:\s*(\d+)", Path("/proc/meminfo").read_text())[1]
+    if cgroup.version == 1 and int(machine_kib) < 24 * 1024:
+        pytest.skip("version 1 is bounded by this machine's kernel cache, which is too small")
+    cgroup.set(limit_mib=256, used_mib=256)
+    assert not start_worker().take(8)
+    if cgroup.version == 1:
+        (cgroup.folder / "memory.kmem.usage_in_bytes").write_text(f"{200 * MIB}\n")
+    else:
+        with (cgroup.folder / "memory.stat").open("a") as stat:
+            stat.write(f"slab_reclaimable {200 * MIB}\nslab_unreclaimable {50 * MIB}\n")
+    assert start_worker().take(8)
+    assert not start_worker().take(220)
+
+
 def test_auto_refuses_when_usage_is_already_over_the_limit(cgroup, start_worker):
     cgroup.set(limit_mib=1024, used_mib=1100)
     assert not start_worker().take(32)
