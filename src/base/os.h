@@ -23,6 +23,23 @@ uint64_t tn_os_page_bytes(void);
 /* The process's limit on mapped addresses (ulimit -v or -d), or UINT64_MAX. */
 uint64_t tn_os_address_limit_bytes(void);
 
+/* The process's resident memory that no file backs; zero if the system does not say. */
+uint64_t tn_os_anonymous_bytes(void);
+
+typedef struct tn_residency {
+    uint64_t bytes;
+    uint64_t own_bytes; /* Without the shared page of zeros, and pages shared since a fork. */
+} tn_residency;
+
+/* How much of the small pages under a range of at most 2 MiB is in memory. All of it, if the system
+ * does not say. */
+tn_residency tn_os_count_resident(const void *start, uint64_t size_bytes);
+
+/* Copies up to 16 samples, `stride_bytes` apart, of memory that the program may have made
+ * unreadable. */
+bool tn_os_read_samples(const void *start, size_t stride_bytes, size_t count, size_t sample_bytes,
+                        void *out_samples);
+
 /* How many mappings the kernel allows a process. */
 uint64_t tn_os_mapping_limit(void);
 

@@ -44,7 +44,8 @@ typedef enum tn_move_result {
 
 typedef enum tn_page_use {
     TN_PAGE_UNTOUCHED,
-    TN_PAGE_SPARSE,
+    TN_PAGE_SPARSE,  /* Mostly not resident. */
+    TN_PAGE_BLOATED, /* Resident, and mostly zeros. */
     TN_PAGE_DENSE,
 } tn_page_use;
 
@@ -68,7 +69,7 @@ typedef struct tn_page_calls {
     tn_move_result (*move)(tn_device *device, tn_block *from, uint64_t from_offset_bytes,
                            tn_block *to, uint64_t to_offset_bytes);
     /* The rest is for memory that fills on first touch, and is NULL elsewhere. */
-    tn_page_use (*inspect)(tn_device *device, tn_block *block, uint64_t offset_bytes, bool huge);
+    tn_page_use (*inspect)(tn_device *device, tn_block *block, uint64_t offset_bytes);
     /* Frees part of one backed page, in multiples of the system's small page. It reads as zeros
      * afterwards and stays usable. */
     bool (*punch)(tn_device *device, tn_block *block, uint64_t offset_bytes, uint64_t size_bytes);

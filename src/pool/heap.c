@@ -8,6 +8,10 @@
 #define IDLE_THRESHOLD_BYTES (4 * TN_MIB)
 /* Above this, fresh pages cost less than clearing old ones. */
 #define FRESH_ZEROS_FROM_BYTES (32 * TN_MIB)
+/* A raw system call can change a block's protection unseen, and resetting that on every free would
+ * triple its cost. So it is reset where a program can count on it under glibc, which unmaps a block
+ * that is larger than this or than any freed before, and where a program asks for whole pages. */
+#define MOST_RECYCLED_BYTES (32 * TN_MIB)
 
 tn_status tn_heap_initialize(tn_heap *heap, const tn_heap_options *options) {
     tn_pool *pool = &heap->pool;
@@ -21,6 +25,7 @@ tn_status tn_heap_initialize(tn_heap *heap, const tn_heap_options *options) {
     TN_TRY(tn_pool_initialize(pool, &heap->device, &pool_options, granule_bytes));
     pool->poisons = false;
     pool->paged->rations_moves = true;
+    pool->paged->declines_when_scarce = true;
     pool->trims_on_free = options->keep_ms == 0 || pool->is_guarded;
     pool->idle.on_tick = options->on_tick;
     tn_idle_configure(pool, options->keep_ms == TN_HEAP_KEEP_FOREVER ? 0 : options->keep_ms,
@@ -30,10 +35,14 @@ tn_status tn_heap_initialize(tn_heap *heap, const tn_heap_options *options) {
 
 __attribute__((flatten)) void *tn_heap_allocate_warm(tn_heap *heap, uint64_t size_bytes) {
     tn_pool *pool = &heap->pool;
-    if (size_bytes > heap->device.max_allocation_bytes) {
+    if (atomic_load_explicit(&heap->reuse.watch_count, memory_order_relaxed) > 0) {
         return NULL;
     }
     tn_spinlock_lock(&pool->lock);
+    if (size_bytes > heap->recycled_bytes) {
+        tn_spinlock_unlock(&pool->lock);
+        return NULL;
+    }
     uint32_t id = tn_request_take_parked(pool, size_bytes);
     if (id == TN_RANGE_NONE) {
         tn_request request = tn_request_make(pool, size_bytes, 0);
@@ -53,30 +62,60 @@ __attribute__((flatten)) void *tn_heap_allocate_warm(tn_heap *heap, uint64_t siz
 tn_status tn_heap_place(tn_heap *heap, tn_heap_call *call, tn_request *request, uint32_t *out_id) {
     tn_pool *pool = &heap->pool;
     request->growth_allowance_bytes = call->growth_allowance_bytes;
-    request->wants_fresh = request->zeroed && request->span_bytes > FRESH_ZEROS_FROM_BYTES;
+    bool is_new = request->extends == TN_RANGE_NONE;
+    request->wants_fresh = (request->zeroed && request->span_bytes > FRESH_ZEROS_FROM_BYTES) ||
+                           (is_new && tn_reuse_wants_fresh(&heap->reuse, pool, request));
     tn_status status = tn_request_serve_and_lock(pool, request, out_id);
+    if (status == TN_UNSUPPORTED) {
+        *out_id = TN_RANGE_NONE;
+        return tn_heap_map(heap, call, NULL);
+    }
     call->needed_bytes = request->needed_bytes;
     if (status != TN_OK) {
         return status;
     }
-    if (request->extends == TN_RANGE_NONE) {
+    tn_range *range = tn_pool_range(pool, *out_id);
+    tn_segment *segment = range->area;
+    if (is_new) {
         tn_ranges_index(&pool->ranges, *out_id);
     }
-    tn_segment *segment = tn_pool_range(pool, *out_id)->area;
-    call->result = tn_heap_address_of(tn_pool_range(pool, *out_id));
+    call->result = tn_heap_address_of(range);
     call->held_bytes = pool->held_bytes;
+    if (pool->is_guarded) {
+        tn_spinlock_unlock(&pool->lock);
+        return TN_OK;
+    }
+    if (range->size > heap->recycled_bytes || call->alignment_bytes >= pool->granule_bytes) {
+        range->state = TN_RANGE_RESETS;
+    }
+    uint64_t middle = tn_pages_under(pool, segment, range->offset + range->size / 2, 1).first;
+    bool is_dirty = is_new && (tn_page_word_of(segment, middle)->dirty & tn_page_bit(middle)) != 0;
+    uint64_t growth_count = pool->device_allocation_count;
+    tn_marked_block block = {call->result, range->size, 0, request->zeroed};
     tn_spinlock_unlock(&pool->lock);
-    if (request->zeroed && !pool->is_guarded) {
+    tn_reuse_note(&heap->reuse, pool, block, is_dirty, growth_count);
+    if (request->zeroed) {
         tn_heap_clear(heap, segment, call->result, request->span_bytes);
     }
     return TN_OK;
+}
+
+tn_status tn_heap_map(tn_heap *heap, tn_heap_call *call, tn_mapped_block *block) {
+    tn_request request = tn_request_make(&heap->pool, call->size_bytes, call->alignment_bytes);
+    request.growth_allowance_bytes = call->growth_allowance_bytes;
+    tn_status status = tn_mapped_resize(&heap->mapped, &heap->pool, block, call->size_bytes,
+                                        &request, &call->result);
+    call->needed_bytes = request.needed_bytes;
+    call->held_bytes = tn_heap_get_figures(heap).held_bytes;
+    return status;
 }
 
 tn_status tn_heap_serve(tn_heap *heap, tn_heap_call *call) {
     call->needed_bytes = 0;
     TN_TRY(tn_request_check(&heap->pool, call->size_bytes, call->alignment_bytes));
     if (call->resized != NULL) {
-        return tn_heap_resize(heap, call);
+        tn_mapped_block *block = tn_mapped_find(&heap->mapped, call->resized);
+        return block != NULL ? tn_heap_map(heap, call, block) : tn_heap_resize(heap, call);
     }
     tn_request request = tn_request_make(&heap->pool, call->size_bytes, call->alignment_bytes);
     request.zeroed = call->zeroed;
@@ -90,23 +129,33 @@ uint64_t tn_heap_usable_bytes(tn_heap *heap, const void *pointer) {
     const uint32_t *link = tn_ranges_look_up(&pool->ranges, (uintptr_t)pointer);
     uint64_t size_bytes = link == NULL ? 0 : tn_pool_range(pool, *link)->size;
     tn_spinlock_unlock(&pool->lock);
-    return size_bytes;
+    const tn_mapped_block *block = tn_mapped_find(&heap->mapped, pointer);
+    return block != NULL ? tn_mapped_span_bytes(block->size_bytes) : size_bytes;
 }
 
 bool tn_heap_free(tn_heap *heap, void *pointer, bool may_start_thread) {
     tn_pool *pool = &heap->pool;
-    bool is_reusable = true;
-    if (TN_UNLIKELY(atomic_load_explicit(&heap->has_altered_pages, memory_order_relaxed))) {
-        is_reusable =
-            tn_heap_restore(heap, (uintptr_t)pointer, tn_heap_usable_bytes(heap, pointer));
-    }
     tn_spinlock_lock(&pool->lock);
     uint32_t *link = tn_ranges_look_up(&pool->ranges, (uintptr_t)pointer);
     if (TN_UNLIKELY(link == NULL)) {
         tn_spinlock_unlock(&pool->lock);
-        return false;
+        tn_mapped_block *block = tn_mapped_find(&heap->mapped, pointer);
+        if (block != NULL) {
+            tn_mapped_free(pool, block);
+        }
+        return block != NULL;
     }
     uint32_t id = tn_ranges_unindex(&pool->ranges, link);
+    bool is_reusable = true;
+    if (TN_UNLIKELY(tn_pool_range(pool, id)->state == TN_RANGE_RESETS ||
+                    atomic_load_explicit(&heap->has_altered_pages, memory_order_relaxed))) {
+        tn_range range = *tn_pool_range(pool, id);
+        heap->recycled_bytes =
+            tn_max(heap->recycled_bytes, range.size <= MOST_RECYCLED_BYTES ? range.size : 0);
+        tn_spinlock_unlock(&pool->lock);
+        is_reusable = tn_heap_restore(heap, &range, 0);
+        tn_spinlock_lock(&pool->lock);
+    }
     if (TN_LIKELY(is_reusable)) {
         tn_release_now(pool, id);
     } else {

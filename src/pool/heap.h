@@ -5,7 +5,8 @@
 #define TN_POOL_HEAP_H
 
 #include "check/arenas.h"
-#include "pool/paged.h"
+#include "pool/heap_mapped.h"
+#include "pool/heap_reuse.h"
 
 #define TN_HEAP_KEEP_FOREVER UINT64_MAX
 
@@ -13,6 +14,11 @@ typedef struct tn_heap {
     tn_pool pool;
     tn_device device;
     atomic_bool has_altered_pages;
+    /* Larger blocks have their protection reset when they are freed. Guarded by the pool's `lock`.
+     */
+    uint64_t recycled_bytes;
+    tn_reuse reuse;
+    tn_mapped mapped;
 } tn_heap;
 
 typedef struct tn_heap_options {
@@ -45,8 +51,9 @@ void *tn_heap_allocate_warm(tn_heap *heap, uint64_t size_bytes);
 TN_MUST_CHECK tn_status tn_heap_serve(tn_heap *heap, tn_heap_call *call);
 
 /* Says whether `pointer` lies in the heap's addresses. Takes no lock. */
-static inline bool tn_heap_contains(const tn_heap *heap, const void *pointer) {
+static inline bool tn_heap_contains(tn_heap *heap, const void *pointer) {
     return tn_paged_contains(heap->pool.paged, (uintptr_t)pointer) ||
+           tn_mapped_find(&heap->mapped, pointer) != NULL ||
            (heap->pool.is_guarded && tn_arenas_contain(pointer));
 }
 
@@ -64,9 +71,13 @@ static inline uint8_t *tn_heap_address_of(const tn_range *range) {
     return segment->block.host_address + (range->offset - segment->origin);
 }
 
-/* Serves a request on behalf of `call`, and fills in the call's results. */
+/* Serves a request on behalf of `call`, and fills in the call's results. The id is TN_RANGE_NONE
+ * for a block that is a mapping of its own. */
 TN_MUST_CHECK tn_status tn_heap_place(tn_heap *heap, tn_heap_call *call, tn_request *request,
                                       uint32_t *out_id);
+
+/* Serves `call` with a mapping of its own: `block`, or a new one if that is NULL. */
+TN_MUST_CHECK tn_status tn_heap_map(tn_heap *heap, tn_heap_call *call, tn_mapped_block *block);
 
 /* In heap_resize.c. */
 TN_MUST_CHECK tn_status tn_heap_resize(tn_heap *heap, tn_heap_call *call);
@@ -79,8 +90,8 @@ void tn_heap_clear(tn_heap *heap, tn_segment *segment, uint8_t *start, uint64_t 
 /* Notes that the program changed page attributes in a range. Safe in a signal handler. */
 void tn_heap_mark_altered(tn_heap *heap, const void *start, uint64_t size_bytes);
 
-/* Maps a part of a live block afresh if it was altered. False if it cannot be used again. */
-bool tn_heap_restore(tn_heap *heap, uint64_t address, uint64_t size_bytes);
+/* Undoes what was set on a live block past `kept_bytes`. False if that cannot be used again. */
+bool tn_heap_restore(tn_heap *heap, const tn_range *range, uint64_t kept_bytes);
 
 /* Grants a program's request for huge pages, in whole ones, unless they are slow to get. */
 void tn_heap_advise_huge(tn_heap *heap, const void *start, uint64_t size_bytes);

@@ -1,4 +1,5 @@
 /* Page attributes that a program sets on its blocks. */
+#include "device/host/pages.h"
 #include "pool/heap.h"
 
 /* The pages under the part of a range that lies in its first byte's segment, if it has one. */
@@ -20,13 +21,16 @@ void tn_heap_mark_altered(tn_heap *heap, const void *start, uint64_t size_bytes)
     }
 }
 
-bool tn_heap_restore(tn_heap *heap, uint64_t address, uint64_t size_bytes) {
+bool tn_heap_restore(tn_heap *heap, const tn_range *range, uint64_t kept_bytes) {
+    uint64_t address = range->offset + kept_bytes;
+    uint64_t size_bytes = range->size - kept_bytes;
     tn_page_span span = find_pages(heap, address, size_bytes);
-    bool is_altered = false;
+    bool is_altered = range->state == TN_RANGE_RESETS &&
+                      !tn_host_reset_protection(tn_heap_address_of(range) + kept_bytes, size_bytes);
     for (uint64_t page = span.first; page < span.end && !is_altered; page++) {
         is_altered = atomic_load(&span.segment->pages->pages[page].altered);
     }
-    if (!is_altered) {
+    if (!is_altered || span.segment == NULL) {
         return true;
     }
     tn_pool *pool = &heap->pool;
@@ -68,6 +72,7 @@ void tn_heap_advise_huge(tn_heap *heap, const void *start, uint64_t size_bytes) 
     TN_EACH_PAGE_WORD(index, span) {
         tn_page_word *word = &span.segment->pages->words[index];
         small |= tn_page_mask(span, index) & ~word->huge;
+        word->unverified |= tn_page_mask(span, index) & ~word->huge;
         word->huge |= tn_page_mask(span, index);
     }
     tn_spinlock_unlock(&pool->lock);

@@ -18,11 +18,11 @@ void tn_heap_clear(tn_heap *heap, tn_segment *segment, uint8_t *start, uint64_t 
         tn_spinlock_lock(&pool->lock);
         bool is_dirty = (tn_page_word_of(segment, page)->dirty & tn_page_bit(page)) != 0;
         tn_spinlock_unlock(&pool->lock);
-        if (is_dirty &&
-            (part_bytes < INSPECT_FROM_BYTES ||
-             calls->inspect(device, &segment->block, page_start, false) == TN_PAGE_DENSE ||
-             !calls->punch(device, &segment->block, offset_bytes, part_bytes))) {
-            memset(segment->block.host_address + offset_bytes, 0, part_bytes);
+        uint8_t *part = segment->block.host_address + offset_bytes;
+        if (is_dirty && (part_bytes < INSPECT_FROM_BYTES || part[part_bytes / 2] != 0 ||
+                         calls->inspect(device, &segment->block, page_start) > TN_PAGE_SPARSE ||
+                         !calls->punch(device, &segment->block, offset_bytes, part_bytes))) {
+            memset(part, 0, part_bytes);
         }
         offset_bytes += part_bytes;
     }

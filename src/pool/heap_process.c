@@ -47,6 +47,8 @@ void tn_heap_after_fork(tn_heap *heap, bool is_child) {
     }
     if (is_child) {
         heap->device.fork_generation = tn_os_fork_generation;
+        pool->peak_live_bytes = pool->live_bytes;
+        pool->peak_held_bytes = pool->held_bytes;
         tn_idle_reset(pool);
     }
     tn_heap_unlock(heap);
@@ -83,11 +85,16 @@ uint64_t tn_heap_count_resident_bytes(tn_heap *heap) {
         tn_os_sleep_ns(LOCK_TRY_NS);
     }
     uint64_t resident_bytes = pool->is_guarded ? pool->held_bytes : 0;
+    for (uint32_t i = 0; i < heap->mapped.count; i++) {
+        resident_bytes += heap->mapped.blocks[i].size_bytes;
+    }
     for (tn_segment *segment = pool->newest_segment; segment != NULL; segment = segment->older) {
         for (uint64_t page = 0; page < segment->pages->page_count; page++) {
             if (tn_page_is_backed(segment, page)) {
-                resident_bytes += tn_host_count_resident_bytes(segment->block.host_address +
-                                                               page * TN_HOST_PAGE_BYTES);
+                resident_bytes +=
+                    tn_os_count_resident(segment->block.host_address + page * TN_HOST_PAGE_BYTES,
+                                         TN_HOST_PAGE_BYTES)
+                        .bytes;
             }
         }
     }

@@ -19,7 +19,7 @@ static void recount(tn_pool *pool, uint32_t id, uint64_t size_bytes) {
 /* Frees the part of a live range past `span_bytes`. A failure only leaves it longer. */
 static void cut(tn_heap *heap, uint32_t id, const tn_range *old, uint64_t span_bytes) {
     tn_pool *pool = &heap->pool;
-    if (!tn_heap_restore(heap, old->offset + span_bytes, old->size - span_bytes)) {
+    if (!tn_heap_restore(heap, old, span_bytes)) {
         return;
     }
     tn_spinlock_lock(&pool->lock);
@@ -41,6 +41,9 @@ static tn_status extend(tn_heap *heap, tn_heap_call *call, uint32_t id, const tn
     tn_spinlock_lock(&pool->lock);
     tn_ranges_join(&pool->ranges, id);
     tn_pool_range(pool, id)->value = call->size_bytes;
+    if (call->size_bytes > heap->recycled_bytes) {
+        tn_pool_range(pool, id)->state = TN_RANGE_RESETS;
+    }
     pool->holders--;
     tn_spinlock_unlock(&pool->lock);
     call->result = call->resized;
@@ -51,9 +54,9 @@ static bool is_mostly_unwritten(tn_heap *heap, const tn_range *range) {
     tn_page_span span = tn_pages_under(&heap->pool, range->area, range->offset, range->size);
     uint64_t dense_count = 0;
     for (uint64_t page = span.first; page < span.end; page++) {
-        dense_count += heap->device.backend->pages->inspect(&heap->device, &span.segment->block,
-                                                            page * heap->device.page_bytes,
-                                                            false) == TN_PAGE_DENSE;
+        dense_count +=
+            heap->device.backend->pages->inspect(&heap->device, &span.segment->block,
+                                                 page * heap->device.page_bytes) == TN_PAGE_DENSE;
     }
     return dense_count < (span.end - span.first) / 2;
 }
@@ -103,7 +106,9 @@ static tn_status relocate(tn_heap *heap, tn_heap_call *call, uint32_t id, const 
     TN_TRY(tn_heap_place(heap, call, &request, &new_id));
     tn_spinlock_lock(&pool->lock);
     recount(pool, id, 0);
-    recount(pool, new_id, call->size_bytes);
+    if (new_id != TN_RANGE_NONE) {
+        recount(pool, new_id, call->size_bytes);
+    }
     tn_spinlock_unlock(&pool->lock);
     if (is_large) {
         copy_and_give_back(heap, call->result, old, request.zeroed);

@@ -39,7 +39,7 @@ static tn_status serve(tn_heap_call call, void **out_block) {
 static tn_status allocate(uint64_t size_bytes, uint64_t alignment_bytes, uint32_t flags,
                           void **out_block) {
     bool zeroed = (flags & TN_HOST_ZEROED) != 0;
-    *out_block = !zeroed && alignment_bytes <= TN_HOST_BLOCK_ALIGNMENT
+    *out_block = !zeroed && alignment_bytes < TN_HOST_BLOCK_ALIGNMENT
                      ? tn_heap_allocate_warm(&heap, size_bytes)
                      : NULL;
     if (*out_block == NULL) {

@@ -13,7 +13,6 @@ tn_status tn_paged_create(tn_pool *pool) {
         return TN_FAIL_BOOKKEEPING();
     }
     paged->page_shift = tn_floor_log2(pool->device->page_bytes);
-    tn_density_initialize(&paged->density);
     pool->paged = paged;
     /* Small ranges outlive large ones, and would each pin a page between them. */
     pool->small_lane_bytes = pool->device->page_bytes;
@@ -40,7 +39,8 @@ void tn_paged_mark_used(tn_page_span span) {
 }
 
 uint32_t tn_paged_take(tn_pool *pool, tn_request *request) {
-    uint32_t id = request->wants_fresh ? TN_RANGE_NONE : tn_placement_take(pool, request, is_ready);
+    uint32_t id = tn_paged_wants_fresh(pool, request) ? TN_RANGE_NONE
+                                                      : tn_placement_take(pool, request, is_ready);
     if (id != TN_RANGE_NONE) {
         const tn_range *range = tn_pool_range(pool, id);
         tn_paged_mark_used(tn_pages_under(pool, range->area, range->offset, range->size));
@@ -52,7 +52,6 @@ uint32_t tn_paged_release(tn_pool *pool, uint32_t id) {
     const tn_range *range = tn_pool_range(pool, id);
     tn_segment *segment = range->area;
     tn_page_span span = tn_pages_under(pool, segment, range->offset, range->size);
-    pool->largest_freed_bytes = tn_max(pool->largest_freed_bytes, range->size);
     id = tn_ranges_release(&pool->ranges, id);
 
     /* Only the pages at the two ends can still have another range on them. */
@@ -76,6 +75,10 @@ uint32_t tn_paged_release(tn_pool *pool, uint32_t id) {
 }
 
 static void put(tn_pool *pool, uint32_t id) {
+    uint64_t *largest = pool->paged->largest_freed_bytes;
+    uint64_t size_bytes = tn_pool_range(pool, id)->size;
+    largest[1] = tn_max(largest[1], tn_min(largest[0], size_bytes));
+    largest[0] = tn_max(largest[0], size_bytes);
     id = tn_paged_release(pool, id);
     if (TN_UNLIKELY(pool->paged->addresses_are_scarce)) {
         const tn_segment *segment = tn_pool_range(pool, id)->area;

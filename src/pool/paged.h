@@ -10,13 +10,16 @@
 #ifndef TN_POOL_PAGED_H
 #define TN_POOL_PAGED_H
 
-#include "pool/density.h"
 #include "pool/fault_cost.h"
 #include "pool/pool.h"
 
 enum {
     TN_MOST_RESERVATIONS = 256,
-    TN_REPEAT_SLOTS = 1024
+    TN_REPEAT_SLOTS = 1024,
+    /* A heap under a limit on addresses reserves the first share of it. Past that it takes only
+     * blocks of less than the second. */
+    TN_SCARCE_POOL_SHARE = 8,
+    TN_SCARCE_BLOCK_SHARE = 1024
 };
 
 /* One bit for each of 64 pages. Written with `lock` held; the second group only with `device_lock`
@@ -32,15 +35,16 @@ typedef struct tn_page_word {
     uint64_t opened; /* Backed at some time since its last decommit. */
     uint64_t moved;  /* May be a mapping of its own. */
     uint64_t huge;
-    uint64_t doomed; /* Under the range that is being placed, and still to be dropped. */
+    uint64_t unverified; /* Made huge, and not yet seen densely written. Needs no `lock`. */
+    uint64_t doomed;     /* Under the range that is being placed, and still to be dropped. */
 } tn_page_word;
 
 /* Guarded by `device_lock`; `punched_bytes` is written with `lock` too. */
 typedef struct tn_page {
     uint32_t punched_bytes; /* Given back from between live ranges. */
     uint8_t idle_ticks;
-    uint8_t look_count; /* How often tn_paged_review_pages has looked at it since it was backed. */
-    bool looked_sparse;
+    uint8_t look_count; /* How often it was inspected in vain since it was backed. */
+    bool is_bloated;
     bool is_swept;       /* Considered for punching since a range on it was last freed. */
     atomic_bool altered; /* The program has changed its attributes. Needs no lock. */
 } tn_page;
@@ -64,6 +68,7 @@ typedef struct tn_paged {
     unsigned page_shift;
     /* Under ulimit -v, addresses are too scarce to keep an empty reservation. Guarded by `lock`. */
     bool addresses_are_scarce;
+    uint64_t largest_freed_bytes[2]; /* The largest first. Guarded by `lock`. */
 
     /* Guarded by `device_lock`. */
     uint64_t reserved_bytes;
@@ -71,9 +76,9 @@ typedef struct tn_paged {
     uint64_t most_moved_pages; /* Zero until the first move. */
     bool moves_are_off;
     bool rations_moves;
+    bool declines_when_scarce; /* Its owner can serve a block without it. */
     int64_t ration_ns;
     uint64_t ration_time_ns;
-    tn_density density;
     tn_fault_cost fault_cost;
     struct {
         uint32_t key;
@@ -128,6 +133,13 @@ static inline bool tn_paged_may_use_huge(const tn_pool *pool) {
 
 TN_MUST_CHECK tn_status tn_paged_create(tn_pool *pool);
 
+/* `lock` held. A large block may never be written, and cached pages under it would then be out of
+ * use for good. So it gets fresh ones, which cost nothing, until blocks of about its size recur. */
+static inline bool tn_paged_wants_fresh(const tn_pool *pool, const tn_request *request) {
+    return request->wants_fresh || (request->span_bytes >= 32 * TN_MIB && pool->device->is_host &&
+                                    request->span_bytes > 2 * pool->paged->largest_freed_bytes[1]);
+}
+
 /* `lock` held. */
 void tn_paged_mark_used(tn_page_span span);
 uint32_t tn_paged_take(tn_pool *pool, tn_request *request);
@@ -161,9 +173,6 @@ bool tn_paged_age(tn_pool *pool);
 
 /* In paged_punch.c. Gives back the gaps in mostly free pages that have idled for `idle_ticks`. */
 void tn_paged_punch(tn_pool *pool, tn_segment *segment, uint32_t idle_ticks);
-
-/* In paged_review.c. Fits the kind of each live page to how it was written. */
-void tn_paged_review_pages(tn_pool *pool, tn_segment *segment);
 
 /* The entry may be reused meanwhile, so its end is read on both sides of its start. */
 static inline unsigned tn_reservation_holds(const tn_reservation *entry, uint64_t address) {

@@ -1,5 +1,6 @@
 /* Taking new pages from the device, and on the host choosing between huge and small ones. */
 #include "device/host/pages.h"
+#include "pool/density.h"
 #include "pool/paged.h"
 
 static tn_status commit_run(tn_pool *pool, tn_page_span run, bool huge) {
@@ -14,6 +15,7 @@ static tn_status commit_run(tn_pool *pool, tn_page_span run, bool huge) {
         word->backed |= mask;
         word->opened |= mask;
         word->dirty &= ~mask;
+        word->unverified |= huge ? mask : 0;
         word->huge = huge ? word->huge | mask : word->huge & ~mask;
     }
     tn_pool_add_held(pool, size_bytes);
@@ -35,8 +37,8 @@ static tn_status run_trial(tn_pool *pool, tn_page_span page, tn_fault_trial tria
 
 tn_status tn_paged_commit(tn_pool *pool, tn_page_span span, uint64_t missing_count, bool zeroed) {
     tn_fault_cost *cost = &pool->paged->fault_cost;
-    bool watches = tn_paged_may_use_huge(pool);
-    uint64_t trusted_count = watches ? tn_density_grant(pool, missing_count, zeroed) : 0;
+    uint64_t trusted_count =
+        tn_paged_may_use_huge(pool) ? tn_density_grant(pool, missing_count) : 0;
     /* Trials come only at a block's start, which is the part most surely used. */
     bool allows_trials = !zeroed && missing_count > 1;
     for (tn_page_span run = span; run.first < span.end; run.first = run.end) {
@@ -58,11 +60,6 @@ tn_status tn_paged_commit(tn_pool *pool, tn_page_span span, uint64_t missing_cou
         TN_TRY(commit_run(pool, run, trusted_count > 0 && !cost->prefers_small));
         tn_fault_cost_pass(cost, run.end - run.first);
         trusted_count = tn_excess(trusted_count, run.end - run.first);
-        if (watches) {
-            tn_density_watch(&pool->paged->density, run.segment, (run.first + run.end - 1) / 2,
-                             missing_count, zeroed);
-            watches = false;
-        }
     }
     return TN_OK;
 }

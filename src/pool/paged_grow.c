@@ -3,10 +3,6 @@
 #include "pool/paged_move.h"
 #include "pool/placement.h"
 
-/* A block of this size that is also far larger than any freed so far may never be written. Cached
- * pages under it would then be out of use for good, so it gets fresh ones, which cost nothing. */
-#define DOUBTFUL_FROM_BYTES (256 * TN_MIB)
-
 typedef struct growth {
     tn_request *request;
     uint32_t id;
@@ -51,9 +47,7 @@ static tn_status place_range(tn_pool *pool, growth *work) {
     tn_segment *segment = tn_pool_range(pool, place.id)->area;
     work->id = tn_ranges_take(&pool->ranges, place.id, place.offset, request->span_bytes);
     work->span = tn_pages_under(pool, segment, place.offset, request->span_bytes);
-    work->is_fresh = request->wants_fresh ||
-                     (pool->device->is_host && request->span_bytes >= DOUBTFUL_FROM_BYTES &&
-                      request->span_bytes > pool->largest_freed_bytes / 2 * 3);
+    work->is_fresh = tn_paged_wants_fresh(pool, request);
     TN_EACH_PAGE_WORD(index, work->span) {
         tn_page_word *word = &segment->pages->words[index];
         word->doomed = unwanted_pages(work, index);
@@ -65,10 +59,14 @@ static tn_status place_range(tn_pool *pool, growth *work) {
     return TN_OK;
 }
 
+/* Pages that only take the place of these are not growth. */
 static tn_status drop_unwanted(tn_pool *pool, const growth *work) {
+    uint64_t *allowance_bytes = &work->request->growth_allowance_bytes;
     TN_EACH_PAGE_WORD(index, work->span) {
-        TN_TRY(tn_paged_decommit(pool, work->span.segment, index,
-                                 work->span.segment->pages->words[index].doomed));
+        uint64_t mask = work->span.segment->pages->words[index].doomed;
+        TN_TRY(tn_paged_decommit(pool, work->span.segment, index, mask));
+        *allowance_bytes += tn_min((uint64_t)__builtin_popcountll(mask) << pool->paged->page_shift,
+                                   UINT64_MAX - *allowance_bytes);
     }
     return TN_OK;
 }
@@ -118,7 +116,6 @@ static void abandon(tn_pool *pool, const growth *work, const uint64_t *lost_page
     tn_spinlock_lock(&pool->lock);
     make_ready(pool, work->span);
     segment->pages->has_lost_page |= lost_page != NULL;
-    uint64_t largest_freed_bytes = pool->largest_freed_bytes;
     if (lost_page == NULL) {
         tn_paged_release(pool, work->id);
     } else if (tn_ranges_prepare(&pool->ranges, 2)) {
@@ -127,7 +124,6 @@ static void abandon(tn_pool *pool, const growth *work, const uint64_t *lost_page
                        pool->device->page_bytes);
         tn_paged_mark_used((tn_page_span){segment, *lost_page, *lost_page + 1});
     }
-    pool->largest_freed_bytes = largest_freed_bytes;
     tn_spinlock_unlock(&pool->lock);
 }
 
@@ -144,9 +140,6 @@ static void poison_neighbours(tn_pool *pool, uint32_t id, uint64_t size_bytes) {
 }
 
 tn_status tn_paged_grow(tn_pool *pool, tn_request *request, uint32_t *out_id) {
-    if (tn_paged_may_use_huge(pool)) {
-        tn_density_review(pool);
-    }
     growth work = {.request = request};
     tn_status status = TN_OK;
     for (;;) {

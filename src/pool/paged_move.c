@@ -102,9 +102,11 @@ static void record_move(tn_pool *pool, tn_move_result result, tn_page_span from,
         target->moved |= target_bit;
         target->dirty |= target_bit;
         target->huge = (target->huge & ~target_bit) | (source->huge & source_bit ? target_bit : 0);
+        target->unverified |= source->unverified & source_bit ? target_bit : 0;
     }
     if (result == TN_MOVE_DONE || result == TN_MOVE_DROPPED) {
         source->backed &= ~source_bit;
+        source->unverified &= ~source_bit;
         pool->held_bytes -= result == TN_MOVE_DROPPED ? pool->device->page_bytes : 0;
     } else {
         source->ready |= source_bit;

@@ -1,5 +1,6 @@
 /* The paged policy giving whole pages back. */
 #include "base/poison.h"
+#include "pool/density.h"
 #include "pool/paged.h"
 
 /* `lock` held. */
@@ -10,7 +11,7 @@ static void record_decommit(tn_pool *pool, tn_segment *segment, uint64_t index, 
         pool->held_bytes -= pool->device->page_bytes - page->punched_bytes;
         page->punched_bytes = 0;
         page->look_count = 0;
-        page->looked_sparse = false;
+        page->is_bloated = false;
         atomic_store(&page->altered, false);
     }
     pool->paged->moved_page_count -= (uint64_t)__builtin_popcountll(mask & word->moved);
@@ -18,6 +19,7 @@ static void record_decommit(tn_pool *pool, tn_segment *segment, uint64_t index, 
     word->opened &= ~mask;
     word->moved &= ~mask;
     word->stale &= ~mask;
+    word->unverified &= ~mask;
     word->doomed &= ~mask;
 }
 
@@ -153,13 +155,12 @@ bool tn_paged_age(tn_pool *pool) {
     uint64_t cached_bytes = tn_paged_count_cached(pool);
     tn_spinlock_unlock(&pool->lock);
     uint32_t idle_ticks = tn_idle_choose_ticks(&pool->idle, active_bytes, cached_bytes);
-    tn_density_review(pool);
 
     uint64_t held_bytes = pool->held_bytes;
     bool more = false;
     for (tn_segment *segment = pool->newest_segment; segment != NULL; segment = segment->older) {
         more = sweep(pool, segment, idle_ticks) || more;
-        tn_paged_review_pages(pool, segment);
+        tn_density_correct(pool, segment);
     }
     tn_idle_note_given_back(&pool->idle, held_bytes - pool->held_bytes);
     tn_paged_unreserve_empty(pool);

@@ -19,6 +19,7 @@ enum {
 /* What a taken range is. Its `value` is the bytes that the statistics count for it. */
 typedef enum tn_range_state {
     TN_RANGE_LIVE,
+    TN_RANGE_RESETS,  /* Live in a heap, which resets its protection when it is freed. */
     TN_RANGE_PARKED,  /* Free but not yet merged; `next` links those of its size. */
     TN_RANGE_WAITING, /* `previous` is its place in the waiting list. */
 } tn_range_state;
@@ -100,8 +101,7 @@ struct tn_pool {
     uint64_t allocation_count;
     uint64_t parked_bytes;
     uint64_t freed_bytes; /* Since the idle clock last ticked. */
-    uint64_t largest_freed_bytes;
-    uint64_t wake_bytes; /* When `freed_bytes` gets here, the pool has something to do. */
+    uint64_t wake_bytes;  /* When `freed_bytes` gets here, the pool has something to do. */
     uint64_t held_bytes;
     uint64_t peak_held_bytes;
     uint64_t device_allocation_count;

@@ -53,7 +53,10 @@ static bool link_reservation(tn_pool *pool, tn_segment *segment, unsigned lane,
     tn_spinlock_lock(&pool->lock);
     bool linked = tn_segment_link(pool, segment, lane);
     paged->reserved_bytes += linked ? segment->block.size_bytes : 0;
-    paged->addresses_are_scarce = paged->reserved_bytes > limit_bytes / 8;
+    paged->addresses_are_scarce = paged->reserved_bytes > limit_bytes / TN_SCARCE_POOL_SHARE / 2;
+    if (paged->addresses_are_scarce && paged->declines_when_scarce) {
+        pool->parked_limit_bytes = 0; /* A parked range would keep its reservation. */
+    }
     tn_spinlock_unlock(&pool->lock);
     if (linked) {
         entry->segment = segment;
@@ -69,7 +72,7 @@ static bool link_reservation(tn_pool *pool, tn_segment *segment, unsigned lane,
 static uint64_t usual_reservation_bytes(const tn_pool *pool, unsigned lane, uint64_t limit_bytes) {
     uint64_t reserved_bytes = pool->paged->reserved_bytes;
     if (limit_bytes != UINT64_MAX) {
-        return tn_max(SMALLEST_SCARCE_RESERVATION_BYTES, reserved_bytes / 16);
+        return tn_max(SMALLEST_SCARCE_RESERVATION_BYTES, reserved_bytes / 32);
     }
     return tn_max(reserved_bytes,
                   lane == 0 ? SMALLEST_RESERVATION_BYTES : SMALLEST_SMALL_LANE_RESERVATION_BYTES);
@@ -85,6 +88,11 @@ tn_status tn_paged_reserve(tn_pool *pool, const tn_request *request) {
         tn_round_up(request->span_bytes + 2 * request->room_bytes, device->page_bytes);
     uint64_t wanted_bytes = tn_round_up(
         tn_max(usual_reservation_bytes(pool, lane, limit_bytes), needed_bytes), device->page_bytes);
+    if (pool->paged->declines_when_scarce &&
+        pool->paged->reserved_bytes + wanted_bytes > limit_bytes / TN_SCARCE_POOL_SHARE &&
+        request->span_bytes >= limit_bytes / TN_SCARCE_BLOCK_SHARE) {
+        return tn_fail(TN_UNSUPPORTED, "addresses are scarce");
+    }
     tn_segment *segment = tn_segment_create(pool);
     if (segment == NULL) {
         return TN_FAIL_BOOKKEEPING();
@@ -127,7 +135,6 @@ void tn_paged_unreserve_empty(tn_pool *pool) {
         if (is_empty) {
             atomic_store(&find_entry(paged, segment)->end, 0);
             paged->reserved_bytes -= segment->block.size_bytes;
-            tn_density_forget(&paged->density, segment);
             unreserve(pool, segment);
         }
     }

@@ -12,12 +12,13 @@ CALLS = [
     "mprotect",
     "madvise",
     "mremap",
-    "mincore",
+    "openat",
+    "pread64",
     "process_vm_readv",
     "pthread_create",
 ]
 # Without these the pool can still serve every request.
-OPTIONAL_CALLS = {"mremap", "mincore", "process_vm_readv", "pthread_create"}
+OPTIONAL_CALLS = {"mremap", "openat", "pread64", "process_vm_readv", "pthread_create"}
 
 
 def work_out(build, **faults):

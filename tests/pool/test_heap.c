@@ -2,6 +2,7 @@
  * and free while pages move, go back and are punched. */
 #include "support/test.h"
 
+#include "pool/density.h"
 #include "pool/heap.h"
 
 enum {
@@ -175,9 +176,9 @@ static void only_the_page_where_the_writing_stops_is_split(void **state) {
     heap.pool.paged->fault_cost.pages_until_trial = UINT64_MAX;
     uint8_t *bytes = memset(take(&heap, 8 * TN_MIB), 1, 2 * TN_MIB + 64 * TN_KIB);
     tn_segment *segment = heap.pool.newest_segment;
-    tn_paged_review_pages(&heap.pool, segment);
+    tn_density_correct(&heap.pool, segment);
     assert_true(is_huge(segment, 1));
-    tn_paged_review_pages(&heap.pool, segment);
+    tn_density_correct(&heap.pool, segment);
     assert_true(is_huge(segment, 0) && !is_huge(segment, 1) && is_huge(segment, 2));
     assert_true(holds(bytes, 2 * TN_MIB + 64 * TN_KIB, 1));
 }
@@ -210,7 +211,7 @@ static void small_pages_that_prove_dense_are_offered_as_huge_ones(void **state) 
     memset(take(&heap, 8 * TN_MIB), 1, 2 * TN_MIB + 64 * TN_KIB);
     tn_segment *segment = heap.pool.newest_segment;
     assert_false(is_huge(segment, 0));
-    tn_paged_review_pages(&heap.pool, segment);
+    tn_density_correct(&heap.pool, segment);
     assert_true(is_huge(segment, 0) && !is_huge(segment, 1) && !is_huge(segment, 2));
 }
 

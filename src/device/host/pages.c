@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -27,7 +27,6 @@ enum {
     ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS,
     MOVE_FLAGS = MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP,
     MOST_FAILED_MOVES = 3,
-    SMALLEST_PAGE_BYTES = 4096,
     SAMPLE_COUNT = 16,
     SAMPLE_BYTES = 64,
     DENSE_SAMPLE_COUNT = 6
@@ -95,6 +94,12 @@ void tn_host_populate(void *start, uint64_t size_bytes) {
     madvise(start, size_bytes, MADV_POPULATE_WRITE);
 }
 
+bool tn_host_reset_protection(void *start, uint64_t size_bytes) {
+    madvise(start, size_bytes, MADV_DOFORK);
+    madvise(start, size_bytes, MADV_KEEPONFORK);
+    return mprotect(start, size_bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
 /* A failed call may have unmapped its target. True if it had, and the hole is ours again. */
 static bool refill_hole(uint8_t *start, uint64_t size_bytes) {
     void *mapped = mmap(start, size_bytes, PROT_READ, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
@@ -118,6 +123,18 @@ static tn_status decommit(tn_device *device, tn_block *block, uint64_t offset_by
     return TN_OK;
 }
 
+/* UCX hooks the C library's mremap and drops its last argument, so this goes straight to the
+ * kernel. But such hooks keep a network card from using pages that have left an address, so they
+ * are then told of that, by a call that finds nothing left to do. */
+static bool remap(uint8_t *source, uint64_t size_bytes, uint8_t *target) {
+    if (syscall(SYS_mremap, source, size_bytes, size_bytes, (long)MOVE_FLAGS, target) !=
+        (long)target) {
+        return false;
+    }
+    madvise(source, size_bytes, MADV_DONTNEED);
+    return true;
+}
+
 /* Tries a move on scratch pages, where a kernel without the call can do no harm. */
 static bool probe_moves(void) {
     uint64_t page_bytes = tn_os_page_bytes();
@@ -127,9 +144,13 @@ static bool probe_moves(void) {
     }
     scratch[0] = 1;
     uint8_t *target = scratch + page_bytes;
-    bool moved = mremap(scratch, page_bytes, page_bytes, MOVE_FLAGS, target) == target;
+    bool moved = remap(scratch, page_bytes, target);
     munmap(scratch, moved || refill_hole(target, page_bytes) ? 2 * page_bytes : page_bytes);
     return moved;
+}
+
+bool tn_host_refuses_moves(void) {
+    return atomic_load(&failed_moves) >= MOST_FAILED_MOVES;
 }
 
 /* One page lies in one mapping, which is all that kernels before 6.17 can move in a call. */
@@ -140,12 +161,11 @@ static tn_move_result move(tn_device *device, tn_block *from, uint64_t from_offs
         atomic_fetch_add(&failed_moves, probe_moves() ? 0 : MOST_FAILED_MOVES);
         atomic_store(&moves_probed, true);
     }
-    if (atomic_load(&failed_moves) >= MOST_FAILED_MOVES) {
+    if (tn_host_refuses_moves()) {
         return TN_MOVE_REFUSED;
     }
     uint8_t *target = to->host_address + to_offset_bytes;
-    if (mremap(from->host_address + from_offset_bytes, TN_HOST_PAGE_BYTES, TN_HOST_PAGE_BYTES,
-               MOVE_FLAGS, target) == target) {
+    if (remap(from->host_address + from_offset_bytes, TN_HOST_PAGE_BYTES, target)) {
         return TN_MOVE_DONE;
     }
     atomic_fetch_add(&failed_moves, 1);
@@ -153,55 +173,28 @@ static tn_move_result move(tn_device *device, tn_block *from, uint64_t from_offs
     return refill_hole(target, TN_HOST_PAGE_BYTES) ? TN_MOVE_REFUSED : TN_MOVE_LOST;
 }
 
-/* Counts samples of the page that are not all zeros. The kernel does the reading, since the
- * program may have made its memory unreadable. */
-static unsigned count_written_samples(uint8_t *page) {
+/* A huge page is resident all at once, so only its contents tell how much of it was written. */
+static tn_page_use inspect(tn_device *device, tn_block *block, uint64_t offset_bytes) {
+    (void)device;
     static const uint8_t zeros[SAMPLE_BYTES];
     /* No power of two, so that blocks of one size do not all show the same part. */
     const size_t stride_bytes = (size_t)SAMPLE_BYTES * 2003;
-    uint8_t samples[SAMPLE_COUNT][SAMPLE_BYTES];
-    struct iovec local = {samples, sizeof samples};
-    struct iovec remote[SAMPLE_COUNT];
-    for (size_t i = 0; i < SAMPLE_COUNT; i++) {
-        remote[i] = (struct iovec){page + (i + 1) * stride_bytes, SAMPLE_BYTES};
-    }
-    if (process_vm_readv(getpid(), &local, 1, remote, SAMPLE_COUNT, 0) != sizeof samples) {
-        return 0;
-    }
-    unsigned count = 0;
-    for (size_t i = 0; i < SAMPLE_COUNT; i++) {
-        count += memcmp(samples[i], zeros, SAMPLE_BYTES) != 0;
-    }
-    return count;
-}
-
-uint64_t tn_host_count_resident_bytes(uint8_t *page) {
-    unsigned char resident[TN_HOST_PAGE_BYTES / SMALLEST_PAGE_BYTES];
-    uint64_t small_bytes = tn_os_page_bytes();
-    if (mincore(page, TN_HOST_PAGE_BYTES, resident) != 0) {
-        return 0;
-    }
-    size_t small_count = TN_HOST_PAGE_BYTES / small_bytes;
-    uint32_t resident_count = 0;
-    for (size_t i = 0; i < small_count; i++) {
-        resident_count += resident[i] & 1U;
-    }
-    return resident_count * small_bytes;
-}
-
-/* Residency tells how much of a page made of small ones was written. A huge page is resident all
- * at once, so only its contents can tell. */
-static tn_page_use inspect(tn_device *device, tn_block *block, uint64_t offset_bytes, bool huge) {
-    (void)device;
     uint8_t *page = block->host_address + offset_bytes;
-    uint64_t resident_bytes = tn_host_count_resident_bytes(page);
-    if (resident_bytes == 0) {
-        return TN_PAGE_UNTOUCHED;
+    uint64_t resident_bytes = tn_os_count_resident(page, TN_HOST_PAGE_BYTES).own_bytes;
+    if (resident_bytes < TN_HOST_PAGE_BYTES) {
+        return resident_bytes == 0                       ? TN_PAGE_UNTOUCHED
+               : resident_bytes < TN_HOST_PAGE_BYTES / 2 ? TN_PAGE_SPARSE
+                                                         : TN_PAGE_DENSE;
     }
-    bool dense = huge && resident_bytes == TN_HOST_PAGE_BYTES
-                     ? count_written_samples(page) >= DENSE_SAMPLE_COUNT
-                     : resident_bytes >= TN_HOST_PAGE_BYTES / 2;
-    return dense ? TN_PAGE_DENSE : TN_PAGE_SPARSE;
+    uint8_t samples[SAMPLE_COUNT][SAMPLE_BYTES];
+    unsigned written_count = 0;
+    if (tn_os_read_samples(page + stride_bytes, stride_bytes, SAMPLE_COUNT, SAMPLE_BYTES,
+                           samples)) {
+        for (size_t i = 0; i < SAMPLE_COUNT; i++) {
+            written_count += memcmp(samples[i], zeros, SAMPLE_BYTES) != 0;
+        }
+    }
+    return written_count >= DENSE_SAMPLE_COUNT ? TN_PAGE_DENSE : TN_PAGE_BLOATED;
 }
 
 static bool punch(tn_device *device, tn_block *block, uint64_t offset_bytes, uint64_t size_bytes) {

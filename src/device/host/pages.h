@@ -18,7 +18,10 @@ void tn_host_unreserve_end(const tn_block *block, uint64_t cut_bytes);
 /* Makes writable pages resident without changing them, on kernels from 5.14. */
 void tn_host_populate(void *start, uint64_t size_bytes);
 
-/* How much of one of our pages is in memory; zero if the system does not say. */
-uint64_t tn_host_count_resident_bytes(uint8_t *page);
+/* Makes pages readable, writable and a part of forked children, and keeps their contents. */
+bool tn_host_reset_protection(void *start, uint64_t size_bytes);
+
+/* True once the system has shown that it will not move pages. */
+bool tn_host_refuses_moves(void);
 
 #endif

@@ -24,6 +24,16 @@ static atomic_long move_count;
 static void *squatters[4];
 static size_t squatter_count;
 
+#define real_syscall(...) find_syscall()(__VA_ARGS__)
+
+static __typeof__(&syscall) find_syscall(void) {
+    static __typeof__(&syscall) _Atomic found;
+    if (found == NULL) {
+        found = (__typeof__(&syscall))dlsym(RTLD_NEXT, "syscall");
+    }
+    return found;
+}
+
 static bool is_set_to(const char *variable, const char *value) {
     const char *found = getenv(variable);
     return !has_ended && found != NULL && strcmp(found, value) == 0;
@@ -80,16 +90,16 @@ static bool should_fail_move(void *source, size_t size_bytes, int flags, void *d
         return false;
     }
     if (is_set_to("FAULT_MREMAP", "single") && !is_one_mapping((uintptr_t)source, size_bytes)) {
-        syscall(SYS_munmap, destination, size_bytes);
+        real_syscall(SYS_munmap, destination, size_bytes);
         return inject(EFAULT);
     }
     if (is_set_to("FAULT_MREMAP", "unmaps") && is_turn_to_fail()) {
-        syscall(SYS_munmap, destination, size_bytes);
+        real_syscall(SYS_munmap, destination, size_bytes);
         return inject(ENOMEM);
     }
     if (is_set_to("FAULT_MREMAP", "squats") && squatter_count < COUNT_OF(squatters) &&
         is_turn_to_fail()) {
-        syscall(SYS_munmap, destination, size_bytes);
+        real_syscall(SYS_munmap, destination, size_bytes);
         CHECK(mmap(destination, 64 * KIB, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == destination);
         stamp(destination, 64 * KIB, SQUATTER_TAG);
@@ -107,44 +117,55 @@ fault_counts faults_end(void) {
     return (fault_counts){injected_count, move_count};
 }
 
-FAULTS_EXPORT void *mremap(void *source, size_t old_bytes, size_t new_bytes, int flags, ...) {
-    va_list arguments;
-    va_start(arguments, flags);
-    void *destination = (flags & MREMAP_FIXED) != 0 ? va_arg(arguments, void *) : NULL;
-    va_end(arguments);
-    if (should_fail("mremap", ENOMEM) || should_fail_move(source, old_bytes, flags, destination)) {
-        return MAP_FAILED;
+static long move(void *source, size_t size_bytes, int flags, void *destination) {
+    if (should_fail("mremap", ENOMEM) || should_fail_move(source, size_bytes, flags, destination)) {
+        return -1;
     }
-    void *result = (void *)syscall(SYS_mremap, source, old_bytes, new_bytes, flags, destination);
-    move_count += result == destination;
+    long result = real_syscall(SYS_mremap, source, size_bytes, size_bytes, flags, destination);
+    move_count += result == (long)destination;
     return result;
+}
+
+/* The pool makes these calls by number. */
+FAULTS_EXPORT long syscall(long number, ...) {
+    va_list arguments;
+    va_start(arguments, number);
+    long with[6];
+    for (size_t at = 0; at < COUNT_OF(with); at++) {
+        with[at] = va_arg(arguments, long);
+    }
+    va_end(arguments);
+    if (number == SYS_mremap) {
+        return move((void *)with[0], (size_t)with[1], (int)with[3], (void *)with[4]);
+    }
+    if ((number == SYS_pread64 && should_fail("pread64", EPERM)) ||
+        (number == SYS_openat && should_fail("openat", EACCES))) {
+        return -1;
+    }
+    return real_syscall(number, with[0], with[1], with[2], with[3], with[4], with[5]);
 }
 
 FAULTS_EXPORT void *mmap(void *start, size_t size_bytes, int protection, int flags, int file,
                          off_t offset) {
     return should_fail("mmap", ENOMEM)
                ? MAP_FAILED
-               : (void *)syscall(SYS_mmap, start, size_bytes, protection, flags, file, offset);
+               : (void *)real_syscall(SYS_mmap, start, size_bytes, protection, flags, file, offset);
 }
 
 FAULTS_EXPORT int munmap(void *start, size_t size_bytes) {
-    return should_fail("munmap", ENOMEM) ? -1 : (int)syscall(SYS_munmap, start, size_bytes);
+    return should_fail("munmap", ENOMEM) ? -1 : (int)real_syscall(SYS_munmap, start, size_bytes);
 }
 
 FAULTS_EXPORT int mprotect(void *start, size_t size_bytes, int protection) {
     return should_fail("mprotect", ENOMEM)
                ? -1
-               : (int)syscall(SYS_mprotect, start, size_bytes, protection);
+               : (int)real_syscall(SYS_mprotect, start, size_bytes, protection);
 }
 
 FAULTS_EXPORT int madvise(void *start, size_t size_bytes, int advice) {
-    return should_fail("madvise", EINVAL) ? -1
-                                          : (int)syscall(SYS_madvise, start, size_bytes, advice);
-}
-
-FAULTS_EXPORT int mincore(void *start, size_t size_bytes, unsigned char *out_pages) {
-    return should_fail("mincore", EAGAIN) ? -1
-                                          : (int)syscall(SYS_mincore, start, size_bytes, out_pages);
+    return should_fail("madvise", EINVAL)
+               ? -1
+               : (int)real_syscall(SYS_madvise, start, size_bytes, advice);
 }
 
 FAULTS_EXPORT ssize_t process_vm_readv(pid_t process, const struct iovec *local,
@@ -152,8 +173,8 @@ FAULTS_EXPORT ssize_t process_vm_readv(pid_t process, const struct iovec *local,
                                        unsigned long remote_count, unsigned long flags) {
     return should_fail("process_vm_readv", EPERM)
                ? -1
-               : syscall(SYS_process_vm_readv, process, local, local_count, remote, remote_count,
-                         flags);
+               : real_syscall(SYS_process_vm_readv, process, local, local_count, remote,
+                              remote_count, flags);
 }
 
 FAULTS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,

@@ -61,6 +61,70 @@ SCENARIO(freed_address_space_is_the_programs_again_under_a_limit, "--keep 0") {
     CHECK(mmap(NULL, 600 * MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
+static void *filling[8192];
+
+/* Takes blocks into every `stride`th slot until one is refused, and gives their MiB. */
+static long fill_up(size_t size_bytes, size_t stride) {
+    size_t count = 0;
+    while (count * stride < COUNT_OF(filling) &&
+           (filling[count * stride] = malloc(size_bytes)) != NULL) {
+        count++;
+    }
+    return (long)(count * size_bytes / MIB);
+}
+
+static void free_every(size_t stride) {
+    for (size_t at = 0; at < COUNT_OF(filling); at += stride) {
+        free(filling[at]);
+        filling[at] = NULL;
+    }
+}
+
+static void use_nearly_all_of(int resource) {
+    static const size_t sizes[] = {20000000, 3000000, 300000, 150 * MIB};
+    set_limit(resource, 1000 * MIB);
+    for (size_t at = 0; at < COUNT_OF(sizes); at++) {
+        CHECK_BELOW(1000 - fill_up(sizes[at], 1), 50 + (long)(sizes[at] / MIB));
+        free_every(1);
+    }
+    char *block = NULL;
+    size_t size_bytes = 0;
+    for (char *grown; (grown = realloc(block, size_bytes + 10 * MIB)) != NULL;
+         size_bytes += 10 * MIB) {
+        block = grown;
+        stamp(block + size_bytes, 4 * KIB, (unsigned)(size_bytes / MIB));
+    }
+    CHECK_BELOW(1000 - (long)(size_bytes / MIB), 50);
+    for (size_t at = 0; at < size_bytes; at += 10 * MIB) {
+        CHECK(has_stamp(block + at, 4 * KIB, (unsigned)(at / MIB)));
+    }
+    CHECK(malloc_usable_size(block) >= size_bytes);
+    free(block);
+}
+
+SCENARIO(nearly_all_of_an_address_space_limit_can_be_used, "") {
+    use_nearly_all_of(RLIMIT_AS);
+}
+
+SCENARIO(nearly_all_of_a_data_limit_can_be_used, "") {
+    use_nearly_all_of(RLIMIT_DATA);
+}
+
+SCENARIO(gaps_between_blocks_do_not_use_up_an_address_space_limit, "") {
+    set_limit(RLIMIT_AS, 1000 * MIB);
+    fill_up(20 * MIB, 1);
+    free_every(2);
+    CHECK(fill_up(25 * MIB, 2) > 400);
+}
+
+SCENARIO(blocks_past_the_pools_share_of_addresses_count_against_the_limit, "--limit 500M") {
+    set_limit(RLIMIT_AS, 1000 * MIB);
+    CHECK(fill_up(100 * MIB, 1) == 500);
+    CHECK(realloc(filling[4], 101 * MIB) == NULL);
+    free_every(1);
+    CHECK(fill_up(250 * MIB, 1) == 500);
+}
+
 SCENARIO(giving_back_undoes_the_mappings_that_moves_made, "--keep forever") {
     long at_start = mapping_count();
     churn state = {.largest_bytes = 32 * MIB};

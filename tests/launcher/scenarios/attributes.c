@@ -1,6 +1,7 @@
 /* What a program sets on a block's pages ends when the block is freed. */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -84,6 +85,33 @@ SCENARIO(mlock_does_not_outlive_free, "--keep forever") {
 
 SCENARIO(mlock2_does_not_outlive_free, "--keep forever") {
     pass_on(lock_when_touched);
+}
+
+static int make_read_only_by_number(void *start, size_t size_bytes) {
+    return (int)syscall(SYS_mprotect, start, size_bytes, PROT_READ);
+}
+
+static int hide_from_children_by_number(void *start, size_t size_bytes) {
+    return (int)syscall(SYS_madvise, start, size_bytes, MADV_DONTFORK);
+}
+
+SCENARIO(what_a_raw_system_call_sets_does_not_outlive_free, "--keep forever") {
+    for (int round = 0; round < 3; round++) {
+        pass_on(make_read_only_by_number);
+        pass_on(hide_from_children_by_number);
+    }
+}
+
+/* glibc unmaps each of these blocks. */
+SCENARIO(a_raw_guard_page_inside_a_plain_block_does_not_outlive_free, "--keep forever") {
+    static const size_t sizes[] = {256 * KIB, 6 * MIB, 40 * MIB, 40 * MIB, 40 * MIB};
+    for (size_t at = 0; at < COUNT_OF(sizes); at++) {
+        char *block = take(sizes[at]);
+        char *page = block + (-(uintptr_t)block & ((size_t)getpagesize() - 1));
+        CHECK(syscall(SYS_mprotect, page, getpagesize(), PROT_NONE) == 0);
+        free(block);
+        free(take(sizes[at]));
+    }
 }
 
 SCENARIO(attributes_do_not_outlive_the_part_that_realloc_cuts_off, "--keep forever") {

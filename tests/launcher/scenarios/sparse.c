@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -73,6 +74,96 @@ SCENARIO(reserved_vectors_stay_small_after_dense_blocks, "") {
     reserve_vectors(512, MIB);
     reserve_vectors(128, 32 * MIB);
     CHECK_BELOW(resident_mib(), 192);
+}
+
+static void *fill(size_t size_bytes) {
+    return memset(reserve(size_bytes), 1, size_bytes);
+}
+
+/* One byte in each huge page, of `count` blocks that are all reserved first. */
+static void touch_sparsely(size_t count, size_t size_bytes) {
+    char *blocks[256];
+    for (size_t at = 0; at < count; at++) {
+        blocks[at] = reserve(size_bytes);
+    }
+    for (size_t at = 0; at < count * size_bytes; at += 2 * MIB) {
+        blocks[at / size_bytes][at % size_bytes] = 1;
+    }
+}
+
+static void turn_from_dense_to_sparse(size_t count, size_t size_bytes) {
+    for (int at = 0; at < 32; at++) {
+        fill(8 * MIB);
+    }
+    touch_sparsely(count, size_bytes);
+    CHECK_BELOW(resident_mib(), 256 + 64);
+}
+
+SCENARIO(many_sparse_blocks_after_dense_ones_get_few_huge_pages, "") {
+    turn_from_dense_to_sparse(128, 4 * MIB);
+}
+
+SCENARIO(one_sparse_block_after_dense_ones_gets_few_huge_pages, "") {
+    turn_from_dense_to_sparse(1, 384 * MIB);
+}
+
+SCENARIO(a_reserved_block_does_not_inherit_the_pages_of_one_like_it, "--keep forever") {
+    free(fill(96 * MIB));
+    reserve(96 * MIB);
+    CHECK_BELOW(resident_mib(), 24);
+}
+
+/* With the cache handed on each time, this would hold 40 times the scratch. */
+static void reserve_between_uses_of_scratch(size_t count, void *(*get)(size_t), int scratch_byte) {
+    for (int round = 0; round < 40; round++) {
+        free(memset(reserve(16 * MIB), scratch_byte, 16 * MIB));
+        for (size_t at = 0; at < count; at++) {
+            CHECK(get(16 * MIB / count) != NULL);
+        }
+    }
+    CHECK_BELOW(peak_resident_mib(), 128);
+}
+
+static void *clear(size_t size_bytes) {
+    return calloc(1, size_bytes);
+}
+
+SCENARIO(reserved_blocks_do_not_keep_taking_the_cache, "") {
+    reserve_between_uses_of_scratch(1, malloc, 1);
+}
+
+SCENARIO(small_reserved_blocks_do_not_keep_taking_the_cache, "") {
+    reserve_between_uses_of_scratch(64, malloc, 1);
+}
+
+SCENARIO(reserved_blocks_do_not_keep_taking_a_cache_of_zeros, "") {
+    reserve_between_uses_of_scratch(1, malloc, 0);
+}
+
+SCENARIO(unused_callocs_do_not_keep_taking_the_cache, "") {
+    reserve_between_uses_of_scratch(1, clear, 1);
+}
+
+static long count_faults(void) {
+    struct rusage usage;
+    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
+    return usage.ru_minflt;
+}
+
+SCENARIO(blocks_that_are_written_late_still_come_from_the_cache, "--keep forever --no-huge-pages") {
+    long warm_count = 0;
+    for (int round = 0; round < 12; round++) {
+        warm_count = round == 4 ? count_faults() : warm_count;
+        void *blocks[24];
+        size_t count = round == 0 ? COUNT_OF(blocks) / 2 : COUNT_OF(blocks);
+        for (size_t at = 0; at < count; at++) {
+            blocks[at] = reserve(2 * MIB);
+        }
+        for (size_t at = 0; at < count; at++) {
+            free(memset(blocks[at], 1, 2 * MIB));
+        }
+    }
+    CHECK_BELOW(count_faults() - warm_count, 100);
 }
 
 static void reuse_cache_beside(void *unused) {
