@@ -17,7 +17,9 @@ packages_of() {
     [ -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h" ] ||
       echo python3-dev
     ;;
-  test) echo libcmocka-dev libc6-dev g++ git pocl-opencl-icd ocl-icd-opencl-dev ;;
+  test)
+    echo libcmocka-dev libc6-dev g++ git pocl-opencl-icd ocl-icd-opencl-dev libseccomp-dev libucx0
+    ;;
   allocators)
     echo libjemalloc2 'libtcmalloc-minimal4t64|libtcmalloc-minimal4' 'libmimalloc3|libmimalloc2.0'
     ;;

@@ -8,6 +8,7 @@
 #include "preload/budget.h"
 #include "preload/host_table.h"
 #include "preload/next.h"
+#include "preload/process_tree.h"
 #include "preload/recorder.h"
 #include "preload/say.h"
 #include "preload/small_heap.h"
@@ -59,6 +60,7 @@ static tn_large_result serve(tn_heap_call call) {
     }
     if (status == TN_OK) {
         tn_small_heap_note_held(call.held_bytes);
+        tn_tree_note_held(call.held_bytes);
     }
     tn_state_leave();
     if (status == TN_INVALID_ARGUMENT && call.resized != NULL) {
@@ -110,7 +112,7 @@ __attribute__((noinline)) static tn_large_result serve_slowly(size_t size, size_
 }
 
 tn_large_result tn_large_allocate(size_t size, size_t alignment, bool zeroed) {
-    if (TN_LIKELY(tn_state_is_unwatched() && alignment <= TN_LARGE_ALIGNMENT && !zeroed &&
+    if (TN_LIKELY(tn_state_is_unwatched() && alignment < TN_LARGE_ALIGNMENT && !zeroed &&
                   tn_state_enter())) {
         void *block = tn_heap_allocate_warm(&tn_state.heap, size);
         tn_state_leave();

@@ -12,7 +12,8 @@
 #define TN_HUGE_PAGES_VARIABLE "TENURE_HUGE_PAGES"
 #define TN_QUIET_VARIABLE "TENURE_QUIET"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
-/* Private: the id of the process that prints the summary. */
+/* Private: the id of the process that prints the summary, and later a colon and that of its tree.
+ */
 #define TN_TOP_PROCESS_VARIABLE "TENURE_PRIVATE_TOP"
 /* The name of the folder that holds our sitecustomize. */
 #define TN_NO_ORT_ARENA_FOLDER "tenure/no-ort-arena"

@@ -84,3 +84,28 @@ TN_INTERPOSE int malloc_trim(size_t pad) {
     }
     return TN_CALL_NEXT(next_malloc_trim, malloc_trim, pad) != 0 || released_bytes > 0;
 }
+
+/* As glibc's struct mallinfo2, which those before 2.33 lack. */
+typedef struct heap_info {
+    size_t before[4];
+    size_t mapped_bytes;
+    size_t after[5];
+} heap_info;
+
+/* Our blocks count as glibc's mapped ones do, so a program that watches its own use sees them. */
+TN_INTERPOSE heap_info tn_mallinfo2(void) __asm__("mallinfo2");
+heap_info tn_mallinfo2(void) {
+    static void *_Atomic cache;
+    heap_info (*next)(void) = tn_next_function(&cache, "mallinfo2");
+    heap_info info = next == NULL ? (heap_info){0} : next();
+    info.mapped_bytes += tn_heap_get_figures(&tn_state.heap).live_bytes;
+    return info;
+}
+
+TN_INTERPOSE struct mallinfo mallinfo(void) {
+    static void *_Atomic cache;
+    struct mallinfo (*next)(void) = tn_next_function(&cache, "mallinfo");
+    struct mallinfo info = next();
+    info.hblkhd = (int)((size_t)info.hblkhd + tn_heap_get_figures(&tn_state.heap).live_bytes);
+    return info;
+}

@@ -8,6 +8,7 @@
 
 #include "preload/budget.h"
 #include "preload/checked.h"
+#include "preload/direct_entries.h"
 #include "preload/fork.h"
 #include "preload/next.h"
 #include "preload/recorder.h"
@@ -81,6 +82,7 @@ static const char *start_heap(void) {
     if (tn_heap_initialize(&tn_state.heap, &options) != TN_OK || !tn_fork_watch()) {
         return "there was no memory for the pool's tables";
     }
+    tn_direct_entries_redirect();
     return NULL;
 }
 

@@ -16,7 +16,8 @@ link_libraries(launcher_probe Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.c)
 add_executable(launcher_scenarios ${scenario_sources})
-foreach(source IN ITEMS operators.cpp plugin_host.c replaced_new.cpp worker.c workout.c)
+foreach(source IN ITEMS beside_ucx.c direct_entries.c operators.cpp plugin_host.c replaced_new.cpp
+                        worker.c workout.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(launcher_${name} programs/${source})
 endforeach()
@@ -24,13 +25,17 @@ target_compile_options(launcher_replaced_new PRIVATE -fno-inline
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 add_executable(launcher_static_worker programs/worker.c)
 target_link_options(launcher_static_worker PRIVATE -static)
+add_executable(launcher_filtered programs/filtered.c)
+target_link_libraries(launcher_filtered PRIVATE seccomp)
+add_library(launcher_deep_module MODULE programs/deep_module.c)
 add_library(launcher_faults MODULE programs/faults.c)
 add_library(launcher_early_fork_handler MODULE programs/early_fork_handler.c)
 add_library(launcher_loader_module MODULE programs/loader_module.cpp)
 add_library(launcher_operators_module MODULE programs/operators.cpp)
 target_compile_definitions(launcher_operators_module PRIVATE AS_MODULE)
 
-foreach(topic IN ITEMS command everyday faults install limit neighbours numpy ort scenarios)
+foreach(topic IN ITEMS command everyday faults filters install limit neighbours numpy ort scenarios
+                       summary)
   tenure_add_pytest(launcher_${topic}_test test_launcher_${topic}.py)
 endforeach()
 foreach(topic IN ITEMS numpy_suite torch)

@@ -45,6 +45,25 @@ def test_the_malloc_family_works_over_another_allocator(build, next_allocator, s
     run(command, next_allocator).check()
 
 
+def test_a_library_opened_with_deepbind_can_free_and_resize_large_blocks(build):
+    host = [build.program("direct_entries"), build.module("deep_module")]
+    run(host).check()
+    run(build.tenure_run(*host, flags="--limit 12M")).check()
+
+
+def test_every_entry_of_the_next_allocator_takes_large_blocks(build, next_allocator):
+    program = build.program("direct_entries")
+    tried = run(build.tenure_run(program, flags="--limit 12M"), next_allocator).check().output
+    assert tried == run([program], next_allocator).check().output
+    assert ("sdallocx" in tried) == ("jemalloc" in next_allocator.get("LD_PRELOAD", ""))
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("ucs"), reason="UCX is not installed")
+def test_pages_move_beside_ucx_and_it_hears_of_them(build):
+    result = run(build.tenure_run(build.program("beside_ucx"), flags="--keep forever")).check()
+    assert "page moves were off" not in result.errors
+
+
 def test_our_fork_handler_runs_before_the_next_allocators(build):
     scenario = [build.program("scenarios"), "the_thread_is_gone_when_fork_returns"]
     env = {"LD_PRELOAD": build.module("early_fork_handler")}

@@ -61,3 +61,20 @@ SCENARIO(a_program_that_turns_trimming_off_keeps_its_small_heap, "--keep forever
     free(reserve(64 * MIB));
     CHECK(resident_mib() >= 32);
 }
+
+static size_t count_bytes_in_use(void) {
+#if __GLIBC_PREREQ(2, 33)
+    struct mallinfo2 info = mallinfo2();
+#else
+    struct mallinfo info = mallinfo();
+#endif
+    return (size_t)info.uordblks + (size_t)info.hblkhd;
+}
+
+SCENARIO(mallinfo_counts_large_blocks, "") {
+    size_t before_bytes = count_bytes_in_use();
+    void *block = reserve(8 * MIB);
+    CHECK(count_bytes_in_use() == before_bytes + 8 * MIB);
+    free(block);
+    CHECK(count_bytes_in_use() < before_bytes + MIB);
+}
