@@ -1,6 +1,7 @@
 /* The module's entry, and statuses as exceptions. */
 #include "module.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "tenure/version.h"
 
@@ -46,11 +47,28 @@ TN_PY_FUNCTION(format_size) {
     return PyUnicode_FromString(TN_SIZE(size_bytes));
 }
 
+TN_PY_FUNCTION(escape) {
+    const char *text = NULL;
+    if (!PyArg_ParseTuple(arguments, "y", &text)) {
+        return NULL;
+    }
+    size_t capacity = strlen("\\x00") * strlen(text) + 1;
+    char *escaped = PyMem_Malloc(capacity);
+    PyObject *result = escaped == NULL
+                           ? PyErr_NoMemory()
+                           : PyUnicode_FromString(tn_text_escape(text, escaped, capacity));
+    PyMem_Free(escaped);
+    return result;
+}
+
 PyMODINIT_FUNC PyInit__native(void);
 
 __attribute__((visibility("default"))) PyMODINIT_FUNC PyInit__native(void) {
-    static PyMethodDef own[] = {
-        TN_PY_ENTRY(version), TN_PY_ENTRY(parse_size), TN_PY_ENTRY(format_size), {0}};
+    static PyMethodDef own[] = {TN_PY_ENTRY(version),
+                                TN_PY_ENTRY(parse_size),
+                                TN_PY_ENTRY(format_size),
+                                TN_PY_ENTRY(escape),
+                                {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenure._native",
                                      .m_size = -1, .m_methods = own};
     PyMethodDef *const parts[] = {tn_py_dlpack_functions, tn_py_ledger_functions,

@@ -80,10 +80,6 @@ def _own_stack() -> Iterator[_Frame]:
         frame = frame.f_back
 
 
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-
 def _describe_site(site: _Site, sizes: list[int]) -> Iterator[str]:
     kind, frames = site
     amount = f"{_native.format_size(sum(sizes))} in {len(sizes)} {kind}{'s' * (len(sizes) != 1)}"
@@ -104,7 +100,8 @@ def _describe(sites: dict[_Site, list[int]]) -> str:
         lines += _describe_site(site, sizes)
     if len(ranked) > _MOST_SITES:
         lines.append(f"  and more from {len(ranked) - _MOST_SITES} other places")
-    return "\n".join(map(_printable, lines))
+    encoded = (line.replace("\0", "\\x00").encode(errors="backslashreplace") for line in lines)
+    return "\n".join(map(_native.escape, encoded))
 
 
 @contextmanager
