@@ -1,14 +1,12 @@
 /* tenure report: says whether a recorded program leaks, and where. */
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/flags.h"
+#include "cli/output.h"
 #include "report/report.h"
 #include "trace/convert.h"
 
@@ -28,19 +26,12 @@ typedef struct request {
     uint64_t bound_bytes;
 } request;
 
-static bool is_same_file(const char *one, const char *other) {
-    struct stat a;
-    struct stat b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static bool check_request(request *asked) {
     if (asked->bound != NULL && tn_size_parse(asked->bound, &asked->bound_bytes) != TN_OK) {
         tn_complain(command, "--fail-on-growth '%s': %s", asked->bound, tn_status_message());
     } else if (asked->json != NULL && asked->csv != NULL) {
         tn_complain(command, "--json and --csv both write to standard output: choose one");
-    } else if (asked->page_path != NULL && (is_same_file(asked->path, asked->page_path) ||
+    } else if (asked->page_path != NULL && (tn_output_is_same_file(asked->path, asked->page_path) ||
                                             tn_trace_is_recording(asked->page_path))) {
         tn_complain(command, "--html '%s' would overwrite a recording: name a new file",
                     asked->page_path);
@@ -91,26 +82,16 @@ static void show_progress(unsigned percent) {
     shown = percent;
 }
 
+static tn_status write_page(void *report, FILE *stream) {
+    return tn_report_write_page(report, stream);
+}
+
 static bool save_page(tn_report *report, const char *path) {
-    FILE *stream = fopen(path, "we");
-    if (stream == NULL) {
-        tn_complain(command, "--html: cannot create %s: %s", path, strerror(errno));
-        return false;
+    tn_status status = tn_output_save(path, write_page, report);
+    if (status != TN_OK) {
+        tn_complain(command, "--html: %s", tn_status_message());
     }
-    tn_status status = tn_report_write_page(report, stream);
-    struct stat about;
-    bool is_file = lstat(path, &about) == 0 && S_ISREG(about.st_mode);
-    bool is_written = !ferror(stream);
-    is_written = fclose(stream) == 0 && is_written;
-    if (status == TN_OK && is_written) {
-        return true;
-    }
-    tn_complain(command, "--html: cannot write %s: %s", path,
-                status == TN_OK ? strerror(errno) : tn_status_message());
-    if (is_file) {
-        (void)unlink(path);
-    }
-    return false;
+    return status == TN_OK;
 }
 
 static tn_status print(const request *asked, tn_report *report) {

@@ -131,6 +131,15 @@ def test_bad_usage_and_failed_writes_say_why(tenure, recording, flags, status, c
     assert cause in result.stderr
 
 
+def test_a_page_that_cannot_be_written_leaves_the_earlier_one(tenure, recording, tmp_path):
+    page = tmp_path / "page.html"
+    page.write_text("earlier")
+    script = 'trap "" XFSZ; ulimit -f 8; exec "$@"'
+    result = run("sh", "-c", script, "sh", tenure, "report", recording, "--html", page)
+    assert (result.returncode, "File too large" in result.stderr) == (1, True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
 def test_a_page_never_overwrites_a_recording(tenure, recording, tmp_path):
     other = shutil.copy(recording, tmp_path)
     result = run(tenure, "report", recording, "--html", other)
