@@ -1,6 +1,7 @@
 """Running programs under the recorder, and reading their reports."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -44,4 +45,5 @@ def marked(path, mark):
 
 
 def where(frame):
-    return frame["file"], frame["line"]
+    """A compiler that is given a relative path, as by ccache, leaves ".." in the file's name."""
+    return os.path.normpath(frame["file"]), frame["line"]
