@@ -105,7 +105,7 @@ static void pass_setting(const char *flag, const char *variable, const char *tex
 }
 
 static uint64_t parse_record_max(const char *text, const char *path) {
-    uint64_t most_bytes = UINT64_MAX;
+    uint64_t most_bytes = TN_DEFAULT_RECORD_MAX_BYTES;
     if (text != NULL && path == NULL) {
         tn_complain("run", "--record-max needs --record FILE");
     } else if (text != NULL && tn_size_parse(text, &most_bytes) != TN_OK) {
@@ -165,7 +165,7 @@ int tn_command_run(int count, char **arguments) {
          &keep},
         {"--record", "FILE", "record large allocations and their stacks, for tenure report",
          &record},
-        {"--record-max", "SIZE", "keep the recording within this size, by thinning it",
+        {"--record-max", "SIZE", "thin the recording to stay within this size (default: 128M)",
          &record_max},
         {"--no-huge-pages", NULL, "never ask for transparent huge pages", &no_huge_pages},
         {"--no-ort-arena", NULL, "turn off ONNX Runtime's CPU arena in Python", &no_ort_arena},
@@ -199,7 +199,7 @@ int tn_command_run(int count, char **arguments) {
         add_opencl_layer(record != NULL);
     }
     preload();
-    /* A mistyped command must not cost the last run's recording. */
+    /* A mistyped command must not displace the last run's recording. */
     if (record != NULL && tn_program_exists(arguments[0])) {
         start_recording(record, record_max_bytes);
     }

@@ -14,15 +14,21 @@ enum {
     MOST_INDENTS = 8
 };
 
+/* A page that processes share counts once. Those of a pool are its live blocks, before all else. */
 static tn_sample add_up(const tn_inspected_list *processes) {
     tn_sample total = {0};
     for (uint32_t i = 0; i < processes->count; i++) {
-        const tn_sample *sample = &processes->items[i].sample;
-        total.resident_bytes += sample->resident_bytes;
-        total.held_bytes += sample->held_bytes;
-        total.live_bytes += sample->live_bytes;
-        total.cached_bytes += sample->cached_bytes;
-        total.stranded_bytes += sample->stranded_bytes;
+        const tn_inspected *process = &processes->items[i];
+        tn_sample own = process->sample;
+        own.held_bytes = tn_excess(own.held_bytes, process->shared_bytes);
+        own.live_bytes = tn_excess(own.live_bytes, process->shared_bytes);
+        tn_sample_divide(&own, own.cached_bytes);
+        bool is_divided = processes->count > 1 && own.proportional_bytes != 0;
+        total.resident_bytes += is_divided ? own.proportional_bytes : own.resident_bytes;
+        total.held_bytes += own.held_bytes;
+        total.live_bytes += own.live_bytes;
+        total.cached_bytes += own.cached_bytes;
+        total.stranded_bytes += own.stranded_bytes;
     }
     return total;
 }

@@ -100,12 +100,16 @@ static void describe_python(tn_frame_table *table, tn_sender *sender, const tn_p
                    table->payload);
 }
 
+void tn_frames_forget(tn_frame_table *table) {
+    table->used_count = 0;
+    memset(table->keys, 0, sizeof table->keys);
+}
+
 size_t tn_frames_send(tn_frame_table *table, tn_sender *sender, const tn_captured *captured) {
     uint32_t unload_count = tn_unwind_count_unloads();
     if (table->used_count > TN_FRAME_SLOTS / 4 * 3 || table->unload_count != unload_count) {
         table->unload_count = unload_count;
-        table->used_count = 0;
-        memset(table->keys, 0, sizeof table->keys);
+        tn_frames_forget(table);
     }
     uint16_t *slot = table->stack;
     for (size_t i = 0; i < captured->native_count; i++) {

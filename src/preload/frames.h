@@ -26,6 +26,9 @@ typedef struct tn_frame_table {
 /* The calling thread's stack. Needs no lock. */
 void tn_frames_capture(tn_captured *out_captured);
 
+/* Has every frame described again when it is next met. */
+void tn_frames_forget(tn_frame_table *table);
+
 /* Describes the frames that are new, puts the slots of all in `table->stack`, and returns their
  * number. Our own frames are left out. Call it on the thread that captured them. */
 size_t tn_frames_send(tn_frame_table *table, tn_sender *sender, const tn_captured *captured);

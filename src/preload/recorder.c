@@ -42,8 +42,9 @@ static void send_command_line(void) {
     long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     long count = syscall(SYS_read, file, text, TN_RECORDING_MOST_TEXT_BYTES - 1);
     syscall(SYS_close, file);
-    tn_join_arguments(text, count < 0 ? 0 : (size_t)count);
-    send_text(TN_MESSAGE_START, text);
+    tn_message message = {.kind = TN_MESSAGE_START,
+                          .payload_bytes = count < 0 ? 0 : (uint16_t)count};
+    tn_sender_send(&recorder->sender, message, text);
 }
 
 static void lock(void) {
@@ -51,6 +52,9 @@ static void lock(void) {
     if (recorder->process_id == 0) {
         recorder->process_id = getpid();
         tn_sender_open(&recorder->sender, key, recorder->process_id != first_process_id);
+        send_command_line();
+    } else if (tn_sender_resume(&recorder->sender)) {
+        tn_frames_forget(&recorder->frames);
         send_command_line();
     }
 }
@@ -76,7 +80,9 @@ static void begin_teardown(void) {
         return;
     }
     recorder->is_tearing_down = true;
-    if (recorder->has_objects || recorder->process_id == top_process_id) {
+    /* A child that the collector has yet to notice is too brief to wait for. */
+    bool is_noticed = recorder->sender.is_open && recorder->sender.channel->heartbeat != 0;
+    if ((recorder->has_objects && is_noticed) || recorder->process_id == top_process_id) {
         send_text(TN_MESSAGE_SAMPLE, "");
         tn_sender_wait_until_saved(&recorder->sender);
     }
@@ -166,10 +172,10 @@ void tn_recorder_note_pool(void) {
     atomic_store_explicit(&channel->edition, channel->edition + 1, memory_order_release);
     uint32_t span_count = (uint32_t)tn_min(pool->paged->reservation_count, TN_MOST_POOL_SPANS);
     for (uint32_t i = 0; i < span_count; i++) {
-        publish(&channel->spans[i].start, pool->paged->reservations[i].start);
-        publish(&channel->spans[i].end, pool->paged->reservations[i].end);
+        publish(&channel->spans.items[i].start, pool->paged->reservations[i].start);
+        publish(&channel->spans.items[i].end, pool->paged->reservations[i].end);
     }
-    atomic_store_explicit(&channel->span_count, span_count, memory_order_release);
+    atomic_store_explicit(&channel->spans.count, span_count, memory_order_release);
     tn_spinlock_unlock(&pool->lock);
     tn_state_leave();
 }
@@ -222,7 +228,7 @@ static void wind_down(bool is_last) {
     begin_teardown();
     if (is_last) {
         send_text(TN_MESSAGE_EXIT, "");
-        /* Whoever waits for the program may read the file next. */
+        /* Whoever waits for the program may copy the file next, or end its container. */
         if (recorder->process_id == top_process_id) {
             tn_sender_wait_until_saved(&recorder->sender);
         }

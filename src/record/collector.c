@@ -2,30 +2,40 @@
 
 #include <poll.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/os.h"
 #include "base/text.h"
+#include "trace/locks.h"
 
 enum {
     SWEEP_MS = 25,
-    /* The last known process may have started one that has yet to open its channel. */
+    BOUND_MS = 1000,
+    /* A search misses an orphan whose environment cannot be read, as in the middle of exec. */
     LINGER_MS = 2000,
     MOST_CALLS_PER_SWEEP = 1024
 };
 
-static void admit(tn_collector *collector, tn_source *source) {
+void tn_collector_admit(tn_collector *collector, tn_source *source) {
+    if (source == NULL) {
+        collector->writer->info.has_gaps = true;
+        return;
+    }
     tn_source **link = &collector->sources;
     for (; *link != NULL; link = &(*link)->next) {
         tn_source *older = *link;
-        if (older->pid == source->pid && older->presence != TN_GONE) {
-            older->presence = TN_REPLACED;
-            source->follows_exec = true;
+        if (older->probe.pid == source->probe.pid && older->presence != TN_GONE) {
+            /* A process that had gone when it was probed has no start. */
+            bool is_same = older->probe.start_ticks == source->probe.start_ticks ||
+                           source->probe.start_ticks == 0;
+            older->presence = is_same ? TN_REPLACED : TN_GONE;
+            older->has_successor = is_same;
+            source->follows_exec |= is_same && (older->channel != NULL || older->follows_exec);
         }
     }
     *link = source;
     collector->source_count++;
+    collector->admitted_count++;
 }
 
 static void receive(tn_collector *collector) {
@@ -35,7 +45,7 @@ static void receive(tn_collector *collector) {
          i < MOST_CALLS_PER_SWEEP && tn_source_receive(collector->listener, password, &source);
          i++) {
         if (source != NULL) {
-            admit(collector, source);
+            tn_collector_admit(collector, source);
         }
     }
 }
@@ -49,25 +59,32 @@ static void keep_up(void *context) {
     }
 }
 
-static bool has_successor(const tn_source *source) {
-    const tn_source *later = source->next;
-    while (later != NULL && later->pid != source->pid) {
-        later = later->next;
+/* After exec a process is a stranger, until its new program opens a channel. */
+static void follow_exec(tn_collector *collector, const tn_source *source) {
+    if (source->presence == TN_REPLACED && !source->has_successor) {
+        tn_probe probe = source->probe;
+        probe.image = 0;
+        tn_collector_admit(collector, tn_source_create(probe));
     }
-    return later != NULL;
 }
 
-/* A process that has called exec may be running a program that we cannot enter, such as a static
- * one, and still start others that we can. */
-static bool is_finished(const tn_source *source) {
-    return source->has_ended && (source->presence != TN_REPLACED || has_successor(source));
+/* Says whether any process is left. */
+static bool transcribe_all(tn_collector *collector) {
+    bool is_any_left = false;
+    for (tn_source *source = collector->sources; source != NULL; source = source->next) {
+        tn_transcribe(collector, source, !is_any_left);
+        follow_exec(collector, source);
+        is_any_left |= !source->has_ended;
+    }
+    return is_any_left;
 }
 
+/* One that has only said that it exits stays, so that it is not taken for a stranger. */
 static void remove_finished(tn_collector *collector) {
     for (tn_source **link = &collector->sources; *link != NULL;) {
         tn_source *source = *link;
         tn_source_confirm(source);
-        if (is_finished(source)) {
+        if (source->has_ended && (source->presence == TN_GONE || source->has_successor)) {
             *link = source->next;
             collector->source_count--;
             tn_source_destroy(source);
@@ -77,18 +94,23 @@ static void remove_finished(tn_collector *collector) {
     }
 }
 
-/* Says whether any process is left. */
-static bool sweep(tn_collector *collector, bool top_runs) {
+/* Saves all that has happened, and says whether any process is left. None is only if a search after
+ * the last one's end finds no other, and no greeting waits after the search. */
+static bool sweep(tn_collector *collector, bool must_search) {
+    uint64_t seen_count = collector->admitted_count;
+    bool is_any_left = false;
     receive(collector);
-    for (tn_source *source = collector->sources; source != NULL; source = source->next) {
-        tn_transcribe(collector, source);
-    }
-    bool is_any_left = top_runs && collector->writer->process_count == 0;
-    for (tn_source *source = collector->sources; source != NULL; source = source->next) {
-        is_any_left |= !is_finished(source);
-    }
+    do {
+        is_any_left = transcribe_all(collector);
+        must_search |= seen_count != collector->admitted_count;
+        seen_count = collector->admitted_count;
+        if (is_any_left ? tn_os_now_ns() >= collector->next_search_ns : must_search) {
+            tn_collector_find_strangers(collector);
+            receive(collector);
+        }
+    } while (!is_any_left && seen_count != collector->admitted_count &&
+             collector->stop == TN_RECORDING_OPEN);
     tn_transcribe_flush(collector, is_any_left ? TN_RECORDING_OPEN : TN_RECORDING_COMPLETE);
-    flock(collector->writer->file, is_any_left ? LOCK_EX | LOCK_NB : LOCK_UN);
     if (collector->stop == TN_RECORDING_OPEN) {
         remove_finished(collector);
     }
@@ -105,38 +127,45 @@ static void say_why_it_stopped(const tn_collector *collector) {
     (void)fprintf(stderr, "tenure: %s\n", tn_text_escape(line, escaped, sizeof escaped));
 }
 
+/* The name is free for a restart from now on, though others of the tree may still run. */
+static void end_command(tn_writer *writer) {
+    writer->holds_command = false;
+    tn_lock_release(writer->file, TN_LOCK_COMMAND);
+    /* Whoever reads the program's errors from a pipe must not wait for us. */
+    dup2(STDIN_FILENO, STDERR_FILENO);
+}
+
 void tn_collector_run(tn_collector *collector) {
-    collector->writer->keep_up = keep_up;
-    collector->writer->keep_up_context = collector;
-    bool top_runs = true;
-    uint64_t leave_ns = UINT64_MAX;
-    while (collector->stop == TN_RECORDING_OPEN && tn_os_now_ns() < leave_ns) {
-        struct pollfd events[] = {{collector->listener, POLLIN, 0},
-                                  {top_runs ? collector->top_exit : -1, POLLIN, 0}};
-        poll(events, 2, SWEEP_MS);
-        bool top_ends =
-            top_runs && (collector->top_exit >= 0 ? events[1].revents != 0
-                                                  : tn_probe_presence(&collector->top) == TN_GONE);
-        top_runs &= !top_ends;
-        for (tn_source *source = collector->sources; top_ends && source != NULL;
-             source = source->next) {
-            source->next_sample_ns = 0;
+    tn_writer *writer = collector->writer;
+    writer->keep_up = keep_up;
+    writer->keep_up_context = collector;
+    collector->next_search_ns = tn_os_deadline_ns(BOUND_MS);
+    tn_collector_admit(collector, tn_source_create(collector->top));
+    uint64_t bound_ns = 0;
+    uint64_t leave_ns = 0;
+    for (bool is_any_left = true, is_last = false; is_any_left || !is_last;) {
+        poll(&(struct pollfd){collector->listener, POLLIN, 0}, 1, SWEEP_MS);
+        if (tn_os_now_ns() >= bound_ns) {
+            writer->most_bytes = tn_storage_find_bound(writer->file, collector->most_bytes);
+            bound_ns = tn_os_deadline_ns(BOUND_MS);
         }
-        if (sweep(collector, top_runs) || top_runs || top_ends) {
-            leave_ns = tn_os_deadline_ns(LINGER_MS);
-        }
+        bool command_ends = writer->holds_command && tn_probe_presence(&collector->top) == TN_GONE;
+        leave_ns = is_any_left || writer->holds_command ? tn_os_deadline_ns(LINGER_MS) : leave_ns;
+        is_last = tn_os_now_ns() >= leave_ns;
+        is_any_left = sweep(collector, is_any_left || is_last);
         if (collector->stop != TN_RECORDING_OPEN) {
             say_why_it_stopped(collector);
-        } else if (top_ends) {
-            /* Whoever reads the program's errors from a pipe must not wait for us. */
-            dup2(STDIN_FILENO, STDERR_FILENO);
+            break;
         }
+        if (command_ends) {
+            end_command(writer);
+        }
+        tn_lock_hold_rounds(writer->file, ++writer->round);
     }
     close(collector->listener);
     while (collector->sources != NULL) {
         tn_source *source = collector->sources;
         collector->sources = source->next;
-        source->channel->saved_bytes = UINT64_MAX;
         tn_source_destroy(source);
     }
 }

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
 typedef struct relation {
     uint32_t pid;
@@ -20,12 +19,9 @@ static tn_status list_processes(relation_list *all) {
         return tn_fail(TN_IO_ERROR, "cannot list /proc: %s", strerror(errno));
     }
     tn_status status = TN_OK;
-    for (struct dirent *entry; status == TN_OK && (entry = readdir(folder)) != NULL;) {
-        uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (pid != 0 && pid != (uint32_t)getpid() && (status = tn_vector_extend(all)) == TN_OK) {
-            tn_probe probe = tn_probe_open(pid);
-            *tn_vector_last(all) = (relation){pid, tn_probe_parent(&probe), 0};
-            tn_probe_close(&probe);
+    for (tn_probe probe; status == TN_OK && tn_probe_next(folder, &probe);) {
+        if ((status = tn_vector_extend(all)) == TN_OK) {
+            *tn_vector_last(all) = (relation){probe.pid, probe.parent_pid, 0};
         }
     }
     closedir(folder);
@@ -36,18 +32,18 @@ static tn_status list_processes(relation_list *all) {
 static tn_status add_process(relation place, tn_inspected_list *processes) {
     TN_TRY(tn_vector_extend(processes));
     tn_inspected *process = tn_vector_last(processes);
-    tn_probe probe = tn_probe_open(place.pid);
+    tn_probe probe = tn_probe_make(place.pid);
     process->pid = place.pid;
     process->parent_pid = place.parent_pid;
     process->depth = place.depth;
-    tn_join_arguments(process->command,
-                      tn_probe_read(&probe, "cmdline", process->command, sizeof process->command));
-    process->status = tn_inspect_pool(&probe, process);
+    tn_probe_command(&probe, process->command);
+    tn_pool_spans spans = {0};
+    process->status = tn_inspect_pool(&probe, process, &spans);
     if (process->status != TN_OK) {
         (void)snprintf(process->problem, sizeof process->problem, "%s", tn_status_message());
     }
+    process->shared_bytes = tn_probe_survey(&probe, &spans, &process->sample);
     processes->count -= !tn_probe_sample(&probe, &process->sample);
-    tn_probe_close(&probe);
     return TN_OK;
 }
 

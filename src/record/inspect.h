@@ -14,7 +14,9 @@ typedef struct tn_inspected {
      */
     tn_status status;
     char problem[TN_MESSAGE_BYTES];
-    tn_sample sample; /* Only the resident and anonymous bytes, and the pool's figures. */
+    tn_sample sample;
+    /* The part of the pool's resident bytes that others account for, as it shares them by fork. */
+    uint64_t shared_bytes;
     uint64_t peak_held_bytes;
     uint64_t peak_live_bytes;
     uint64_t allocation_count;
@@ -27,7 +29,8 @@ typedef TN_VECTOR(tn_inspected) tn_inspected_list;
  * after a failure. */
 TN_MUST_CHECK tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_processes);
 
-/* In inspect_pool.c. Sets the pool's figures. */
-TN_MUST_CHECK tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process);
+/* In inspect_pool.c. Sets the pool's figures, and gives its addresses. */
+TN_MUST_CHECK tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process,
+                                        tn_pool_spans *out_spans);
 
 #endif

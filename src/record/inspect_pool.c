@@ -1,7 +1,6 @@
 /* Reads a pool through /proc/PID/mem. Its lock cannot be taken, so no pointer or count is trusted,
  * and a reading during which the pool changed is made again. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -100,7 +99,20 @@ static uint64_t count_cached(int memory, const tn_pool *pool) {
     return (page_count << (paged.page_shift % 64)) + pool->parked_bytes;
 }
 
-static tn_status read_pool(int memory, const tn_pool *address, tn_inspected *process) {
+static void read_spans(int memory, const tn_pool *pool, tn_pool_spans *out_spans) {
+    tn_paged paged;
+    if (read_at(memory, pool->paged, &paged, sizeof paged)) {
+        out_spans->count = (uint32_t)tn_min(paged.reservation_count,
+                                            tn_min(TN_MOST_POOL_SPANS, TN_MOST_RESERVATIONS));
+        for (uint32_t i = 0; i < out_spans->count; i++) {
+            out_spans->items[i].start = paged.reservations[i].start;
+            out_spans->items[i].end = paged.reservations[i].end;
+        }
+    }
+}
+
+static tn_status read_pool(int memory, const tn_pool *address, tn_inspected *process,
+                           tn_pool_spans *out_spans) {
     tn_pool pool;
     tn_pool later;
     uint64_t cached_bytes = 0;
@@ -118,6 +130,7 @@ static tn_status read_pool(int memory, const tn_pool *address, tn_inspected *pro
     if (pool.policy == NULL) {
         return tn_fail(TN_UNAVAILABLE, "its pool is off");
     }
+    read_spans(memory, &pool, out_spans);
     process->sample.held_bytes = pool.held_bytes;
     process->sample.live_bytes = pool.live_bytes;
     tn_sample_divide(&process->sample, cached_bytes);
@@ -128,17 +141,18 @@ static tn_status read_pool(int memory, const tn_pool *address, tn_inspected *pro
     return TN_OK;
 }
 
-tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process) {
+tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process, tn_pool_spans *out_spans) {
     uint64_t start = 0;
     uint64_t end = 0;
     TN_TRY(find_data(probe, &start, &end));
-    int memory = openat(probe->folder, "mem", O_RDONLY | O_CLOEXEC);
-    if (memory < 0) {
+    FILE *stream = tn_probe_open_stream(probe, "mem");
+    if (stream == NULL) {
         return fail_to_open();
     }
+    int memory = fileno(stream);
     tn_beacon beacon;
     tn_status status = find_beacon(memory, start, end, &beacon);
-    status = status == TN_OK ? read_pool(memory, beacon.pool, process) : status;
-    close(memory);
+    status = status == TN_OK ? read_pool(memory, beacon.pool, process, out_spans) : status;
+    (void)fclose(stream);
     return status;
 }

@@ -2,14 +2,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +14,7 @@
 #include "base/arithmetic.h"
 #include "base/os.h"
 #include "record/collector.h"
+#include "trace/locks.h"
 
 #ifndef SYS_pidfd_open /* The wheel is built against headers older than Linux 5.3. */
 #define SYS_pidfd_open 434
@@ -32,56 +30,16 @@ static int raise_above_streams(int file) {
     return raised;
 }
 
-/* An earlier recording is removed rather than emptied, as a report may be reading it. */
-static tn_status clear_the_way(const char *path) {
-    char start[TN_RECORDING_MAGIC_BYTES];
-    struct stat status;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0) {
-        return errno == ENOENT ? TN_OK : tn_fail(TN_IO_ERROR, "%s", strerror(errno));
-    }
-    bool is_regular = fstat(file, &status) == 0 && S_ISREG(status.st_mode);
-    ssize_t count = is_regular ? read(file, start, sizeof start) : 0;
-    bool is_in_use = is_regular && flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    close(file);
-    if (!is_regular && !S_ISCHR(status.st_mode)) {
-        return tn_fail(TN_INVALID_ARGUMENT, "it is not a regular file");
-    }
-    if (count != 0 && (count < 0 || !tn_recording_has_magic(start, (size_t)count))) {
-        return tn_fail(TN_INVALID_ARGUMENT,
-                       "it exists and is not a recording (remove it, or choose another name)");
-    }
-    if (is_in_use) {
-        return tn_fail(TN_INVALID_ARGUMENT, "another program is being recorded there");
-    }
-    char real_path[PATH_MAX];
-    if (count != 0 && access(path, W_OK) == 0 && realpath(path, real_path) != NULL) {
-        unlink(real_path);
-    }
-    return TN_OK;
-}
-
-static tn_status create_file(tn_collector *collector, uint64_t most_bytes) {
-    TN_TRY(clear_the_way(collector->path));
-    int file = raise_above_streams(
-        open(collector->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666));
-    int error = errno;
-    if (file >= 0) {
-        flock(file, LOCK_EX | LOCK_NB);
-        TN_TRY(tn_writer_adopt(file, collector->path, &collector->writer));
-        collector->writer->most_bytes = most_bytes;
-        collector->start_ns = tn_os_now_ns();
-        struct sigaction saved;
-        sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &saved);
-        tn_ignore(tn_writer_flush(collector->writer, TN_RECORDING_OPEN));
-        sigaction(SIGXFSZ, &saved, NULL);
-        error = collector->writer->error;
-    }
-    if (error == ENOSPC || error == EDQUOT || error == EFBIG) {
-        return tn_fail(TN_LIMIT_EXCEEDED, "%s",
-                       error == EFBIG ? strerror(error) : "the disk is full");
-    }
-    return error == 0 ? TN_OK : tn_fail(TN_IO_ERROR, "%s", strerror(error));
+static tn_status create_file(tn_collector *collector) {
+    int file = -1;
+    TN_TRY(tn_storage_create(collector->path, collector->most_bytes, &file));
+    TN_TRY(tn_writer_adopt(raise_above_streams(file), &collector->writer));
+    tn_writer *writer = collector->writer;
+    writer->holds_command = true;
+    tn_lock_hold_rounds(writer->file, ++writer->round);
+    collector->start_ns = tn_os_now_ns();
+    return tn_writer_flush(writer, TN_RECORDING_OPEN) == TN_OK ? TN_OK
+                                                               : tn_storage_fail(writer->error);
 }
 
 static tn_status listen_for_processes(tn_collector *collector) {
@@ -94,10 +52,11 @@ static tn_status listen_for_processes(tn_collector *collector) {
     }
     struct sockaddr_un address;
     socklen_t length = tn_collector_address(collector->key, &address);
-    collector->listener = raise_above_streams(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    collector->listener =
+        raise_above_streams(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     if (collector->listener < 0 ||
-        setsockopt(collector->listener, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) != 0 ||
-        bind(collector->listener, (struct sockaddr *)&address, length) != 0) {
+        bind(collector->listener, (struct sockaddr *)&address, length) != 0 ||
+        listen(collector->listener, SOMAXCONN) != 0) {
         return tn_fail(TN_IO_ERROR, "cannot open the recorder's socket: %s", strerror(errno));
     }
     return TN_OK;
@@ -115,8 +74,7 @@ static void close_inherited(const tn_collector *collector) {
     for (struct dirent *entry; folder != NULL && (entry = readdir(folder)) != NULL;) {
         int file = (int)strtol(entry->d_name, NULL, 10);
         if (file > STDERR_FILENO && file != dirfd(folder) && file != collector->listener &&
-            file != collector->writer->file && file != collector->top_exit &&
-            file != collector->top.folder) {
+            file != collector->writer->file) {
             close(file);
         }
     }
@@ -171,16 +129,17 @@ tn_status tn_collector_launch(const char *path, uint64_t most_bytes, tn_collecto
     tn_collector collector = {
         .path = path,
         .listener = -1,
-        .top = {raise_above_streams(open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC)), -1},
-        .top_exit = raise_above_streams((int)syscall(SYS_pidfd_open, getpid(), 0)),
+        .top = tn_probe_make((uint32_t)getpid()),
+        .most_bytes = most_bytes,
     };
     tn_status status = listen_for_processes(&collector);
-    status = status == TN_OK ? create_file(&collector, most_bytes) : status;
+    struct sigaction saved;
+    sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &saved);
+    status = status == TN_OK ? create_file(&collector) : status;
+    sigaction(SIGXFSZ, &saved, NULL);
     status = status == TN_OK ? detach(&collector) : status;
     memcpy(out_key, collector.key, sizeof collector.key);
     tn_writer_discard(collector.writer);
-    tn_probe_close(&collector.top);
     close(collector.listener);
-    close(collector.top_exit);
     return status;
 }

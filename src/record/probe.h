@@ -1,40 +1,43 @@
-/* Looking at another process through /proc. */
+/* Looking at another process through /proc. A probe keeps no descriptor, so any number of processes
+ * can be followed under any ulimit -n. */
 #ifndef TN_RECORD_PROBE_H
 #define TN_RECORD_PROBE_H
 
+#include <dirent.h>
 #include <stdio.h>
 
 #include "record/channel.h"
 
-/* Its descriptors keep naming the same process, even if the number is used again. */
 typedef struct tn_probe {
-    int folder;
-    int maps; /* Tied to the program that was running when it was opened. Negative if forbidden. */
+    uint32_t pid;
+    uint32_t parent_pid;  /* When the probe was made. */
+    uint64_t start_ticks; /* Tells it from a later process with the same id. */
+    uint64_t image;       /* Of the program that it should be running, or zero for any. */
 } tn_probe;
 
 typedef enum tn_presence {
     TN_PRESENT,
     TN_REPLACED, /* It has called exec. */
-    TN_GONE,
+    TN_GONE,     /* Its children have passed to another parent. */
 } tn_presence;
 
-tn_probe tn_probe_open(uint32_t pid);
-void tn_probe_close(tn_probe *probe);
+tn_probe tn_probe_make(uint32_t pid);
+
+/* Goes through an open /proc, passing over the caller. False at the end. */
+bool tn_probe_next(DIR *processes, tn_probe *out_probe);
 
 tn_presence tn_probe_presence(const tn_probe *probe);
 
-/* Sets the resident and anonymous bytes and the processor time. False if the process has gone. */
+/* Sets the resident and anonymous bytes and the processor time. False if the process has let go of
+ * its memory, or called exec. */
 bool tn_probe_sample(const tn_probe *probe, tn_sample *sample);
 
-/* Sets the outside and proportional bytes, if it can. The kernel walks all of the process's page
- * tables for this. */
-void tn_probe_survey(const tn_probe *probe, const tn_channel *channel, tn_sample *sample);
+/* Sets the outside and proportional bytes, if it can. Returns the part of the pool's resident bytes
+ * that other processes account for. The kernel walks all of the process's page tables for this. */
+uint64_t tn_probe_survey(const tn_probe *probe, const tn_pool_spans *pool, tn_sample *sample);
 
-/* Zero if the process has gone. */
-uint32_t tn_probe_parent(const tn_probe *probe);
-
-/* Reads the start of one of the process's files, and ends it with a zero. Returns its length. */
-size_t tn_probe_read(const tn_probe *probe, const char *name, char *text, size_t capacity);
+/* As tn_command_redact gives it. Empty if the process has gone. */
+void tn_probe_command(const tn_probe *probe, char out_command[TN_RECORDING_MOST_TEXT_BYTES]);
 
 /* One of the process's files, or NULL with errno set. */
 FILE *tn_probe_open_stream(const tn_probe *probe, const char *name);

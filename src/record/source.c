@@ -1,84 +1,133 @@
 #include "record/source.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
+#include "base/os.h"
 
 enum {
     MOST_BACKLOG_BYTES = 64 * 1024 * 1024,
+    GREETING_MS = 20,
     MOST_READ_TRIES = 100
 };
 
-static tn_source *attach(int file, uint32_t pid, const char *password) {
+tn_source *tn_source_create(tn_probe probe) {
+    tn_source *source = malloc(sizeof *source);
+    if (source != NULL) {
+        *source = (tn_source){.probe = probe, .found_ns = tn_os_now_ns(), .number = TN_NO_PROCESS};
+    }
+    return source;
+}
+
+/* Returns an errno or zero. */
+static int attach(tn_source *source, const tn_greeting *greeting, int file) {
+    if (greeting->version != TN_CHANNEL_VERSION) {
+        return EPROTO;
+    }
+    if (file < 0) {
+        return greeting->error != 0 ? greeting->error : EMFILE;
+    }
     struct stat status;
     int seals = fcntl(file, F_GET_SEALS);
     if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 || fstat(file, &status) != 0) {
-        return NULL;
+        return EPROTO;
     }
     size_t size_bytes = (size_t)status.st_size;
     uint64_t ring_bytes = tn_excess(size_bytes, sizeof(tn_channel));
-    if (!tn_is_power_of_two(ring_bytes) || ring_bytes > TN_MOST_RING_BYTES) {
-        return NULL;
+    if (!tn_is_power_of_two(ring_bytes) || ring_bytes < TN_LEAST_RING_BYTES ||
+        ring_bytes > TN_MOST_RING_BYTES) {
+        return EPROTO;
     }
     tn_channel *channel = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (channel == MAP_FAILED) {
-        return NULL;
+        return errno;
     }
-    bool is_welcome = channel->version == TN_CHANNEL_VERSION &&
-                      memcmp(channel->password, password, TN_PASSWORD_LENGTH) == 0;
-    tn_source *source = is_welcome ? malloc(sizeof *source) : NULL;
-    if (source == NULL) {
-        munmap(channel, size_bytes);
-        return NULL;
+    source->channel = channel;
+    source->ring_bytes = ring_bytes;
+    source->probe.image = greeting->image;
+    return 0;
+}
+
+/* A caller that is too slow with its greeting gets EPIPE, and calls again. Gives the descriptor
+ * that came with it, or -1. */
+static int read_greeting(int caller, tn_greeting *out_greeting) {
+    poll(&(struct pollfd){caller, POLLIN, 0}, 1, GREETING_MS);
+    shutdown(caller, SHUT_RD);
+    int file = -1;
+    /* This has room for exactly one descriptor. */
+    _Alignas(struct cmsghdr) char control[CMSG_LEN(sizeof file)];
+    struct msghdr message = {.msg_iov = &(struct iovec){out_greeting, sizeof *out_greeting},
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    *out_greeting = (tn_greeting){0};
+    if (recvmsg(caller, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) >= 0 &&
+        message.msg_controllen == sizeof control &&
+        ((struct cmsghdr *)control)->cmsg_type == SCM_RIGHTS) {
+        memcpy(&file, control + CMSG_LEN(0), sizeof file);
     }
-    *source = (tn_source){.pid = pid,
-                          .probe = tn_probe_open(pid),
-                          .channel = channel,
-                          .ring_bytes = ring_bytes,
-                          .number = TN_NO_PROCESS};
-    return source;
+    return file;
 }
 
 bool tn_source_receive(int listener, const char *password, tn_source **out_source) {
     *out_source = NULL;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred)) + CMSG_LEN(sizeof(int))];
-    struct msghdr message = {.msg_control = control, .msg_controllen = sizeof control};
-    if (recvmsg(listener, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0) {
+    int caller = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (caller < 0) {
         return false;
     }
+    tn_greeting greeting;
+    int file = read_greeting(caller, &greeting);
     struct ucred sender = {0};
-    int file = -1;
-    /* The buffer has room for exactly one descriptor, after the credentials. */
-    for (size_t at = 0; at + sizeof(struct cmsghdr) <= message.msg_controllen;) {
-        struct cmsghdr *part = (struct cmsghdr *)(control + at);
-        if (part->cmsg_type == SCM_CREDENTIALS) {
-            memcpy(&sender, CMSG_DATA(part), sizeof sender);
-        } else if (part->cmsg_type == SCM_RIGHTS && part->cmsg_len == CMSG_LEN(sizeof file)) {
-            memcpy(&file, CMSG_DATA(part), sizeof file);
-        }
-        at += CMSG_ALIGN(part->cmsg_len);
+    getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &sender, &(socklen_t){sizeof sender});
+    close(caller);
+    if (memcmp(greeting.password, password, TN_PASSWORD_LENGTH) == 0) {
+        *out_source = tn_source_create(tn_probe_make((uint32_t)sender.pid));
+    }
+    if (*out_source != NULL) {
+        (*out_source)->error = attach(*out_source, &greeting, file);
     }
     if (file >= 0) {
-        *out_source = attach(file, (uint32_t)sender.pid, password);
         close(file);
     }
     return true;
 }
 
 void tn_source_destroy(tn_source *source) {
-    munmap(source->channel, sizeof(tn_channel) + source->ring_bytes);
-    tn_probe_close(&source->probe);
+    if (source->channel != NULL) {
+        source->channel->is_closed = true;
+        munmap(source->channel, sizeof(tn_channel) + source->ring_bytes);
+    }
     free(source->backlog.items);
     free(source->frames.items);
     free(source);
 }
 
+/* Lets the process use the ring up to `position` again, and frees the pages meanwhile. */
+static void give_back(tn_source *source, uint64_t position) {
+    uint64_t part_bytes = source->ring_bytes / TN_RING_PARTS;
+    uint64_t end = tn_round_down(position, part_bytes);
+    uint64_t at = tn_round_down(source->taken_bytes, part_bytes);
+    for (; at < end && !source->is_damaged; at += part_bytes) {
+        uintptr_t part = (uintptr_t)source->channel->ring + (at & (source->ring_bytes - 1));
+        uintptr_t first = tn_round_up(part, tn_os_page_bytes());
+        uintptr_t last = tn_round_down(part + part_bytes, tn_os_page_bytes());
+        madvise((void *)first, tn_excess(last, first), MADV_REMOVE);
+    }
+    source->taken_bytes = position;
+    source->channel->taken_bytes = end;
+}
+
 void tn_source_pull(tn_source *source) {
     tn_channel *channel = source->channel;
+    if (channel == NULL) {
+        return;
+    }
     channel->heartbeat++;
     uint64_t written_bytes = channel->written_bytes;
     uint64_t new_bytes = written_bytes - source->taken_bytes;
@@ -99,8 +148,7 @@ void tn_source_pull(tn_source *source) {
         memcpy(to, channel->ring + offset, first_bytes);
         memcpy(to + first_bytes, channel->ring, new_bytes - first_bytes);
     }
-    source->taken_bytes = written_bytes;
-    channel->taken_bytes = written_bytes;
+    give_back(source, written_bytes);
 }
 
 bool tn_source_next(tn_source *source, tn_message *out_message,
@@ -125,8 +173,10 @@ bool tn_source_next(tn_source *source, tn_message *out_message,
 }
 
 void tn_source_confirm(tn_source *source) {
-    source->channel->saved_bytes =
-        source->taken_bytes - (source->backlog.count - source->handled_bytes);
+    if (source->channel != NULL) {
+        source->channel->saved_bytes =
+            source->taken_bytes - (source->backlog.count - source->handled_bytes);
+    }
 }
 
 void tn_source_read_pool(const tn_source *source, tn_sample *sample) {

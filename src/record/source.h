@@ -1,4 +1,5 @@
-/* The collector's end of one process's channel. The process may have written anything there. */
+/* A process of the tree, and the collector's end of its channel. The process may have written
+ * anything there. One without a channel is a stranger. */
 #ifndef TN_RECORD_SOURCE_H
 #define TN_RECORD_SOURCE_H
 
@@ -7,7 +8,6 @@
 
 typedef struct tn_source {
     struct tn_source *next;
-    uint32_t pid;
     tn_probe probe;
     tn_channel *channel;
     uint64_t ring_bytes;
@@ -15,10 +15,15 @@ typedef struct tn_source {
     TN_VECTOR(uint8_t) backlog; /* Taken from the ring; the first `handled_bytes` are done with. */
     uint32_t handled_bytes;
     bool is_damaged;
+    int error; /* The errno that left a stranger without a channel, if it is known. */
+    uint64_t found_ns;
 
     /* The rest is the collector's. */
     tn_presence presence;
     bool follows_exec;
+    bool has_successor;
+    bool is_noted;    /* As missing. */
+    char command[96]; /* A stranger's. */
     bool is_tearing_down;
     bool has_ended;
     uint32_t number; /* In the recording. TN_NO_PROCESS until it is there. */
@@ -30,9 +35,14 @@ typedef struct tn_source {
     TN_VECTOR(uint32_t) frames; /* By slot. */
 } tn_source;
 
-/* Takes one datagram, or returns false if none waits. It gives a source if it brought a channel
+/* A stranger, or NULL if there is no memory. */
+tn_source *tn_source_create(tn_probe probe);
+
+/* Takes one connection, or returns false if none waits. It gives a source if it brought a greeting
  * with the right password. */
 bool tn_source_receive(int listener, const char *password, tn_source **out_source);
+
+/* Tells the process that nothing more is recorded. */
 void tn_source_destroy(tn_source *source);
 
 /* Empties the ring into the backlog, unless that is very long, and shows that we are alive. */

@@ -18,11 +18,12 @@ static tn_status count_block(tn_census *census, const tn_record *record) {
     tn_holding *holding = &census->holdings.items[*position - 1];
     if (record->kind == TN_RECORD_ALLOCATE) {
         holding->size_bytes += record->object.size_bytes;
-        holding->count++;
+        holding->count += tn_record_count_objects(record);
         return TN_OK;
     }
     holding->size_bytes -= record->object.size_bytes;
-    if (--holding->count == 0) {
+    holding->count -= tn_record_count_objects(record);
+    if (holding->count == 0) {
         *holding = census->holdings.items[--census->holdings.count];
         census->positions.items[holding->holder] = *position;
         *position = 0;

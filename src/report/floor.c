@@ -87,7 +87,8 @@ static void close_free(tn_floor *floor) {
     }
 }
 
-tn_status tn_floor_add(tn_floor *floor, uint64_t amount, bool is_resize, const tn_clocks *now) {
+tn_status tn_floor_add(tn_floor *floor, uint64_t amount, uint64_t count, bool is_resize,
+                       const tn_clocks *now) {
     pass_instants(floor, now);
     uint64_t level = floor->level + amount;
     if (is_resize && floor->has_open_free) {
@@ -100,8 +101,8 @@ tn_status tn_floor_add(tn_floor *floor, uint64_t amount, bool is_resize, const t
     floor->is_releasing = false;
     floor->longest_return = tn_max(floor->longest_return, floor->latest_return);
     floor->level = level;
-    floor->block_count++;
-    floor->request_count++;
+    floor->block_count += count;
+    floor->request_count += count;
     floor->request_work = now->work;
     if (floor->rises.count > 0 && floor->level <= tn_vector_last(&floor->rises)->level) {
         return TN_OK;
@@ -125,11 +126,11 @@ tn_status tn_floor_add(tn_floor *floor, uint64_t amount, bool is_resize, const t
     return TN_OK;
 }
 
-void tn_floor_remove(tn_floor *floor, uint64_t amount, const tn_clocks *now) {
+void tn_floor_remove(tn_floor *floor, uint64_t amount, uint64_t count, const tn_clocks *now) {
     pass_instants(floor, now);
     close_free(floor);
     floor->level -= amount;
-    floor->block_count--;
+    floor->block_count -= count;
     if (!floor->is_releasing && now->instant == 0) {
         floor->has_open_free = true;
         floor->freed_at = *now;

@@ -80,10 +80,10 @@ typedef struct tn_trend {
 uint64_t tn_work_of(uint64_t size_bytes);
 
 /* `now` is from before the allocation's own work is added. A resize undoes the latest free. */
-TN_MUST_CHECK tn_status tn_floor_add(tn_floor *floor, uint64_t amount, bool is_resize,
-                                     const tn_clocks *now);
+TN_MUST_CHECK tn_status tn_floor_add(tn_floor *floor, uint64_t amount, uint64_t count,
+                                     bool is_resize, const tn_clocks *now);
 
-void tn_floor_remove(tn_floor *floor, uint64_t amount, const tn_clocks *now);
+void tn_floor_remove(tn_floor *floor, uint64_t amount, uint64_t count, const tn_clocks *now);
 
 /* `start_us` and `end` bound the process's life. Fewer than `least_rises` gains show no trend. */
 tn_trend tn_floor_judge(tn_floor *floor, uint32_t least_rises, uint64_t start_us,

@@ -86,15 +86,16 @@ static tn_status follow(watch *process, const tn_report *report, const tn_record
     if (line == NULL) {
         return TN_OUT_OF_MEMORY;
     }
-    uint64_t amount = tn_kind_has_size(kind) ? record->object.size_bytes : 1;
+    uint64_t count = tn_record_count_objects(record);
+    uint64_t amount = tn_kind_has_size(kind) ? record->object.size_bytes : count;
     if (record->kind == TN_RECORD_FREE) {
-        tn_floor_remove(&line->floor, amount, &process->clocks);
+        tn_floor_remove(&line->floor, amount, count, &process->clocks);
         return TN_OK;
     }
     line->stack = record->object.stack;
     line->kind = kind;
     line->scope = scope;
-    return tn_floor_add(&line->floor, amount, is_resize, &process->clocks);
+    return tn_floor_add(&line->floor, amount, count, is_resize, &process->clocks);
 }
 
 static tn_status take_object(watch *process, tn_report *report, const tn_record *record) {

@@ -89,8 +89,17 @@ static tn_status note_thinning(tn_report *report) {
         return TN_OK;
     }
     char note[200];
+    if (thinning->has_merged) {
+        (void)snprintf(
+            note, sizeof note,
+            "too much was live for the size of the recording (raise --record-max): blocks from the "
+            "first %s were merged, so figures are estimates where those were freed",
+            TN_TIME(thinning->until_ns / 1000));
+        return tn_report_add_note(report, note);
+    }
     (void)snprintf(note, sizeof note,
-                   "--record-max thinned the first %s: there, live memory is exact at the peak "
+                   "the first %s were thinned to fit the recording's size: there, live memory is "
+                   "exact at the peak "
                    "and once every %s, and may be too low in between",
                    TN_TIME(thinning->until_ns / 1000), TN_TIME(thinning->step_ns / 1000));
     return tn_report_add_note(report, note);

@@ -128,12 +128,12 @@ static void take_object(tn_tally *tally, tn_report *report, const tn_ledger *led
     uint64_t size_bytes = record->object.size_bytes;
     if (record->kind == TN_RECORD_FREE) {
         live->size_bytes -= size_bytes;
-        live->count--;
+        live->count -= tn_record_count_objects(record);
         process->live_bytes -= is_block ? size_bytes : 0;
         return;
     }
     live->size_bytes += size_bytes;
-    live->count++;
+    live->count += tn_record_count_objects(record);
     process->live_bytes += is_block ? size_bytes : 0;
     if (is_block && live->size_bytes > totals->peak_bytes) {
         report->peak_record_count = ledger->record_count;
@@ -142,7 +142,7 @@ static void take_object(tn_tally *tally, tn_report *report, const tn_ledger *led
         tally->peak_process = record->process;
         tally->awaits_peak_sample = true;
     }
-    totals->made_count++;
+    totals->made_count += tn_record_count_objects(record);
     totals->peak_count = tn_max(totals->peak_count, live->count);
     totals->peak_bytes = tn_max(totals->peak_bytes, live->size_bytes);
     tn_process *about = &report->processes.items[record->process];
@@ -199,6 +199,9 @@ static tn_split before_release(const tn_tally_process *process) {
 static tn_status finish(const tn_tally *tally, tn_report *report) {
     if (report->processes.count == 0) {
         const char *warning = tn_recording_get_warning(report->recording);
+        if (report->notes.count > 0) {
+            warning = *tn_vector_last(&report->notes);
+        }
         return tn_fail(TN_INVALID_ARGUMENT, "no process is in the recording: %s",
                        warning != NULL ? warning : "was the program static, or did it not start?");
     }

@@ -191,6 +191,32 @@ static bool is_current_source(const tn_report *report, const char *path) {
            written_ns <= tn_recording_get_info(report->recording)->start_unix_ns;
 }
 
+/* A string may be a password, and a comment may quote one. */
+static void hide_texts(char *line, bool is_python) {
+    char *to = line;
+    for (const char *at = line;
+         *at != '\0' &&
+         !(is_python ? *at == '#' : strncmp(at, "//", 2) == 0 || strncmp(at, "/*", 2) == 0);) {
+        char quote = *to++ = *at++;
+        if (quote != '"' && quote != '\'') {
+            continue;
+        }
+        const char *first = at;
+        while (*at != '\0' && *at != quote) {
+            at += at[0] == '\\' && at[1] != '\0' ? 2 : 1;
+        }
+        size_t dot_count = tn_min((size_t)(at - first), 3);
+        to = (char *)memset(to, '.', dot_count) + dot_count;
+        if (*at == quote) {
+            *to++ = *at++;
+        }
+    }
+    while (to > line && to[-1] == ' ') {
+        to--;
+    }
+    *to = '\0';
+}
+
 tn_phrase tn_read_source(const tn_report *report, const tn_place *place) {
     tn_phrase result = {{0}};
     FILE *stream = is_current_source(report, place->file) ? fopen(place->file, "re") : NULL;
@@ -203,6 +229,7 @@ tn_phrase tn_read_source(const tn_report *report, const tn_place *place) {
          number++) {
         if (number == place->line) {
             line[strcspn(line, "\r\n")] = '\0';
+            hide_texts(line, place->is_python);
             result = say("%s", line + strspn(line, " \t"));
         }
     }

@@ -115,7 +115,7 @@ tn_status tn_trace_export(tn_recording *recording, FILE *stream) {
 
 const char *tn_trace_get_gaps(const tn_recording *recording) {
     if (tn_recording_get_info(recording)->thinning.until_ns != 0) {
-        return "--record-max dropped most short-lived blocks from the early part of the recording";
+        return "thinning dropped most short-lived blocks from the early part of the recording";
     }
     return tn_recording_get_warning(recording);
 }

@@ -7,7 +7,9 @@
 typedef struct stored_header {
     char magic[TN_RECORDING_MAGIC_BYTES];
     uint32_t version;
-    uint32_t state;
+    uint16_t state;
+    uint8_t has_gaps;
+    uint8_t has_merged;
     uint64_t size_bytes;
     uint64_t start_unix_ns;
     uint64_t until_ns;
@@ -25,7 +27,9 @@ bool tn_recording_has_magic(const void *start, size_t size_bytes) {
 void tn_header_encode(const tn_recording_info *info, uint8_t header[TN_HEADER_BYTES]) {
     stored_header stored = {
         .version = htole32(TN_RECORDING_VERSION),
-        .state = htole32(info->state),
+        .state = htole16((uint16_t)info->state),
+        .has_gaps = info->has_gaps,
+        .has_merged = info->thinning.has_merged,
         .size_bytes = htole64(info->size_bytes),
         .start_unix_ns = htole64(info->start_unix_ns),
         .until_ns = htole64(info->thinning.until_ns),
@@ -57,15 +61,17 @@ tn_status tn_header_decode(const uint8_t *header, size_t size_bytes, tn_recordin
         return tn_fail(TN_INVALID_ARGUMENT, "the recording is truncated within its header");
     }
     tn_thinning thinning = {le64toh(stored.until_ns), le64toh(stored.step_ns),
-                            le64toh(stored.dropped_count)};
-    if (stored.version == 0 || le32toh(stored.state) > TN_RECORDING_OUTGROWN ||
+                            le64toh(stored.dropped_count), stored.has_merged != 0};
+    if (stored.version == 0 || le16toh(stored.state) > TN_RECORDING_OUTGROWN ||
         le64toh(stored.size_bytes) < sizeof stored ||
         (thinning.step_ns & (thinning.step_ns - 1)) != 0 ||
         (thinning.until_ns != 0 && thinning.step_ns == 0)) {
         return tn_fail(TN_INVALID_ARGUMENT, "the recording's header is damaged");
     }
     *out_info = (tn_recording_info){
-        .state = (tn_recording_state)le32toh(stored.state),
+        .version = le32toh(stored.version),
+        .state = (tn_recording_state)le16toh(stored.state),
+        .has_gaps = stored.has_gaps != 0,
         .start_unix_ns = le64toh(stored.start_unix_ns),
         .size_bytes = le64toh(stored.size_bytes),
         .thinning = thinning,

@@ -2,7 +2,8 @@
  *
  * A header of 56 bytes, with little-endian numbers, is rewritten in place after each addition:
  *
- *     magic[8] version:32 state:32 size:64 start_unix_ns:64 until_ns:64 step_ns:64 dropped_count:64
+ *     magic[8] version:32 state:16 has_gaps:8 has_merged:8 size:64 start_unix_ns:64
+ *     until_ns:64 step_ns:64 dropped_count:64
  *
  * `size` counts the bytes that are whole, so a reader never meets half an entry, whenever the
  * writer died. Entries follow: a tag, a count of bytes and that many bytes. Every number in an
@@ -13,7 +14,8 @@
  *     STACK      its frames
  *     a record   the step in time from the record before, process, and then by its kind:
  *       PROCESS    pid, parent_pid, parent + 1, origin, command
- *       ALLOCATE   kind, steps in thread and id from the object before, size_bytes, stack
+ *       ALLOCATE   kind, steps in thread and id from the object before, size_bytes, stack,
+ *                  and merged_count unless it is zero
  *       FREE       kind, the same two steps
  *       SAMPLE     the fields of tn_sample, in order
  *       END        ending
@@ -21,7 +23,9 @@
  *
  * Texts, frames and stacks are each numbered as they come, before their first use. Text 0 and stack
  * 0 are the empty ones, and are not written. A reader skips unknown tags, and numbers past those it
- * knows, so additions of those two kinds need no new version. */
+ * knows, so additions of those two kinds need no new version.
+ *
+ * Version 1 has no gaps and nothing merged. It has whole command lines, which a reader redacts. */
 #ifndef TN_TRACE_ENCODING_H
 #define TN_TRACE_ENCODING_H
 

@@ -25,6 +25,7 @@ static void turn_into_free(tn_ledger *ledger, const tn_live_object *object, tn_r
     record->object.id = key.id;
     record->object.size_bytes = object->size_bytes;
     record->object.stack = object->stack;
+    record->object.merged_count = object->merged_count;
     ledger->serial = object->serial;
     ledger->live_bytes -= object->size_bytes;
 }
@@ -45,7 +46,8 @@ static tn_status add_object(tn_ledger *ledger, tn_map *objects, tn_key key,
     ledger->live_bytes += record->object.size_bytes;
     *object = (tn_live_object){.size_bytes = record->object.size_bytes,
                                .serial = ledger->serial,
-                               .stack = record->object.stack};
+                               .stack = record->object.stack,
+                               .merged_count = record->object.merged_count};
     return TN_OK;
 }
 

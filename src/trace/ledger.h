@@ -12,6 +12,7 @@ typedef struct tn_live_object {
     uint64_t size_bytes;
     uint64_t serial; /* Objects of one kind are numbered from 0 as they are allocated. */
     uint32_t stack;
+    uint32_t merged_count;
 } tn_live_object;
 
 typedef struct tn_ledger_process {

@@ -10,11 +10,14 @@
 #include "base/arithmetic.h"
 #include "base/vector.h"
 #include "trace/catalog.h"
+#include "trace/command.h"
 #include "trace/encoding.h"
+#include "trace/locks.h"
 
 #define ANY_32_BITS (UINT64_C(1) << 32)
 
 enum {
+    MOST_TRIES = 100, /* To open a file that thinning keeps replacing. */
     BUFFER_BYTES = 256 * 1024,
     MOST_FRAMED_BYTES = TN_MOST_ENTRY_BYTES + 2 * TN_MOST_NUMBER_BYTES
 };
@@ -43,10 +46,9 @@ struct tn_recording {
     uint8_t buffer[BUFFER_BYTES];
 };
 
-static tn_status start(tn_recording *recording, const char *path) {
+static tn_status start(tn_recording *recording) {
     struct stat file;
-    recording->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (recording->file < 0 || fstat(recording->file, &file) != 0) {
+    if (fstat(recording->file, &file) != 0) {
         return tn_fail(TN_IO_ERROR, "cannot open it: %s", strerror(errno));
     }
     if (!S_ISREG(file.st_mode)) {
@@ -67,13 +69,15 @@ static tn_status start(tn_recording *recording, const char *path) {
     return tn_vector_extend(&recording->stacks);
 }
 
-tn_status tn_recording_open(const char *path, tn_recording **out_recording) {
+tn_status tn_recording_adopt(int file, tn_recording **out_recording) {
     *out_recording = NULL;
     tn_recording *recording = calloc(1, sizeof *recording);
     if (recording == NULL) {
+        close(file);
         return TN_FAIL_RECORDING_MEMORY();
     }
-    tn_status status = start(recording, path);
+    recording->file = file;
+    tn_status status = start(recording);
     if (status != TN_OK) {
         tn_recording_close(recording);
         return status;
@@ -83,13 +87,26 @@ tn_status tn_recording_open(const char *path, tn_recording **out_recording) {
     return TN_OK;
 }
 
+tn_status tn_recording_open(const char *path, tn_recording **out_recording) {
+    for (int tries = 1;; tries++) {
+        int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        if (file < 0) {
+            *out_recording = NULL;
+            return tn_fail(TN_IO_ERROR, "cannot open it: %s", strerror(errno));
+        }
+        tn_lock_await_writer(file);
+        if (tries == MOST_TRIES || tn_file_has_path(file, path)) {
+            return tn_recording_adopt(file, out_recording);
+        }
+        close(file);
+    }
+}
+
 void tn_recording_close(tn_recording *recording) {
     if (recording == NULL) {
         return;
     }
-    if (recording->file >= 0) {
-        close(recording->file);
-    }
+    close(recording->file);
     tn_catalog_destroy(&recording->catalog);
     free(recording->texts.items);
     free(recording->frames.items);
@@ -192,6 +209,9 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         if (record->kind == TN_RECORD_ALLOCATE) {
             record->object.size_bytes = tn_take_number(entry);
             record->object.stack = take_reference(entry, &recording->stacks);
+            if (entry->at < entry->end && recording->info.thinning.has_merged) {
+                record->object.merged_count = tn_take_below(entry, ANY_32_BITS);
+            }
         }
     } else if (record->kind == TN_RECORD_PROCESS) {
         record->start.pid = tn_take_below(entry, ANY_32_BITS);
@@ -211,12 +231,26 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
     }
 }
 
+static tn_status redact(tn_recording *recording, const char **command) {
+    char redacted[TN_RECORDING_MOST_TEXT_BYTES];
+    uint32_t number = 0;
+    tn_command_redact(*command, strlen(*command), ' ', redacted);
+    TN_TRY(tn_entries_add(&recording->catalog.texts, redacted, strlen(redacted), &number));
+    *command = tn_catalog_text(&recording->catalog, number);
+    return TN_OK;
+}
+
 static tn_status read_record(tn_recording *recording, tn_cursor *entry, tn_record *record) {
     record->time_ns = tn_take_step(entry, &recording->previous.time_ns);
     if (record->kind == TN_RECORD_PROCESS) {
         TN_TRY(tn_vector_extend(&recording->processes));
     }
-    record->process = tn_take_below(entry, recording->processes.count);
+    record->process = tn_take_below(entry, ANY_32_BITS);
+    if (record->kind == TN_RECORD_NOTE && record->process == TN_NO_PROCESS) {
+        take_details(recording, entry, record);
+        return TN_OK;
+    }
+    entry->is_bad |= record->process >= recording->processes.count;
     if (entry->is_bad) {
         return TN_OK;
     }
@@ -230,7 +264,9 @@ static tn_status read_record(tn_recording *recording, tn_cursor *entry, tn_recor
     process->has_ended = record->kind == TN_RECORD_END;
     process->is_tearing_down |= tears_down;
     take_details(recording, entry, record);
-    return TN_OK;
+    return record->kind == TN_RECORD_PROCESS && recording->info.version == 1
+               ? redact(recording, &record->start.command)
+               : TN_OK;
 }
 
 static tn_status read_entry(tn_recording *recording, uint64_t tag, tn_cursor *entry,
@@ -297,8 +333,13 @@ const char *tn_recording_get_warning(const tn_recording *recording) {
         [TN_RECORDING_OUTGROWN] = "the recording stopped early because what was live did not fit "
                                   "in --record-max",
     };
-    return recording->info.is_truncated ? "the recording is truncated: its end is missing"
-                                        : by_state[recording->info.state];
+    const tn_recording_info *info = &recording->info;
+    if (info->is_truncated) {
+        return "the recording is truncated: its end is missing";
+    }
+    return info->state == TN_RECORDING_COMPLETE && info->has_gaps
+               ? "the recording lacks some processes or events"
+               : by_state[info->state];
 }
 
 uint64_t tn_recording_get_position(const tn_recording *recording) {

@@ -15,7 +15,7 @@
 #define TN_NO_PROCESS UINT32_MAX
 
 enum {
-    TN_RECORDING_VERSION = 1,
+    TN_RECORDING_VERSION = 2,
     TN_RECORDING_MAGIC_BYTES = 8,
     TN_RECORDING_MOST_FRAMES = 256,     /* In one stack. */
     TN_RECORDING_MOST_TEXT_BYTES = 4096 /* With the final zero. The writer cuts longer texts. */
@@ -34,7 +34,9 @@ typedef enum tn_record_kind {
     TN_RECORD_TEARDOWN = 5,
     /* The process's last. Its objects go with it, and get no frees. Missing while it runs. */
     TN_RECORD_END = 6,
-    TN_RECORD_NOTE = 7, /* A sentence for the user, as when Python frames are not supported. */
+    /* A sentence for the user, as when Python frames are not supported. Its process is
+     * TN_NO_PROCESS if it tells of something that the recording missed. */
+    TN_RECORD_NOTE = 7,
 } tn_record_kind;
 
 typedef enum tn_object_kind {
@@ -84,20 +86,26 @@ typedef struct tn_record {
             uint32_t parent_pid;
             uint32_t parent; /* An earlier process, or TN_NO_PROCESS. */
             tn_process_origin origin;
-            const char *command; /* The arguments, with spaces between them. */
+            const char *command; /* As tn_command_redact gives it. */
         } start;
         struct {
             tn_object_kind kind;
-            uint32_t thread;     /* The kernel's id. */
-            uint64_t id;         /* Used again after a free. */
-            uint64_t size_bytes; /* These two are zero in a free. */
-            uint32_t stack;      /* Zero is the empty stack. */
+            uint32_t thread;       /* The kernel's id. */
+            uint64_t id;           /* Used again after a free. */
+            uint64_t size_bytes;   /* These three are zero in a free. */
+            uint32_t stack;        /* Zero is the empty stack. */
+            uint32_t merged_count; /* Other objects that it stands for. The size includes theirs. */
         } object;
         tn_sample sample;
         tn_process_ending ending;
         const char *note;
     };
 } tn_record;
+
+/* The objects that an allocation stands for. */
+static inline uint64_t tn_record_count_objects(const tn_record *record) {
+    return record->object.merged_count + UINT64_C(1);
+}
 
 /* Texts are never NULL. They come from the program: any bytes but zero, and usually UTF-8. */
 typedef struct tn_frame {
@@ -124,21 +132,27 @@ typedef enum tn_recording_state {
     /* In these three the recording stopped and the program went on. */
     TN_RECORDING_DISK_FULL = 2,
     TN_RECORDING_FAILED = 3,
-    TN_RECORDING_OUTGROWN = 4, /* What was live did not fit in --record-max. */
+    TN_RECORDING_OUTGROWN = 4, /* Thinning could not make room. */
 } tn_recording_state;
 
-/* How --record-max made room. Before `until_ns`, the only objects and processes kept are those that
+/* How room was made. Before `until_ns`, the only objects and processes kept are those that
  * were live at a multiple of `step_ns` or at the peak of the pools' live bytes, with their own
  * times and stacks, and about one sample a step. So the live set is exact at those moments, over
- * the whole run, and may be too small between them. From `until_ns` on, nothing is missing. */
+ * the whole run, and may be too small between them. From `until_ns` on, nothing is missing.
+ *
+ * If even the live set does not fit, like objects from before `until_ns` are merged. A merged
+ * object has the id of its last member, and all of it goes when that one is freed. */
 typedef struct tn_thinning {
     uint64_t until_ns;      /* Zero if nothing was dropped. */
     uint64_t step_ns;       /* A power of two. */
     uint64_t dropped_count; /* Allocations. */
+    bool has_merged;
 } tn_thinning;
 
 typedef struct tn_recording_info {
+    uint32_t version;
     tn_recording_state state;
+    bool has_gaps;          /* Processes or events were missed. Notes say which. */
     bool is_truncated;      /* The file has lost its end. What is left can be read. */
     uint64_t start_unix_ns; /* When the recording began. */
     uint64_t size_bytes;    /* As it was opened. Later additions are never read. */
@@ -154,13 +168,16 @@ bool tn_recording_has_magic(const void *start, size_t size_bytes);
 typedef struct tn_recording tn_recording;
 
 /* Refuses, each with its own message, a file that is empty, foreign, of a newer version, cut off
- * within its header, or not a regular file. */
+ * within its header, or not a regular file. If the file is being written, this first waits until it
+ * has everything that happened before the call. */
 TN_MUST_CHECK tn_status tn_recording_open(const char *path, tn_recording **out_recording);
+/* The same without the wait, for an open file, which it owns even if this fails. */
+TN_MUST_CHECK tn_status tn_recording_adopt(int file, tn_recording **out_recording);
 void tn_recording_close(tn_recording *recording); /* Takes NULL. */
 
 const tn_recording_info *tn_recording_get_info(const tn_recording *recording);
 
-/* A sentence on why the recording ends early, or NULL if it is complete. Static storage. */
+/* A sentence on what the recording lacks, or NULL if it is complete. Static storage. */
 const char *tn_recording_get_warning(const tn_recording *recording);
 
 /* Gives the next record, whose texts last until the recording is closed. Its enumerations, process
@@ -202,8 +219,8 @@ TN_MUST_CHECK tn_status tn_writer_flush(tn_writer *writer, tn_recording_state st
 
 /* Rewrites the file in at most `target_bytes`, as tn_thinning describes, through a second file
  * beside it. `processes` holds the numbers of all that have not ended, and gets their new ones.
- * TN_LIMIT_EXCEEDED if what is live does not fit. A failure leaves the file as it was, and errno as
- * the system set it. */
+ * TN_LIMIT_EXCEEDED if not even the running processes fit. A failure leaves the file as it was, and
+ * errno as the system set it. */
 TN_MUST_CHECK tn_status tn_writer_thin(tn_writer *writer, uint64_t target_bytes,
                                        uint32_t *processes, size_t process_count);
 

@@ -3,14 +3,12 @@
  * Each record gets a level: the largest k for which it matters at some multiple of 2^k ns. For an
  * object that is the highest bit in which the times of its birth and its death differ. Keeping the
  * records of level k and above thus keeps exactly what was live at those moments, and since the
- * multiples of a larger step are among those of a smaller one, a file can be thinned again. */
+ * multiples of a larger step are among those of a smaller one, a file can be thinned again.
+ *
+ * The most recent records are all kept. If no level leaves room for them, older objects are merged.
+ */
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/arithmetic.h"
 #include "base/map.h"
@@ -18,7 +16,11 @@
 #include "trace/writer.h"
 
 enum {
+    /* Levels above any step. */
     ALWAYS = 63,
+    STILL_LIVE,
+    RECENT, /* Never merged. */
+    MERGE_FACTOR = 4,
     KEEP_UP_RECORDS = 16384,
     USUAL_RECORD_BYTES = 14
 };
@@ -43,6 +45,20 @@ typedef struct process {
     uint32_t new_number; /* Of itself if it is kept, or else of its nearest ancestor that is. */
 } process;
 
+/* Objects of one process, kind, stack and rough size, which may be merged. */
+typedef struct family {
+    uint64_t left_count; /* Of its records, in this pass. */
+    uint64_t gathered_count;
+    uint64_t gathered_bytes;
+} family;
+
+/* What one attempt keeps. */
+typedef struct plan {
+    unsigned level;
+    uint64_t merge_count; /* Objects to a record, or zero to merge none. */
+    bool drops_stacks;    /* Of the objects that may be merged. */
+} plan;
+
 typedef struct thinning {
     tn_writer *writer;
     tn_recording *old;
@@ -50,6 +66,11 @@ typedef struct thinning {
     TN_VECTOR(process) processes;
     TN_VECTOR(uint32_t) new_stacks;
     tn_map objects;
+    tn_map families;
+    uint64_t target_bytes;
+    uint64_t recent_bytes; /* The end of the file, whose records are the recent ones. */
+    uint32_t recent_index;
+    uint64_t until_ns;
     uint64_t live_bytes;
     uint64_t peak_bytes;
     uint32_t peak_index;
@@ -65,18 +86,26 @@ static tn_status next(thinning *work, uint32_t index, tn_record *out_record) {
 
 static uint8_t level_between(const thinning *work, birth from, birth to) {
     bool spans_peak = from.index <= work->peak_index && work->peak_index < to.index;
-    return to.index == 0 || spans_peak
+    if (to.index == 0) {
+        return STILL_LIVE;
+    }
+    return spans_peak || to.index >= work->recent_index
                ? ALWAYS
                : (uint8_t)tn_floor_log2(((from.time_ns - 1) ^ to.time_ns) | 1);
 }
 
+static tn_key key_of_object(const tn_record *record) {
+    return (tn_key){record->object.id,
+                    (uint64_t)record->process * TN_OBJECT_KIND_COUNT + record->object.kind};
+}
+
 static tn_status survey_object(thinning *work, const tn_record *record, birth now) {
     process *owner = &work->processes.items[record->process];
-    tn_key key = {record->object.id,
-                  (uint64_t)record->process * TN_OBJECT_KIND_COUNT + record->object.kind};
+    tn_key key = key_of_object(record);
     object *found = tn_map_find(&work->objects, key);
     if (found != NULL) {
-        uint8_t level = level_between(work, found->born, now);
+        uint8_t level =
+            now.index >= work->recent_index ? RECENT : level_between(work, found->born, now);
         work->levels.items[found->born.index] = level;
         work->levels.items[now.index] = level;
         owner->live_bytes -= found->counted_bytes;
@@ -100,7 +129,7 @@ static tn_status survey_object(thinning *work, const tn_record *record, birth no
     return TN_OK;
 }
 
-/* The first process, whose start is record 0, is always kept. */
+/* The first process is always kept. */
 static void end_process(thinning *work, uint32_t number, birth now) {
     process *ended = &work->processes.items[number];
     ended->ended = now;
@@ -116,6 +145,10 @@ static void end_process(thinning *work, uint32_t number, birth now) {
 
 static tn_status survey_record(thinning *work, const tn_record *record, birth now) {
     TN_TRY(tn_vector_extend(&work->levels));
+    if (record->process == TN_NO_PROCESS) {
+        *tn_vector_last(&work->levels) = ALWAYS;
+        return TN_OK;
+    }
     TN_TRY(tn_vector_reach(&work->processes, record->process + UINT64_C(1)));
     process *owner = &work->processes.items[record->process];
     uint8_t *levels = work->levels.items;
@@ -140,7 +173,8 @@ static tn_status survey_record(thinning *work, const tn_record *record, birth no
     return TN_OK;
 }
 
-/* The levels are right once the peak is known, which is after a first survey. */
+/* The levels are right once the peak and the recent records are known, which is after a first
+ * survey. */
 static tn_status survey(thinning *work) {
     tn_recording_rewind(work->old);
     tn_map_clear(&work->objects);
@@ -153,6 +187,11 @@ static tn_status survey(thinning *work) {
         if (record.kind == TN_RECORD_NONE) {
             break;
         }
+        if (tn_recording_get_position(work->old) + work->recent_bytes <=
+            work->writer->info.size_bytes) {
+            work->recent_index = (uint32_t)tn_max(work->recent_index, index + 1);
+            work->until_ns = tn_max(work->until_ns, record.time_ns + 1);
+        }
         TN_TRY(survey_record(work, &record, (birth){record.time_ns, index}));
     }
     size_t cursor = 0;
@@ -160,6 +199,9 @@ static tn_status survey(thinning *work) {
         uint64_t owner = tn_map_key_of(left).space / TN_OBJECT_KIND_COUNT;
         work->levels.items[left->born.index] =
             level_between(work, left->born, work->processes.items[owner].ended);
+    }
+    for (uint32_t index = work->recent_index; index < work->levels.count; index++) {
+        work->levels.items[index] = RECENT;
     }
     return TN_OK;
 }
@@ -180,134 +222,201 @@ static tn_status copy_stack(thinning *work, tn_writer *copy, uint32_t *stack) {
     return TN_OK;
 }
 
-static tn_status copy_records(thinning *work, tn_writer *copy, unsigned level) {
+static bool is_kept(const thinning *work, const plan *how, uint32_t index,
+                    const tn_record *record) {
+    const uint8_t *levels = work->levels.items;
+    return levels[index] >= how->level &&
+           (record->process == TN_NO_PROCESS ||
+            levels[work->processes.items[record->process].born.index] >= how->level);
+}
+
+static bool may_merge(const thinning *work, const plan *how, uint32_t index,
+                      const tn_record *record) {
+    return how->merge_count != 0 && work->levels.items[index] != RECENT &&
+           (record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE);
+}
+
+/* What is still live is merged apart from the rest, so its sum stays exact. */
+static family *reach_family(thinning *work, const plan *how, uint32_t index,
+                            const tn_record *record) {
+    uint64_t each_bytes = record->object.size_bytes / tn_record_count_objects(record);
+    tn_key key = key_of_object(record);
+    key.id = (how->drops_stacks
+                  ? 0
+                  : (uint64_t)record->object.stack << 8 | tn_floor_log2(each_bytes | 1) << 1) |
+             (work->levels.items[index] == STILL_LIVE);
+    return tn_map_reach(&work->families, key);
+}
+
+/* Gives the number of objects in the largest. */
+static tn_status count_families(thinning *work, const plan *how, uint64_t *out_most_count) {
     tn_recording_rewind(work->old);
-    work->new_stacks.count = 0;
-    for (uint32_t index = 0; index < work->levels.count; index++) {
+    tn_map_clear(&work->families);
+    *out_most_count = 0;
+    for (uint32_t index = 0; index < work->recent_index; index++) {
         tn_record record;
         TN_TRY(next(work, index, &record));
-        process *owner = &work->processes.items[record.process];
-        bool keeps_owner = work->levels.items[owner->born.index] >= level;
-        if (record.kind == TN_RECORD_PROCESS) {
-            if (record.start.parent != TN_NO_PROCESS) {
-                record.start.parent = work->processes.items[record.start.parent].new_number;
+        if (record.kind == TN_RECORD_ALLOCATE && is_kept(work, how, index, &record) &&
+            may_merge(work, how, index, &record)) {
+            family *like = reach_family(work, how, index, &record);
+            if (like == NULL) {
+                return TN_OUT_OF_MEMORY;
             }
-            owner->new_number = keeps_owner ? copy->process_count : record.start.parent;
+            like->left_count++;
+            like->gathered_count += tn_record_count_objects(&record);
+            *out_most_count = tn_max(*out_most_count, like->gathered_count);
         }
-        if (!keeps_owner || work->levels.items[index] < level) {
-            copy->info.thinning.dropped_count += record.kind == TN_RECORD_ALLOCATE;
-            continue;
+    }
+    size_t cursor = 0;
+    for (family *like; (like = tn_map_next(&work->families, &cursor)) != NULL;) {
+        like->gathered_count = 0;
+    }
+    return TN_OK;
+}
+
+/* The last of each group is kept, and stands for it. `objects` holds those until they are freed. */
+static tn_status merge(thinning *work, const plan *how, uint32_t index, tn_record *record,
+                       bool *out_is_kept) {
+    if (record->kind == TN_RECORD_FREE) {
+        object *kept = tn_map_find(&work->objects, key_of_object(record));
+        *out_is_kept = kept != NULL;
+        if (kept != NULL) {
+            tn_map_remove(&work->objects, kept);
         }
-        if (record.kind == TN_RECORD_ALLOCATE) {
-            TN_TRY(copy_stack(work, copy, &record.object.stack));
+        return TN_OK;
+    }
+    family *like = reach_family(work, how, index, record);
+    if (like == NULL) {
+        return TN_OUT_OF_MEMORY;
+    }
+    like->gathered_count += tn_record_count_objects(record);
+    like->gathered_bytes += record->object.size_bytes;
+    *out_is_kept = --like->left_count == 0 || like->gathered_count >= how->merge_count;
+    if (!*out_is_kept) {
+        return TN_OK;
+    }
+    record->object.merged_count = (uint32_t)tn_min(like->gathered_count - 1, UINT32_MAX);
+    record->object.size_bytes = like->gathered_bytes;
+    record->object.stack = how->drops_stacks ? 0 : record->object.stack;
+    *like = (family){.left_count = like->left_count};
+    return tn_map_reach(&work->objects, key_of_object(record)) != NULL ? TN_OK : TN_OUT_OF_MEMORY;
+}
+
+static tn_status copy_record(thinning *work, const plan *how, uint32_t index, tn_writer *copy) {
+    tn_record record;
+    TN_TRY(next(work, index, &record));
+    bool keeps = is_kept(work, how, index, &record);
+    if (keeps && may_merge(work, how, index, &record)) {
+        TN_TRY(merge(work, how, index, &record, &keeps));
+    }
+    process *processes = work->processes.items;
+    if (record.kind == TN_RECORD_PROCESS) {
+        if (record.start.parent != TN_NO_PROCESS) {
+            record.start.parent = processes[record.start.parent].new_number;
         }
-        record.process = owner->new_number;
-        TN_TRY(tn_writer_write(copy, &record));
+        processes[record.process].new_number = keeps ? copy->process_count : record.start.parent;
+    }
+    if (!keeps) {
+        copy->info.thinning.dropped_count += record.kind == TN_RECORD_ALLOCATE;
+        return TN_OK;
+    }
+    if (record.kind == TN_RECORD_ALLOCATE) {
+        TN_TRY(copy_stack(work, copy, &record.object.stack));
+    }
+    if (record.process != TN_NO_PROCESS) {
+        record.process = processes[record.process].new_number;
+    }
+    return tn_writer_write(copy, &record);
+}
+
+static tn_status copy_records(thinning *work, const plan *how, tn_writer *copy) {
+    tn_recording_rewind(work->old);
+    tn_map_clear(&work->objects);
+    work->new_stacks.count = 0;
+    copy->most_bytes = work->target_bytes;
+    copy->info.thinning.until_ns = work->until_ns;
+    copy->info.thinning.step_ns = UINT64_C(1) << how->level;
+    copy->info.thinning.has_merged |= how->merge_count != 0;
+    for (uint32_t index = 0; index < work->levels.count; index++) {
+        TN_TRY(copy_record(work, how, index, copy));
     }
     return tn_writer_flush(copy, TN_RECORDING_OPEN);
 }
 
 /* The smallest level that may fit, going by the number of records alone. */
-static unsigned guess_level(const thinning *work, uint64_t target_bytes) {
-    uint64_t counts[ALWAYS + 1] = {0};
+static unsigned guess_level(const thinning *work) {
+    uint64_t counts[RECENT + 1] = {0};
     for (uint32_t index = 0; index < work->levels.count; index++) {
         counts[work->levels.items[index]]++;
     }
     unsigned level = tn_floor_log2(work->last_ns | 1) + 1;
     uint64_t kept_count = 0;
-    for (unsigned i = level; i <= ALWAYS; i++) {
+    for (unsigned i = level; i <= RECENT; i++) {
         kept_count += counts[i];
     }
     unsigned least = tn_floor_log2(work->writer->info.thinning.step_ns | 2);
     for (; level > least; level--) {
         kept_count += counts[level - 1];
-        if (kept_count * USUAL_RECORD_BYTES > target_bytes) {
+        if (kept_count * USUAL_RECORD_BYTES > work->target_bytes) {
             break;
         }
     }
     return (unsigned)tn_max(level, least);
 }
 
-/* The writer goes on in the copy's file, which has other numbers for its stacks. */
-static void take_over(tn_writer *writer, tn_writer *copy) {
-    int old_file = writer->file;
-    writer->file = copy->file;
-    copy->file = old_file;
-    writer->info = copy->info;
-    writer->previous = copy->previous;
-    writer->text_count = copy->text_count;
-    writer->frame_count = copy->frame_count;
-    writer->stack_count = copy->stack_count;
-    writer->process_count = copy->process_count;
-    tn_entries *all[] = {&writer->catalog.texts, &writer->catalog.frames, &writer->catalog.stacks};
-    for (size_t kind = 0; kind < TN_COUNT_OF(all); kind++) {
-        for (uint32_t i = 0; i < all[kind]->count; i++) {
-            all[kind]->items[i]->mark = all[kind]->items[i]->size_bytes == 0;
-        }
-    }
+static tn_status try_plan(thinning *work, const plan *how) {
+    tn_draft draft;
+    tn_status status = tn_draft_begin(work->writer, &draft);
+    status = status == TN_OK ? copy_records(work, how, draft.writer) : status;
+    return tn_draft_end(&draft, work->writer, status);
 }
 
-static tn_status try_level(thinning *work, unsigned level, uint64_t target_bytes, mode_t mode) {
-    tn_writer *writer = work->writer;
-    char path[PATH_MAX + 16];
-    (void)snprintf(path, sizeof path, "%s.XXXXXX", writer->path);
-    int file = mkostemp(path, O_CLOEXEC);
-    if (file < 0) {
-        return tn_fail(TN_IO_ERROR, "cannot create a file beside it: %s", strerror(errno));
+/* Ever coarser steps, and then ever larger groups. */
+static tn_status try_plans(thinning *work, bool drops_stacks) {
+    plan how = {.level = guess_level(work), .drops_stacks = drops_stacks};
+    tn_status status = try_plan(work, &how);
+    while (status == TN_LIMIT_EXCEEDED && (work->last_ns >> how.level) != 0) {
+        how.level++;
+        status = try_plan(work, &how);
     }
-    (void)fchmod(file, mode);
-    (void)flock(file, LOCK_EX | LOCK_NB);
-    tn_writer *copy = NULL;
-    tn_status status = tn_writer_adopt(file, NULL, &copy);
-    if (status == TN_OK) {
-        copy->most_bytes = target_bytes;
-        copy->info.start_unix_ns = writer->info.start_unix_ns;
-        copy->info.thinning = (tn_thinning){work->last_ns + 1, UINT64_C(1) << level,
-                                            writer->info.thinning.dropped_count};
-        status = copy_records(work, copy, level);
-        errno = copy->error;
+    uint64_t most_count = UINT64_MAX;
+    while (status == TN_LIMIT_EXCEEDED && how.merge_count < most_count) {
+        how.merge_count = MERGE_FACTOR * tn_max(how.merge_count, 1);
+        TN_TRY(count_families(work, &how, &most_count));
+        status = try_plan(work, &how);
     }
-    if (status == TN_OK && rename(path, writer->path) != 0) {
-        status = tn_fail(TN_IO_ERROR, "cannot replace it: %s", strerror(errno));
-    }
-    int error = errno;
-    if (status == TN_OK) {
-        take_over(writer, copy);
-    } else {
-        unlink(path);
-    }
-    tn_writer_discard(copy);
-    errno = error;
     return status;
 }
 
-static tn_status thin(thinning *work, uint64_t target_bytes) {
-    tn_writer *writer = work->writer;
-    struct stat ours;
-    struct stat named;
-    TN_TRY(tn_writer_flush(writer, TN_RECORDING_OPEN));
-    if (writer->path == NULL || fstat(writer->file, &ours) != 0 ||
-        stat(writer->path, &named) != 0 || ours.st_dev != named.st_dev ||
-        ours.st_ino != named.st_ino) {
-        return tn_fail(TN_IO_ERROR, "it was moved or removed");
-    }
-    TN_TRY(tn_recording_open(writer->path, &work->old));
-    TN_TRY(survey(work));
-    TN_TRY(survey(work));
+static tn_status thin(thinning *work) {
+    /* The later ones are for a file that is too small for the program's stacks. */
+    const struct {
+        uint64_t recent_bytes;
+        bool drops_stacks;
+    } stages[] = {{work->target_bytes / 8, false},
+                  {work->target_bytes / 128, false},
+                  {work->target_bytes / 128, true},
+                  {0, true}};
+    TN_TRY(tn_writer_flush(work->writer, TN_RECORDING_OPEN));
+    TN_TRY(tn_recording_adopt(fcntl(work->writer->file, F_DUPFD_CLOEXEC, 0), &work->old));
     tn_status status = TN_LIMIT_EXCEEDED;
-    for (unsigned level = guess_level(work, target_bytes); level <= ALWAYS; level++) {
-        status = try_level(work, level, target_bytes, ours.st_mode & 0777);
-        if (status != TN_LIMIT_EXCEEDED || (work->last_ns >> level) == 0) {
-            break;
-        }
+    for (size_t i = 0; status == TN_LIMIT_EXCEEDED && i < TN_COUNT_OF(stages); i++) {
+        work->recent_bytes = stages[i].recent_bytes;
+        TN_TRY(survey(work));
+        TN_TRY(survey(work));
+        status = try_plans(work, stages[i].drops_stacks);
     }
     return status;
 }
 
 tn_status tn_writer_thin(tn_writer *writer, uint64_t target_bytes, uint32_t *processes,
                          size_t process_count) {
-    thinning work = {.writer = writer, .objects = TN_MAP_OF(object)};
-    tn_status status = thin(&work, target_bytes);
+    thinning work = {.writer = writer,
+                     .objects = TN_MAP_OF(object),
+                     .families = TN_MAP_OF(family),
+                     .target_bytes = target_bytes,
+                     .until_ns = writer->info.thinning.until_ns};
+    tn_status status = thin(&work);
     int error = errno;
     for (size_t i = 0; status == TN_OK && i < process_count; i++) {
         if (processes[i] < work.processes.count) {
@@ -316,6 +425,7 @@ tn_status tn_writer_thin(tn_writer *writer, uint64_t target_bytes, uint32_t *pro
     }
     tn_recording_close(work.old);
     tn_map_clear(&work.objects);
+    tn_map_clear(&work.families);
     free(work.levels.items);
     free(work.processes.items);
     free(work.new_stacks.items);

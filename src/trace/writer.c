@@ -10,17 +10,14 @@
 #include "base/arithmetic.h"
 #include "base/units.h"
 
-tn_status tn_writer_adopt(int file, const char *path, tn_writer **out_writer) {
+tn_status tn_writer_adopt(int file, tn_writer **out_writer) {
     *out_writer = NULL;
     tn_writer *writer = calloc(1, sizeof *writer);
     if (writer == NULL) {
-        if (file >= 0) {
-            close(file);
-        }
+        close(file);
         return TN_FAIL_RECORDING_MEMORY();
     }
     writer->file = file;
-    writer->path = path == NULL ? NULL : realpath(path, NULL);
     if (tn_catalog_initialize(&writer->catalog) != TN_OK) {
         tn_writer_discard(writer);
         return TN_OUT_OF_MEMORY;
@@ -38,11 +35,11 @@ tn_status tn_writer_adopt(int file, const char *path, tn_writer **out_writer) {
 
 tn_status tn_writer_create(const char *path, tn_writer **out_writer) {
     *out_writer = NULL;
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    int file = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (file < 0) {
         return tn_fail(TN_IO_ERROR, "cannot create it: %s", strerror(errno));
     }
-    TN_TRY(tn_writer_adopt(file, path, out_writer));
+    TN_TRY(tn_writer_adopt(file, out_writer));
     tn_status status = tn_writer_flush(*out_writer, TN_RECORDING_OPEN);
     if (status != TN_OK) {
         tn_writer_discard(*out_writer);
@@ -55,11 +52,8 @@ void tn_writer_discard(tn_writer *writer) {
     if (writer == NULL) {
         return;
     }
-    if (writer->file >= 0) {
-        close(writer->file);
-    }
+    close(writer->file);
     tn_catalog_destroy(&writer->catalog);
-    free(writer->path);
     free(writer);
 }
 
@@ -72,7 +66,7 @@ tn_status tn_writer_close(tn_writer *writer) {
 /* Returns how many bytes reached the file. */
 static size_t write_at(tn_writer *writer, const uint8_t *bytes, size_t size_bytes,
                        uint64_t position) {
-    size_t done_bytes = writer->file < 0 ? size_bytes : 0;
+    size_t done_bytes = 0;
     while (done_bytes < size_bytes) {
         ssize_t count = pwrite(writer->file, bytes + done_bytes, size_bytes - done_bytes,
                                (off_t)(position + done_bytes));
@@ -242,7 +236,11 @@ static tn_status put_details(tn_writer *writer, const tn_record *record, tn_prev
             return TN_OK;
         }
         *at = tn_put_number(*at, record->object.size_bytes);
-        return refer_to_stack(writer, record->object.stack, at);
+        TN_TRY(refer_to_stack(writer, record->object.stack, at));
+        if (record->object.merged_count != 0) {
+            *at = tn_put_number(*at, record->object.merged_count);
+        }
+        return TN_OK;
     case TN_RECORD_SAMPLE:
         for (size_t i = 0; i < TN_COUNT_OF(fields); i++) {
             *at = tn_put_number(*at, *fields[i]);

@@ -2,6 +2,8 @@
 #ifndef TN_TRACE_WRITER_H
 #define TN_TRACE_WRITER_H
 
+#include <limits.h>
+
 #include "trace/catalog.h"
 #include "trace/encoding.h"
 
@@ -10,9 +12,8 @@ enum {
 };
 
 struct tn_writer {
-    char *path; /* Absolute. */
-    int file;   /* Negative in a writer that only counts bytes. */
-    int error;  /* The errno of the failure that stopped it, or zero. */
+    int file;
+    int error; /* The errno of the failure that stopped it, or zero. */
     tn_recording_info info;
     /* A record that would take the file past this fails with TN_LIMIT_EXCEEDED, and
      * can be written again after thinning. */
@@ -24,6 +25,9 @@ struct tn_writer {
     uint32_t stack_count;
     uint32_t process_count;
     tn_previous previous;
+    /* The locks that a thinned copy has to take over. */
+    bool holds_command;
+    uint64_t round;
     /* If set, called every few milliseconds of thinning. It must not use the writer. */
     void (*keep_up)(void *context);
     void *keep_up_context;
@@ -31,9 +35,25 @@ struct tn_writer {
     uint8_t buffer[TN_WRITER_BUFFER_BYTES];
 };
 
-/* A writer on an open file, which it owns even if this fails. `path` may be NULL, and then it
- * cannot be thinned. Nothing is written yet. */
-TN_MUST_CHECK tn_status tn_writer_adopt(int file, const char *path, tn_writer **out_writer);
+/* A writer on a file that is open for reading and writing, which it owns even if this fails.
+ * Nothing is written yet. */
+TN_MUST_CHECK tn_status tn_writer_adopt(int file, tn_writer **out_writer);
+
+/* In draft.c. A draft is a second file beside the recording, wherever that has been moved. */
+
+typedef struct tn_draft {
+    char path[PATH_MAX + 32];
+    tn_writer *writer;
+} tn_draft;
+
+void tn_draft_name(const char *path, uint64_t start_unix_ns, tn_draft *out_draft);
+
+/* End the draft even if this fails. */
+TN_MUST_CHECK tn_status tn_draft_begin(const tn_writer *writer, tn_draft *out_draft);
+
+/* If `status` is TN_OK, the draft replaces the recording and `writer` goes on in it. Otherwise it
+ * is removed. Returns the first failure, with errno as the system set it. */
+TN_MUST_CHECK tn_status tn_draft_end(tn_draft *draft, tn_writer *writer, tn_status status);
 
 /* Frees a writer without flushing it. Takes NULL. */
 void tn_writer_discard(tn_writer *writer);

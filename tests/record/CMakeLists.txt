@@ -24,5 +24,5 @@ foreach(target IN ITEMS record_subject record_plugin)
 endforeach()
 
 tenure_add_pytest(record_test test_record_command.py test_record_failures.py test_record_python.py
-                  test_stats_command.py)
+                  test_record_restarts.py test_record_secrets.py test_stats_command.py)
 tenure_add_pytest(record_torch_test FULL test_record_torch.py)

@@ -50,6 +50,7 @@ static void print_record(const tn_record *record) {
         print_number("id", record->object.id);
         print_number("size", record->object.size_bytes);
         print_number("stack", record->object.stack);
+        print_number("count", tn_record_count_objects(record));
     } else if (record->kind == TN_RECORD_SAMPLE) {
         print_number("resident", record->sample.resident_bytes);
         print_number("outside", record->sample.outside_bytes);

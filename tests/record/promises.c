@@ -52,7 +52,8 @@ static tn_status read_once(tn_recording *recording, uint64_t *hash) {
         } else if (record.kind == TN_RECORD_NOTE) {
             *hash = hash_text(*hash, record.note);
         }
-        PROMISE(record.process < process_count);
+        PROMISE(record.process < process_count ||
+                (record.kind == TN_RECORD_NOTE && record.process == TN_NO_PROCESS));
         *hash = tn_hash_add(*hash, record.time_ns);
     }
 }

@@ -1,17 +1,28 @@
 """Records programs, and reads the result through record_dump."""
 
 import json
+import os
+import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
 from types import SimpleNamespace
 
-from launching import Build, Result, Variables, run, start, wait_until
+import pytest
+from launching import Build, Command, Result, Variables, run, start, wait_until
 
 PROGRAMS = Path(__file__).parent / "programs"
+
+
+def on_small_disk(folder: Path, size: str, script: str, command: Command) -> Command:
+    """Runs `script` in `folder`, on a disk of its own, with `command` as its arguments."""
+    if run(["unshare", "--mount", "true"]).status != 0:
+        pytest.skip("needs the right to mount a small file system")
+    prefix = f"mount -t tmpfs -o size={size} none '{folder}' && cd '{folder}' || exit"
+    return ["unshare", "--mount", "sh", "-c", f"{prefix}\n{script}", "sh", *command]
 
 
 class Recording:
@@ -78,6 +89,40 @@ class Recorder:
 
     def read(self) -> Recording:
         return Recording(run([self.program("record_dump"), self.path]).check().output)
+
+    def report(self) -> dict:
+        tenure = self.build.folder / "bin" / "tenure"
+        return json.loads(run([tenure, "report", self.path, "--json"]).check().output)
+
+    def earlier(self) -> list[Recording]:
+        """The recordings that were set aside, oldest first."""
+        paths = sorted(self.path.parent.glob(f"{self.path.name}.*Z"))
+        return [Recorder(self.build, path).read() for path in paths]
+
+    def find_collector(self) -> int:
+        """The one that has the file open. It may start later than the program."""
+        found = []
+
+        def search() -> bool:
+            for folder in Path("/proc").glob("[0-9]*"):
+                with suppress(OSError):
+                    if (folder / "comm").read_text() == "tenure-record\n" and self.path in (
+                        each.readlink() for each in (folder / "fd").iterdir()
+                    ):
+                        found.append(int(folder.name))
+            return bool(found)
+
+        wait_until(search, f"something writes to {self.path}")
+        return found[0]
+
+    @contextmanager
+    def collector_stopped(self) -> Iterator[None]:
+        collector = self.find_collector()
+        os.kill(collector, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(collector, signal.SIGCONT)
 
     def read_when_complete(self) -> Recording:
         wait_until(lambda: self.read().info.warning == "", "the recording is complete")

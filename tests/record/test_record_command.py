@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from launching import MIB, run, wait_until
+from launching import MIB, run, start, wait_until
 from recordings import Recorder
 
 
@@ -71,13 +71,43 @@ def test_exec_starts_a_new_process(recorder: Recorder):
     recording = recorder.record("sh", "-c", f"exec '{program}' stacks")
     shell, successor = recording.all("process")
     assert (successor.pid, successor.origin) == (shell.pid, "executed")
-    assert successor.command == f"{program} stacks"
+    assert successor.command == f"{program} ..."
     assert [end.ending for end in recording.all("end")] == ["replaced", "exited"]
 
 
 def test_a_daemon_is_followed_after_its_starter_has_gone(recorder: Recorder):
     recorder.run(recorder.program("record_subject"), "daemonizes").check()
     assert recorder.read_when_complete().one("allocate", size=100001).process == 1
+
+
+def test_a_process_that_starts_long_after_the_others_is_recorded(
+    recorder: Recorder, tmp_path: Path
+):
+    # The shell is out of the recorder's reach, as a static program is.
+    late = 'sleep 3; LD_PRELOAD="$KEPT" exec "$0" stacks'
+    script = 'KEPT="$LD_PRELOAD" LD_PRELOAD= setsid -f sh -c "$0" "$1" <&- >&- 2>&-'
+    recorder.run("sh", "-c", script, late, recorder.program("record_subject")).check()
+    wait_until(lambda: "still running" not in recorder.read().info.warning, "the tree has ended")
+    assert len(recorder.read().all("allocate", size=100001)) == 1
+
+
+@pytest.mark.parametrize("script", ["exec env -i sleep 3", "env -i sleep 3; :"])
+def test_a_process_out_of_reach_is_named_as_missing(recorder: Recorder, script: str):
+    recorder.run("sh", "-c", script).check()
+    report = recorder.report()
+    assert not report["complete"]
+    assert "(sleep ...) was not recorded: it was static, had a cleared" in report["notes"][0]
+
+
+def test_more_workers_than_descriptors_are_all_recorded(recorder: Recorder):
+    command = recorder.command(recorder.program("record_subject"), "many_workers")
+    with start(["sh", "-c", 'ulimit -n 16; exec "$@"', "sh", *command]) as process:
+        assert process.stdout.readline() == "ready\n"
+        wait_until(lambda: len(recorder.read().all("allocate")) == 200, "all have allocated")
+        assert process.communicate("\n") == ("", "")
+    report = recorder.report()
+    assert (report["complete"], len(report["processes"])) == (True, 101)
+    assert report["memory"]["peak"]["live_bytes"] == 100 * MIB + 100 * 100001
 
 
 def test_the_program_gets_no_thread_descriptor_or_child(recorder: Recorder):
@@ -156,3 +186,15 @@ def test_record_max_bounds_the_file_and_keeps_the_live_set(recorder: Recorder, t
     assert recording.info.dropped + len(recording.all("allocate")) == 100 + 100 * 300
     assert [block.size for block in recording.live()] == [100001] * 100
     assert len({block.stack for block in recording.live()}) == 1
+
+
+def test_the_latest_events_are_kept_however_much_is_live(recorder: Recorder):
+    recording = recorder.subject("leak_much", "--record-max 64K")
+    assert recorder.path.stat().st_size <= 64 << 10
+    blocks = recording.live()
+    assert sum(block.count for block in blocks) == 20000
+    assert all(block.size == 65536 * block.count for block in blocks)
+    assert [block.count for block in blocks[-200:]] == [1] * 200
+    (owner,) = recorder.report()["peak_owners"]
+    assert (owner["bytes"], owner["count"]) == (20000 * 65536, 20000)
+    assert any("were merged" in note for note in recorder.report()["notes"])

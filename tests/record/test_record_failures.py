@@ -2,12 +2,12 @@
 
 import os
 import signal
-import time
 from pathlib import Path
+from subprocess import Popen
 
 import pytest
 from launching import Result, run
-from recordings import Recorder, Recording
+from recordings import Recorder, Recording, on_small_disk
 
 
 def assert_went_on(result: Result, complaint: str) -> None:
@@ -16,22 +16,24 @@ def assert_went_on(result: Result, complaint: str) -> None:
     assert complaint in note
 
 
-@pytest.mark.parametrize("flags", ["", "--record-max 196K"], ids=["appending", "thinning"])
-def test_a_full_disk_stops_the_recording_only(recorder: Recorder, tmp_path: Path, flags: str):
-    if run(["unshare", "--mount", "true"]).status != 0:
-        pytest.skip("needs the right to mount a small file system")
-    script = 'mount -t tmpfs -o size=200k none "$FOLDER" && "$@" && "$DUMP" "$FILE" >&3'
-    dump = tmp_path.with_suffix(".json")
+def test_a_recording_never_fills_the_disk(recorder: Recorder, tmp_path: Path):
+    command = recorder.command(recorder.program("record_subject"), "leak_while_churning")
+    script = '"$@" >/dev/null && stat -c %s run.tenure >&2 && "$DUMP" run.tenure'
+    dump = {"DUMP": recorder.program("record_dump")}
+    result = run(on_small_disk(tmp_path, "300k", script, command), dump).check()
+    assert int(result.errors) <= 100 << 10
+    recording = Recording(result.output)
+    assert (recording.info.warning, len(recording.live())) == ("", 100)
+
+
+def test_a_disk_that_others_fill_stops_the_recording_only(recorder: Recorder, tmp_path: Path):
     program = recorder.program("record_subject")
-    command = recorder.command(program, "leak_while_churning", flags=flags)
-    result = run(
-        ["unshare", "--mount", "sh", "-c", f"exec 3>'{dump}'; {script}", "sh", *command],
-        {"FOLDER": tmp_path, "DUMP": recorder.program("record_dump"), "FILE": recorder.path},
-    )
-    assert_went_on(result, "has stopped, and the program goes on: the disk is full")
-    recording = Recording(dump.read_text())
-    assert "the disk was full" in recording.info.warning
-    assert 5000 < len(recording.all("allocate")) < 20000
+    fill = 'cat /dev/zero >filler 2>&-; exec "$0" leak_while_churning'
+    script = '"$@" && "$DUMP" run.tenure'
+    command = on_small_disk(tmp_path, "300k", script, recorder.command("sh", "-c", fill, program))
+    result = run(command, {"DUMP": recorder.program("record_dump")}).check()
+    assert "has stopped, and the program goes on: the disk is full" in result.notes[0]
+    assert "the disk was full" in Recording(result.output.removeprefix("finished\n")).info.warning
 
 
 def test_a_disk_that_is_full_at_the_start_does_not_stop_the_program(recorder: Recorder):
@@ -40,52 +42,67 @@ def test_a_disk_that_is_full_at_the_start_does_not_stop_the_program(recorder: Re
     assert_went_on(result, "the disk is full; the program runs without a recording")
 
 
-@pytest.mark.parametrize("blocks", [0, 8, 128])
-def test_a_limit_on_file_sizes_kills_nothing(recorder: Recorder, blocks: int):
+def run_with_file_limit(recorder: Recorder, blocks: int) -> Result:
     command = recorder.command(recorder.program("record_subject"), "leak_much")
-    result = run(["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh", *command])
-    assert_went_on(result, "File too large")
+    return run(["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh", *command])
 
 
-def test_a_live_set_too_large_for_record_max_stops_the_recording(recorder: Recorder):
-    result = recorder.run(recorder.program("record_subject"), "leak_much", flags="--record-max 64K")
-    assert_went_on(result, "raise --record-max")
-    assert recorder.path.stat().st_size <= 64 << 10
-    assert "--record-max" in recorder.read().info.warning
+@pytest.mark.parametrize("blocks", [0, 8])
+def test_a_limit_on_file_sizes_kills_nothing(recorder: Recorder, blocks: int):
+    assert_went_on(run_with_file_limit(recorder, blocks), "File too large")
 
 
-def find_writer(path: Path) -> int:
-    """The collector that has the file open. It may start later than the program."""
-    deadline = time.monotonic() + 60
-    while time.monotonic() < deadline:
-        for folder in Path("/proc").glob("[0-9]*"):
-            try:
-                is_collector = (folder / "comm").read_text() == "tenure-record\n"
-                if is_collector and path in (each.readlink() for each in (folder / "fd").iterdir()):
-                    return int(folder.name)
-            except OSError:
-                continue
-        time.sleep(0.01)
-    pytest.fail(f"nothing writes to {path}")
+def test_the_report_blames_the_limit_on_file_sizes(recorder: Recorder, tenure: Path):
+    run_with_file_limit(recorder, 8).check()
+    errors = run([tenure, "report", recorder.path]).errors
+    assert "ulimit -f" in errors
+    assert "static" not in errors
+
+
+def test_a_recording_stays_within_the_limit_on_file_sizes(recorder: Recorder):
+    assert run_with_file_limit(recorder, 256).check().errors == ""
+    recording = recorder.read()
+    assert recording.info.warning == ""
+    assert sum(block.count for block in recording.live()) == 20000
+
+
+def ask(process: Popen[str], count: int) -> None:
+    print(count, file=process.stdin, flush=True)
+    assert process.stdout.readline() == "ready\n"
+
+
+def test_a_stuck_recorder_loses_nothing_that_fits_in_the_ring(recorder: Recorder):
+    subject = recorder.program("record_subject")
+    with recorder.start(subject, "on_demand") as process, recorder.collector_stopped():
+        ask(process, 20000)
+        process.stdin.close()
+        assert process.wait() == 0
+    report = recorder.report()
+    assert report["complete"]
+    assert len(recorder.read().all("allocate")) == 20001
+
+
+def test_events_that_a_stuck_recorder_misses_are_owned_up_to(recorder: Recorder):
+    with recorder.start(
+        recorder.program("record_subject"), "on_demand", flags="--record-max 1M"
+    ) as process:
+        with recorder.collector_stopped():
+            ask(process, 150000)
+        recorder.report()
+        ask(process, 7)
+        process.communicate()
+    report = recorder.report()
+    assert not report["complete"]
+    assert any(f"process {process.pid} dropped events" in note for note in report["notes"])
+    assert recorder.read().frames(100007)[0].file == str(recorder.program("record_subject"))
 
 
 def test_the_program_outlives_its_recorder(recorder: Recorder):
     with recorder.start(recorder.program("record_subject"), "waits") as process:
-        os.kill(find_writer(recorder.path), signal.SIGKILL)
+        os.kill(recorder.find_collector(), signal.SIGKILL)
         assert process.communicate("\n") == ("finished\n", "")
     assert process.returncode == 0
     assert "its recorder was killed" in recorder.read().info.warning
-
-
-def test_a_recording_is_replaced_unless_it_is_in_use(recorder: Recorder):
-    with recorder.start(recorder.program("record_subject"), "waits") as process:
-        result = recorder.run("true")
-        assert result.status == 125
-        assert "another program is being recorded there" in result.errors
-        process.communicate("\n")
-    assert recorder.run("no-such-command").status == 127
-    assert recorder.read().one("process").command.endswith("waits")
-    assert recorder.record("true").one("process").command == "true"
 
 
 def test_any_other_file_is_left_alone(recorder: Recorder):

@@ -17,13 +17,13 @@ static const tn_frame frames[] = {
 
 static const tn_record records[] = {
     {TN_RECORD_PROCESS, 0, 5, .start = {100, 1, TN_NO_PROCESS, TN_PROCESS_STARTED, "python a.py"}},
-    {TN_RECORD_ALLOCATE, 0, 900, .object = {TN_OBJECT_BLOCK, 101, UINT64_MAX - 7, 65536, 1}},
+    {TN_RECORD_ALLOCATE, 0, 900, .object = {TN_OBJECT_BLOCK, 101, UINT64_MAX - 7, 65536, 1, 0}},
     {TN_RECORD_PROCESS, 1, 800, .start = {102, 100, 0, TN_PROCESS_FORKED, ""}},
-    {TN_RECORD_ALLOCATE, 1, 800, .object = {TN_OBJECT_CL_EVENT, 7, 16, 0, 0}},
+    {TN_RECORD_ALLOCATE, 1, 800, .object = {TN_OBJECT_CL_EVENT, 7, 16, 0, 0, 0}},
     {TN_RECORD_SAMPLE, 0, 901, .sample = {1, 2, 3, 4, 5, UINT64_MAX, 7, 8, 9}},
     {TN_RECORD_NOTE, 1, 1000, .note = "a note"},
     {TN_RECORD_TEARDOWN, 0, INT64_MAX - 2, .note = NULL},
-    {TN_RECORD_FREE, 0, INT64_MAX - 1, .object = {TN_OBJECT_BLOCK, 100, UINT64_MAX - 7, 0, 0}},
+    {TN_RECORD_FREE, 0, INT64_MAX - 1, .object = {TN_OBJECT_BLOCK, 100, UINT64_MAX - 7, 0, 0, 0}},
     {TN_RECORD_END, 0, INT64_MAX, .ending = TN_PROCESS_VANISHED},
 };
 
@@ -159,8 +159,8 @@ static void each_wrong_file_gets_its_own_message(void **state) {
     assert_refused("time_us,event\n", 14, TN_INVALID_ARGUMENT, "not a Tenure recording");
     uint8_t bytes[1024];
     size_t size_bytes = scratch_load(VERSION_1, bytes, sizeof bytes);
-    bytes[TN_RECORDING_MAGIC_BYTES] = 2;
-    assert_refused(bytes, size_bytes, TN_UNSUPPORTED, "version 2");
+    bytes[TN_RECORDING_MAGIC_BYTES] = 3;
+    assert_refused(bytes, size_bytes, TN_UNSUPPORTED, "version 3");
 }
 
 static void unknown_entries_are_skipped_and_damage_is_named(void **state) {

@@ -31,22 +31,25 @@ HOSTILE = '\x1b[2J"</script>\udcff'
 
 
 @contextmanager
-def serve(tenure: Path) -> Iterator[Popen[str]]:
+def serve(tenure: Path, folder: Path) -> Iterator[Popen[str]]:
     flags = ["--keep", "forever", "--limit", "1G"]
-    with start(
-        [tenure, "run", *flags, "--", sys.executable, "-S", "-c", SERVER, HOSTILE]
-    ) as server:
+    script = folder / HOSTILE
+    script.parent.mkdir()
+    script.write_text(SERVER)
+    (folder / "python").symlink_to(sys.executable)
+    command = [tenure, "run", *flags, "--", "./python", "-S", HOSTILE, "secret"]
+    with start(command, cwd=folder) as server:
         assert server.stdout.readline() == "ready\n"
         yield server
 
 
-def test_json_has_every_pool_of_the_tree(tenure: Path):
-    with serve(tenure) as server:
+def test_json_has_every_pool_of_the_tree(tenure: Path, tmp_path: Path):
+    with serve(tenure, tmp_path) as server:
         stats = json.loads(run([tenure, "stats", str(server.pid), "--json"]).check().output)
     top, *children = stats["processes"]
     worker, outsider = sorted(children, key=lambda child: child["pool"] is None)
     assert top["pid"] == server.pid == worker["parent_pid"] == outsider["parent_pid"]
-    assert top["command"].endswith(HOSTILE.replace("\udcff", "\ufffd"))
+    assert top["command"].endswith(HOSTILE.replace("\udcff", "\ufffd") + " ...")
     pool = top["pool"]
     assert 16 * MIB < pool["live_bytes"] < 18 * MIB
     assert 60 * MIB < pool["cached_bytes"] < 68 * MIB
@@ -56,11 +59,21 @@ def test_json_has_every_pool_of_the_tree(tenure: Path):
     assert top["resident_bytes"] > 80 * MIB
     assert 48 * MIB < worker["pool"]["live_bytes"] < 50 * MIB
     assert outsider["problem"] == "not under tenure run"
-    assert stats["total"]["live_bytes"] == pool["live_bytes"] + worker["pool"]["live_bytes"]
+    # The worker's first 16 MiB are the server's own pages.
+    total = stats["total"]
+    assert 48 * MIB < total["live_bytes"] < 51 * MIB
+    assert total["held_bytes"] == sum(
+        total[f"{part}_bytes"] for part in ("live", "cached", "stranded")
+    )
+    assert (
+        112 * MIB
+        < total["resident_bytes"]
+        < top["resident_bytes"] + worker["resident_bytes"] - 16 * MIB
+    )
 
 
-def test_the_table_has_a_row_for_each_process_and_keeps_text_as_text(tenure: Path):
-    with serve(tenure) as server:
+def test_the_table_has_a_row_for_each_process_and_keeps_text_as_text(tenure: Path, tmp_path: Path):
+    with serve(tenure, tmp_path) as server:
         output = run([tenure, "stats", str(server.pid)]).check().output
     heads, top, _, _, total = output.splitlines()
     assert heads.split()[:4] == ["pid", "resident", "held", "live"]
@@ -77,10 +90,10 @@ def test_a_tree_without_a_pool_is_told_how_to_get_one(tenure: Path):
     assert "start it with tenure run" in result.errors
 
 
-def test_a_process_that_may_not_be_read_is_named(tenure: Path):
+def test_a_process_that_may_not_be_read_is_named(tenure: Path, tmp_path: Path):
     if os.getuid() != 0:
         pytest.skip("needs root, to give its rights up")
-    with serve(tenure) as server:
+    with serve(tenure, tmp_path) as server:
         result = run(["setpriv", "--bounding-set=-all", tenure, "stats", str(server.pid)])
     assert result.status == 1
     assert f"process {server.pid}: no permission" in result.errors

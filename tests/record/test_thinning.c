@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "scratch.h"
+#include "trace/ledger.h"
 #include "trace/writer.h"
 
 #define TICK_NS UINT64_C(7000000001)
@@ -44,7 +45,7 @@ static void change(server *run, int who, tn_record_kind kind, site where, uint64
     put(run, who,
         (tn_record){kind, 0, time_ns,
                     .object = {TN_OBJECT_BLOCK, 1, id * SITE_COUNT + where, sizes[where],
-                               run->stacks[where]}});
+                               run->stacks[where], 0}});
 }
 
 /* Each tick has a job of its own, which ends without freeing its temporary. */
@@ -149,11 +150,88 @@ static void days_in_64_kib_keep_the_live_set_at_every_step_and_the_peak(void **s
     tn_recording_close(recording);
 }
 
-static void a_live_set_that_does_not_fit_leaves_the_file_as_it_was(void **state) {
+static void the_latest_short_lived_blocks_outlast_a_thinning(void **state) {
     (void)state;
     server run = start_server();
-    for (uint64_t id = 0; id < 2000; id++) {
+    for (uint64_t id = 0; id < 1500; id++) {
+        change(&run, 0, TN_RECORD_ALLOCATE, TEMPORARY, id, (id + 1) * TICK_NS);
+        change(&run, 0, TN_RECORD_FREE, TEMPORARY, id, (id + 1) * TICK_NS);
+    }
+    assert_ok(tn_writer_thin(run.writer, MOST_BYTES / 4, run.running, 1));
+    assert_ok(tn_writer_close(run.writer));
+    tn_recording *recording = NULL;
+    assert_ok(tn_recording_open(scratch_path, &recording));
+    uint64_t late_count = 0;
+    for (tn_record record; (record = next_record(recording)).kind != TN_RECORD_NONE;) {
+        late_count += record.time_ns > 1450 * TICK_NS;
+    }
+    assert_int_equal(late_count, 2 * 50);
+    assert_true(tn_recording_get_info(recording)->thinning.until_ns <= 1450 * TICK_NS);
+    tn_recording_close(recording);
+}
+
+/* Gives the live bytes of each site, by its size. */
+static void sum_live(uint64_t out_bytes[SITE_COUNT]) {
+    tn_recording *recording = NULL;
+    assert_ok(tn_recording_open(scratch_path, &recording));
+    assert_true(tn_recording_get_info(recording)->thinning.has_merged);
+    tn_ledger ledger = tn_ledger_start(recording);
+    memset(out_bytes, 0, SITE_COUNT * sizeof *out_bytes);
+    for (tn_record record = {.kind = TN_RECORD_NOTE}; record.kind != TN_RECORD_NONE;) {
+        assert_ok(tn_ledger_next(&ledger, &record));
+        if (record.kind == TN_RECORD_ALLOCATE || record.kind == TN_RECORD_FREE) {
+            uint64_t where = record.object.id % SITE_COUNT;
+            uint64_t size_bytes = record.object.size_bytes;
+            assert_int_equal(size_bytes, sizes[where] * tn_record_count_objects(&record));
+            out_bytes[where] += record.kind == TN_RECORD_FREE ? 0 - size_bytes : size_bytes;
+        }
+    }
+    tn_ledger_destroy(&ledger);
+    tn_recording_close(recording);
+}
+
+static void a_live_set_that_does_not_fit_is_merged_and_keeps_its_sums(void **state) {
+    (void)state;
+    const uint64_t count = 20000;
+    server run = start_server();
+    for (uint64_t step = 0; step < 2 * count; step++) {
+        uint64_t now_ns = (step + 1) * TICK_NS;
+        change(&run, 0, TN_RECORD_ALLOCATE, LEAK, step, now_ns);
+        change(&run, 0, step < count ? TN_RECORD_ALLOCATE : TN_RECORD_FREE, CACHE, step % count,
+               now_ns);
+        if (tn_writer_count_bytes(run.writer) > MOST_BYTES - 500) {
+            assert_ok(tn_writer_thin(run.writer, MOST_BYTES / 2, run.running, 1));
+        }
+    }
+    assert_ok(tn_writer_close(run.writer));
+    uint64_t live_bytes[SITE_COUNT];
+    sum_live(live_bytes);
+    assert_int_equal(live_bytes[LEAK], 2 * count * sizes[LEAK]);
+    assert_int_equal(live_bytes[CACHE], 0);
+}
+
+static void stacks_that_do_not_fit_give_way_to_the_sums(void **state) {
+    (void)state;
+    server run = start_server();
+    for (uint32_t id = 0; id < 1000; id++) {
+        uint32_t frame = 0;
+        assert_ok(tn_writer_add_frame(run.writer, &(tn_frame){.address = id}, &frame));
+        assert_ok(tn_writer_add_stack(run.writer, &frame, 1, &run.stacks[LEAK]));
         change(&run, 0, TN_RECORD_ALLOCATE, LEAK, id, (id + 1) * TICK_NS);
+    }
+    assert_ok(tn_writer_thin(run.writer, 4096, run.running, 1));
+    assert_ok(tn_writer_close(run.writer));
+    uint64_t live_bytes[SITE_COUNT];
+    sum_live(live_bytes);
+    assert_int_equal(live_bytes[LEAK], 1000 * sizes[LEAK]);
+}
+
+static void processes_that_do_not_fit_leave_the_file_as_it_was(void **state) {
+    (void)state;
+    server run = start_server();
+    for (uint32_t number = 1; number < 1000; number++) {
+        run.running[1] = number;
+        put(&run, 1, (tn_record){TN_RECORD_PROCESS, 0, number, .start = {number, 1, 0, 0, "job"}});
     }
     uint64_t size_bytes = tn_writer_count_bytes(run.writer);
     assert_status(tn_writer_thin(run.writer, 4096, run.running, 1), TN_LIMIT_EXCEEDED);
@@ -166,7 +244,10 @@ static void a_live_set_that_does_not_fit_leaves_the_file_as_it_was(void **state)
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(days_in_64_kib_keep_the_live_set_at_every_step_and_the_peak),
-        SCRATCH_TEST(a_live_set_that_does_not_fit_leaves_the_file_as_it_was),
+        SCRATCH_TEST(the_latest_short_lived_blocks_outlast_a_thinning),
+        SCRATCH_TEST(a_live_set_that_does_not_fit_is_merged_and_keeps_its_sums),
+        SCRATCH_TEST(stacks_that_do_not_fit_give_way_to_the_sums),
+        SCRATCH_TEST(processes_that_do_not_fit_leave_the_file_as_it_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

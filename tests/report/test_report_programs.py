@@ -57,8 +57,8 @@ def test_source_that_changed_since_the_run_is_not_quoted(tenure, tmp_path):
 
 def test_names_from_the_program_stay_text(tenure, tmp_path):
     program = PROGRAMS / "hostile_names.py"
-    not_utf8 = os.fsdecode(b"\x9b\xff")
-    path = record(tenure, tmp_path / "run.rec", sys.executable, program, HOSTILE, not_utf8)
+    program = shutil.copy(program, tmp_path / os.fsdecode(b"\x9b\xff"))
+    path = record(tenure, tmp_path / "run.rec", sys.executable, program, HOSTILE)
     text = report(tenure, path, "--html", tmp_path / "page.html")
     as_json = report(tenure, path, "--json")
     page = (tmp_path / "page.html").read_text()
@@ -67,7 +67,7 @@ def test_names_from_the_program_stay_text(tenure, tmp_path):
     assert "\\x1b[2J" in text and "\u540d\u524d" in text and "\\x9b\\xff" in text
     result = json.loads(as_json)
     assert result["growing"][0]["frames"][0] == {"file": HOSTILE, "line": 9, "function": HOSTILE}
-    assert result["processes"][-1]["command"].endswith("\ufffd\ufffd")
+    assert result["processes"][-1]["command"].endswith("\ufffd\ufffd ...")
     assert page.count("</script") == 2 and "<img" not in page and "<!--" not in page
 
 

@@ -126,6 +126,49 @@ static void waits(void) {
     leak_much();
 }
 
+static void dies_with_a_child(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        kept = malloc(100002);
+        CHECK(raise(SIGKILL) == 0);
+    }
+    CHECK(waitpid(child, NULL, 0) == child);
+    kept = malloc(100001);
+    CHECK(raise(SIGKILL) == 0);
+}
+
+/* All live at once. The last one leaks. */
+static void many_workers(void) {
+    int gate[2];
+    CHECK(pipe(gate) == 0);
+    for (size_t i = 0; i < 100; i++) {
+        if (fork() == 0) {
+            close(gate[1]);
+            kept = malloc(100001);
+            for (size_t leaks = i == 99 ? 100 : 0; leaks > 0; leaks--) {
+                kept = malloc(1 << 20);
+            }
+            _exit((int)read(gate[0], gate, 1));
+        }
+    }
+    say_ready_and_wait();
+    close(gate[1]);
+    while (wait(NULL) > 0) {
+    }
+}
+
+/* For each line of input, allocates and frees that many blocks, and keeps one of that size more. */
+static void on_demand(void) {
+    char line[32];
+    while (puts("ready") >= 0 && fflush(stdout) == 0 && fgets(line, sizeof line, stdin) != NULL) {
+        size_t count = strtoul(line, NULL, 10);
+        for (size_t i = 0; i < count; i++) {
+            free(malloc(65536));
+        }
+        kept = malloc(100000 + count);
+    }
+}
+
 /* No fork handler runs in this child. */
 static void raw_clone(void) {
     long child = syscall(SYS_clone, (long)SIGCHLD, 0L, 0L, 0L, 0L);
@@ -178,9 +221,21 @@ int main(int count, char **given) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(family),    CASE(stacks),     CASE(plugins),      CASE(threads),
-                 CASE(leak_much), CASE(killed),     CASE(waits),        CASE(leak_while_churning),
-                 CASE(raw_clone), CASE(daemonizes), CASE(surroundings), CASE(embeds_python)};
+    } cases[] = {CASE(family),
+                 CASE(stacks),
+                 CASE(plugins),
+                 CASE(threads),
+                 CASE(leak_much),
+                 CASE(killed),
+                 CASE(waits),
+                 CASE(leak_while_churning),
+                 CASE(raw_clone),
+                 CASE(daemonizes),
+                 CASE(surroundings),
+                 CASE(embeds_python),
+                 CASE(dies_with_a_child),
+                 CASE(many_workers),
+                 CASE(on_demand)};
     arguments = given;
     for (size_t i = 0; count > 1 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(given[1], cases[i].name) == 0) {
