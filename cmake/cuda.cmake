@@ -12,7 +12,7 @@ if(NOT cuda_version GREATER_EQUAL 12000)
           "TENURE_CUDA_INCLUDE_DIR to a newer one (-DTENURE_CUDA=OFF builds without it)")
 endif()
 
-tenure_sources(cuda_sources device/cuda)
+tenure_sources(cuda_sources memory/device/cuda)
 target_sources(tenure_objects PRIVATE ${cuda_sources})
 target_link_libraries(tenure_objects PRIVATE needs::cuda)
 target_compile_definitions(tenure_objects PUBLIC TN_HAVE_CUDA)

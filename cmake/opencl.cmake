@@ -2,7 +2,7 @@
 
 set(TENURE_HAVE_OPENCL ${TENURE_OPENCL})
 if(TENURE_OPENCL)
-  tenure_sources(opencl_sources device/opencl)
+  tenure_sources(opencl_sources memory/device/opencl)
   target_sources(tenure_objects PRIVATE ${opencl_sources})
   target_link_libraries(tenure_objects PUBLIC needs::opencl)
   target_compile_definitions(tenure_objects PUBLIC TN_HAVE_OPENCL)

@@ -6,7 +6,7 @@ if(NOT TENURE_OPENCL OR TENURE_SANITIZE)
 endif()
 
 set(TENURE_HAVE_OPENCL_LAYER ON)
-tenure_sources(layer_sources preload/opencl)
+tenure_sources(layer_sources agent/hooks/opencl)
 add_library(tenure_opencl_layer MODULE ${layer_sources})
 target_link_libraries(tenure_opencl_layer PRIVATE tenure_core)
 target_link_options(tenure_opencl_layer PRIVATE -static-libgcc

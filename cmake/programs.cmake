@@ -1,11 +1,11 @@
 # The tenure command and the library that it preloads.
 
-tenure_sources(tool_sources csv trace record replay)
+tenure_sources(tool_sources formats tools/collect tools/replay)
 add_library(tenure_tools STATIC ${tool_sources})
 target_link_libraries(tenure_tools PUBLIC tenure_core needs::csv)
 
-tenure_sources(command_sources cli table)
-add_executable(tenure_command ${command_sources} src/preload/settings.c)
+tenure_sources(command_sources tools/cli)
+add_executable(tenure_command ${command_sources})
 target_link_libraries(tenure_command PRIVATE tenure_tools)
 set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -30,13 +30,16 @@ endif()
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
 
-tenure_sources(pool_sources base range check device device/host pool)
+tenure_sources(pool_sources base memory/range memory/device memory/check memory/pages
+               memory/heap memory/pool)
+list(FILTER pool_sources EXCLUDE REGEX "/device/remote/|/memory/heap/(budget|fork|small/glibc)\\.c$")
 add_library(tenure_preload_pool STATIC ${pool_sources})
 target_compile_definitions(tenure_preload_pool PRIVATE mprotect=tn_next_mprotect
                            madvise=tn_next_madvise mmap=tn_next_mmap TN_SLOT_CAPACITY=64 TN_API=
                            TN_INTERPOSER)
 
-tenure_sources(preload_sources preload)
+tenure_sources(preload_sources agent formats/live memory/heap/small)
+list(APPEND preload_sources src/memory/heap/budget.c src/memory/heap/fork.c)
 add_library(tenure_preload MODULE ${preload_sources})
 target_link_libraries(tenure_preload PRIVATE tenure_preload_pool Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tenure_preload PRIVATE TN_API=)

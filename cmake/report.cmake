@@ -1,9 +1,9 @@
 # What `tenure report` is made of.
 
-tenure_sources(report_sources report)
+tenure_sources(report_sources tools/report)
 
 # The page's files become two C arrays, the text before its data and the text after.
-set(page_folder ${PROJECT_SOURCE_DIR}/src/report/page)
+set(page_folder ${PROJECT_SOURCE_DIR}/src/tools/report/page)
 file(READ ${page_folder}/page.html page)
 set(page_parts page.css data.js parts.js timeline.js pool.js main.js)
 foreach(part IN LISTS page_parts)

@@ -27,9 +27,16 @@ endif()
 
 find_package(Threads REQUIRED)
 
-# tenure_sources(VARIABLE FOLDER...): the C files directly inside those folders of src/.
+# tenure_sources(VARIABLE FOLDER...): the C files under those folders of src/. A subfolder for CUDA
+# or OpenCL has to be named, since a build may lack it.
 function(tenure_sources variable)
-  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.c")
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set(sources)
+  foreach(name IN LISTS ARGN)
+    set(folder ${PROJECT_SOURCE_DIR}/src/${name})
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.c)
+    list(FILTER found EXCLUDE REGEX "(^|/)(cuda|opencl)/")
+    list(TRANSFORM found PREPEND ${folder}/)
+    list(APPEND sources ${found})
+  endforeach()
   set(${variable} ${sources} PARENT_SCOPE)
 endfunction()

@@ -43,7 +43,7 @@ def run(*command: str | Path, **variables: str) -> None:
 
 
 def compile_wheel(folder: Path) -> Path:
-    # The old compiler's unwinder would hang in a forked child: see src/base/find_object.c.
+    # The old compiler's unwinder would hang in a forked child: see src/base/stacks/find_object.c.
     unwinder = subprocess.check_output(["cc", "-print-file-name=libgcc_eh.a"], text=True).strip()
     run(
         *(sys.executable, "-m", "pip", "wheel", "--wheel-dir", folder, SOURCE),

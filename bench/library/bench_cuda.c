@@ -10,8 +10,8 @@
 #include <string.h>
 
 #include "../../tests/cuda/stand_in/controls.h"
-#include "device/queue.h"
-#include "replay/replay.h"
+#include "memory/device/queue.h"
+#include "tools/replay/replay.h"
 
 #define HELD_TARGET 1.05
 

@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "device/opencl/queue.h"
-#include "replay/replay.h"
+#include "memory/device/opencl/queue.h"
 #include "tenure/opencl.h"
+#include "tools/replay/replay.h"
 
 enum {
     ROUNDS = 15,

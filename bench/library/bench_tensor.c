@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
-#include "base/os.h"
+#include "base/os/os.h"
 #include "tenure/tensor.h"
 
 enum {

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
-#include "base/os.h"
+#include "base/os/os.h"
 #include "tenure/tenure.h"
 
 #define LARGE_BYTES (64 * TN_MIB)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 
 static void require(tn_status status) {
     if (status != TN_OK) {

@@ -3,7 +3,7 @@
 #ifndef BENCH_REPORT_SYNTHETIC_H
 #define BENCH_REPORT_SYNTHETIC_H
 
-#include "trace/recording.h"
+#include "formats/recording/recording.h"
 
 typedef struct synthetic_block {
     uint64_t address;

@@ -2,7 +2,7 @@
  * first name when it dies was never imported. */
 #include "tensor.h"
 
-#include "tensor/dlpack_abi.h"
+#include "runtime/tensor/interop/dlpack_abi.h"
 
 #define VERSIONED_NAME "dltensor_versioned"
 #define LEGACY_NAME "dltensor"

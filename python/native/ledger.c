@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "pool/default_pool.h"
+#include "memory/pool/default_pool.h"
 #include "stack.h"
 
 enum {

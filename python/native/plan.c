@@ -1,7 +1,7 @@
 /* The planner. Buffers and gaps arrive as packed 64-bit fields. */
 #include "module.h"
 
-#include "base/os.h"
+#include "base/os/os.h"
 #include "tenure/plan.h"
 
 /* Each look for Ctrl-C may have to wait for the GIL. */

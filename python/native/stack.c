@@ -2,7 +2,7 @@
 
 #include <frameobject.h>
 
-#include "preload/python.h"
+#include "agent/events/python.h"
 
 enum {
     MOST_FRAMES = 128

@@ -10,8 +10,8 @@
  *   the garbage collector may release a tensor in the middle of one. */
 #include "tensor.h"
 
-#include "device/queue.h"
 #include "ledger.h"
+#include "memory/device/queue.h"
 
 static tn_py_tensor *_Atomic parked;
 

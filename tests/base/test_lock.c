@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "base/lock.h"
-#include "base/os.h"
+#include "base/os/lock.h"
+#include "base/os/os.h"
 
 enum {
     VISIT_COUNT = 100

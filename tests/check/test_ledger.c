@@ -1,4 +1,4 @@
-#include "check/ledger.h"
+#include "memory/check/ledger.h"
 #include "support/test.h"
 
 static const void *object_at(size_t index) {

@@ -5,9 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/os.h"
+#include "base/os/os.h"
+#include "runtime/tensor/interop/dlpack_abi.h"
 #include "support/fixture.h"
-#include "tensor/dlpack_abi.h"
 #include "tenure/tenure.h"
 
 static const tn_dtype bytes = {TN_DTYPE_UINT, 8, 1};

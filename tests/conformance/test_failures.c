@@ -1,6 +1,6 @@
 /* Failed queues and lost devices. */
 #include "conformance/buffers.h"
-#include "tensor/buffer.h"
+#include "runtime/tensor/buffer/buffer.h"
 
 #define SIZE_BYTES (2 * TN_MIB)
 

@@ -1,5 +1,5 @@
 /* Release order, borrowed memory, threads and fork. */
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "conformance/buffers.h"
 #include "tenure/tensor.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "conformance/buffers.h"
-#include "pool/pool.h"
+#include "memory/pool/pool.h"
 
 enum {
     ENTRIES = 24,

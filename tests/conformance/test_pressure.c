@@ -1,7 +1,7 @@
 /* Limits and reserves, and the order of what a pool tries before it refuses. */
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "conformance/buffers.h"
-#include "pool/pool.h"
+#include "memory/pool/pool.h"
 
 #define UNIT_BYTES (4 * TN_MIB)
 #define LONG_WAIT_MS 60000

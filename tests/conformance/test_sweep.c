@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "conformance/buffers.h"
-#include "tensor/handle.h"
+#include "runtime/tensor/buffer/handle.h"
 
 enum {
     SMALL_BYTES = 5000,

@@ -2,8 +2,8 @@
 #include <uchar.h>
 
 #include "base/arithmetic.h"
-#include "csv/csv.h"
 #include "csv/stream.h"
+#include "formats/csv/csv.h"
 
 static const tn_csv_column columns[] = {
     {.name = "name", .aliases = {"buffer", "buffer_id"}},

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "csv/number.h"
+#include "formats/csv/number.h"
 #include "support/test.h"
 
 /* `texts` ends with NULL. */

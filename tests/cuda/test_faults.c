@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cuda/support.h"
-#include "device/cuda/queue.h"
+#include "memory/device/cuda/queue.h"
 
 /* NULL ends the failure. */
 static void fail_call(const char *name) {

@@ -1,5 +1,5 @@
 /* The argument names the driver that LD_LIBRARY_PATH leads to: "unloadable" or "old". */
-#include "device/device.h"
+#include "memory/device/device.h"
 #include "support/test.h"
 
 static const char *reason;

@@ -1,6 +1,6 @@
 /* Copies, fills, gates and pages, where CUDA needs more than one driver call for them. */
 #include "cuda/support.h"
-#include "device/cuda/queue.h"
+#include "memory/device/cuda/queue.h"
 
 static uint8_t byte_at(uint64_t index) {
     return (uint8_t)(index * 7 + (index >> 13));

@@ -1,7 +1,7 @@
 /* The OrtAllocator's failures, against a table whose calls fail on request. ONNX Runtime itself
  * drives it in test_onnx_runtime.py. */
+#include "runtime/tensor/interop/ort_abi.h"
 #include "support/fixture.h"
-#include "tensor/ort_abi.h"
 
 static int calls_until_failure;
 static int live_objects;

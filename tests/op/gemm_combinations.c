@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "op/gemm/host.h"
 #include "op/reference.h"
+#include "runtime/op/gemm/host.h"
 
 enum {
     MOST_COLUMNS = 200,

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "op/append.h"
-#include "op/difference.h"
+#include "runtime/op/difference.h"
 
 static fixture on_host(const fixture *f) {
     return (fixture){.device = f->host, .pool = f->host_pool};

@@ -1,7 +1,7 @@
 /* A small network is built, prepared, run and compared with each allocation or driver call failed
  * in turn. A stage that fails must say why, work when it is repeated, and leave nothing behind. */
 #include "op/append.h"
-#include "tensor/handle.h"
+#include "runtime/tensor/buffer/handle.h"
 
 enum {
     SIZE = 9,

@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "device/device.h"
+#include "memory/device/device.h"
 #include "native.h"
 
 static void info_gives_the_drivers_figures(void **state) {

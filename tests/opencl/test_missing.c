@@ -1,5 +1,5 @@
 /* Run where some part of OpenCL is missing. The argument is what the reason must say. */
-#include "device/device.h"
+#include "memory/device/device.h"
 #include "support/test.h"
 #include "tenure/opencl.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "plan/numbers.h"
+#include "memory/plan/model/numbers.h"
 #include "support/test.h"
 #include "tenure/plan.h"
 

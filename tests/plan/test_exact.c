@@ -1,6 +1,6 @@
 /* Proofs, against brute force. TENURE_PLAN_ROUNDS asks for more problems of each kind. */
-#include "plan/build.h"
-#include "plan/search.h"
+#include "memory/plan/build.h"
+#include "memory/plan/exact/search.h"
 #include "problems.h"
 
 static unsigned count_rounds(void) {

@@ -2,8 +2,8 @@
  * and free while pages move, go back and are punched. */
 #include "support/test.h"
 
-#include "pool/density.h"
-#include "pool/heap.h"
+#include "memory/heap/large/large.h"
+#include "memory/pages/density.h"
 
 enum {
     THREAD_COUNT = 3,

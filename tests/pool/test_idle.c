@@ -1,7 +1,7 @@
 /* How long idle pages wait, with the clock ticked by hand. */
 #include "support/test.h"
 
-#include "pool/pool.h"
+#include "memory/pool/pool.h"
 
 #define CACHE_BYTES (100 * TN_MIB)
 

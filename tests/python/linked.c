@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tensor/dlpack_abi.h"
+#include "runtime/tensor/interop/dlpack_abi.h"
 #include "tenure/tenure.h"
 
 TN_API tn_buffer *linked_allocate(uint64_t size_bytes);

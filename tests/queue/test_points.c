@@ -1,5 +1,5 @@
 /* The states of points, and sets of them, stepped through on the test device. */
-#include "device/point_slot.h"
+#include "memory/device/point_slot.h"
 #include "support/fixture.h"
 
 static void peeking_sees_progress_only_after_a_refresh(void **state) {

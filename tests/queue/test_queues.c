@@ -1,5 +1,5 @@
 /* Queues and points through the public calls, on every device. */
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "support/fixture.h"
 
 enum {

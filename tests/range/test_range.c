@@ -2,7 +2,7 @@
 #include "support/test.h"
 
 #include "base/arithmetic.h"
-#include "range/allocator.h"
+#include "memory/range/allocator.h"
 
 enum {
     CAPACITY = 20000,

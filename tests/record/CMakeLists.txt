@@ -7,7 +7,7 @@ if(TENURE_SANITIZE)
   return()
 endif()
 
-set(preload ${PROJECT_SOURCE_DIR}/src/preload)
+set(preload ${PROJECT_SOURCE_DIR}/src/agent/events)
 tenure_add_test(test_unwind test_unwind.c ${preload}/unwind.c ${preload}/call_frames.c)
 
 add_executable(record_dump dump.c)

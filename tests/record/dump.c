@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "trace/recording.h"
+#include "formats/recording/recording.h"
 
 static void print_text(const char *key, const char *text) {
     printf(", \"%s\": \"", key);

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/hash.h"
-#include "trace/recording.h"
+#include "base/containers/hash.h"
+#include "formats/recording/recording.h"
 
 #define PROMISE(condition)                                                                         \
     ((condition) ? (void)0 : (fprintf(stderr, "broken promise: %s\n", #condition), abort()))

@@ -2,8 +2,8 @@
 #ifndef TN_TESTS_RECORD_SCRATCH_H
 #define TN_TESTS_RECORD_SCRATCH_H
 
+#include "formats/recording/recording.h"
 #include "support/test.h"
-#include "trace/recording.h"
 
 extern char scratch_path[];
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
+#include "formats/recording/encoding.h"
 #include "promises.h"
 #include "scratch.h"
-#include "trace/encoding.h"
 
 #define VERSION_1 SAMPLES "/version-1.tenure"
 

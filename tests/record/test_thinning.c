@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 
 #include "base/arithmetic.h"
+#include "formats/recording/ledger.h"
+#include "formats/recording/writer.h"
 #include "scratch.h"
-#include "trace/ledger.h"
-#include "trace/writer.h"
 
 #define TICK_NS UINT64_C(7000000001)
 

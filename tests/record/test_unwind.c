@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "base/stack.h"
-#include "preload/unwind.h"
+#include "agent/events/unwind.h"
+#include "base/stacks/stack.h"
 #include "support/test.h"
 
 #define FRAME __attribute__((noinline)) static

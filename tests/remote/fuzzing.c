@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "rpc/greeting.h"
-#include "server/session.h"
+#include "memory/wire/greeting.h"
+#include "tools/serve/session.h"
 
 enum {
     LONGEST_SESSION_BYTES = 16384,

@@ -3,7 +3,7 @@
 #ifndef TN_TESTS_FUZZING_H
 #define TN_TESTS_FUZZING_H
 
-#include "rpc/packet.h"
+#include "memory/wire/packet.h"
 
 /* Reads the packets as they arrive in parts of `step_bytes`, and appends each that is read, written
  * anew, to `out_written`. Returns the state that the reader ends in. */

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/thread.h"
-#include "rpc/vocabulary.h"
-#include "server/server.h"
+#include "base/os/thread.h"
+#include "memory/wire/vocabulary.h"
+#include "tools/serve/server.h"
 
 static served current;
 static tn_server *server;

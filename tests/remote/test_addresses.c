@@ -1,6 +1,6 @@
 /* Reading and classifying addresses. Every one is a number, and no socket is opened. */
-#include "base/socket.h"
-#include "device/remote/device.h"
+#include "base/os/socket.h"
+#include "memory/device/remote/device.h"
 #include "support/test.h"
 
 static tn_address resolve(const char *number) {

@@ -1,10 +1,10 @@
 /* The client against a scripted server, which starts as TVM's does and then follows each test. */
 #include <stdio.h>
 
-#include "base/socket.h"
-#include "base/thread.h"
-#include "device/remote/device.h"
-#include "rpc/greeting.h"
+#include "base/os/socket.h"
+#include "base/os/thread.h"
+#include "memory/device/remote/device.h"
+#include "memory/wire/greeting.h"
 #include "tensor/common.h"
 
 #define LARGE_BYTES (32 * TN_MIB)

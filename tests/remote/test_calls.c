@@ -1,9 +1,9 @@
 /* Opening a device of Tenure's own server, and calling its functions. */
 #include <stdio.h>
 
-#include "device/device.h"
-#include "op/remote.h"
+#include "memory/device/device.h"
 #include "remote/local_server.h"
+#include "runtime/op/function/remote.h"
 
 static tn_status echo(void *context, const tn_call *call, tn_value *out_result) {
     (void)context;

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
-#include "rpc/channel.h"
+#include "memory/wire/channel.h"
 #include "support/faults.h"
 #include "support/test.h"
 

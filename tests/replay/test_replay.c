@@ -1,5 +1,5 @@
-#include "replay/replay.h"
 #include "support/fixture.h"
+#include "tools/replay/replay.h"
 
 static tn_trace_event events[] = {
     {.line = 2, .allocation = 0, .size_bytes = 3 * TN_MIB},

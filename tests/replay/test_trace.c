@@ -1,6 +1,6 @@
 #include "csv/stream.h"
+#include "formats/trace/trace.h"
 #include "support/faults.h"
-#include "trace/trace.h"
 
 #define HEADER "time_us,event,id,bytes\n"
 

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
-#include "report/report.h"
 #include "report/shapes.h"
-#include "report/wording.h"
 #include "support/test.h"
+#include "tools/report/analysis/report.h"
+#include "tools/report/wording.h"
 
 enum {
     SEED_COUNT = 40

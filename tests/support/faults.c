@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 
 #include "base/arithmetic.h"
-#include "base/os.h"
-#include "device/point_slot.h"
+#include "base/os/os.h"
+#include "memory/device/point_slot.h"
 
 typedef struct fault {
     _Atomic uint64_t nth_call;

@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "pool/pool.h"
+#include "memory/pool/pool.h"
 
 enum {
     CHILD_LIMIT_SECONDS = 60,

@@ -4,7 +4,7 @@
 #ifndef TN_TESTS_TEST_DEVICE_H
 #define TN_TESTS_TEST_DEVICE_H
 
-#include "device/queue.h"
+#include "memory/device/queue.h"
 
 /* Zero means the default in every field. */
 typedef struct test_device_options {

@@ -1,7 +1,7 @@
 #include "common.h"
 
-#include "base/cleanups.h"
-#include "tensor/handle.h"
+#include "base/containers/cleanups.h"
+#include "runtime/tensor/buffer/handle.h"
 
 static tn_cleanups owned;
 static int64_t allocations_before;

@@ -1,7 +1,7 @@
 /* Compiles only if our view of DLPack is the real header's. Ours is included first here, and second
  * in test_dlpack.c. */
-#include "device/device.h"
-#include "tensor/dlpack_abi.h"
+#include "memory/device/device.h"
+#include "runtime/tensor/interop/dlpack_abi.h"
 
 #include <dlpack/dlpack.h>
 

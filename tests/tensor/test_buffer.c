@@ -1,6 +1,6 @@
 /* When a buffer's memory may be touched, reused and given back. */
 #include "common.h"
-#include "tensor/buffer.h"
+#include "runtime/tensor/buffer/buffer.h"
 
 enum {
     SIZE = 4096,

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "common.h"
-#include "tensor/staging.h"
+#include "runtime/tensor/buffer/staging.h"
 
 enum {
     COUNT = 3001

@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 #include "common.h"
-#include "tensor/staging.h"
+#include "runtime/tensor/buffer/staging.h"
 
 enum {
     SIZE = 1000,

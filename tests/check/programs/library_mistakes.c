@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cases.h"
-#include "tensor/dlpack_abi.h"
+#include "runtime/tensor/interop/dlpack_abi.h"
 #include "tenure/tenure.h"
 
 static volatile float sink;

@@ -1,0 +1,193 @@
+/* The formats are in section 6.4 of DWARF 5, and in the Linux Standard Base's "Exception Frames".
+ */
+#include "agent/events/call_frames.h"
+
+#include <string.h>
+
+#include "base/arithmetic.h"
+
+enum {
+    RBP = 6,
+    RSP = 7,
+    RETURN_ADDRESS = 16,
+    DATA_ALIGNMENT = -8,
+    /* Not multiples of that, so no saved register has these offsets. */
+    UNDEFINED = 1,
+    UNUSUAL = 2
+};
+
+enum {
+    CFA_NOP = 0x00,
+    CFA_ADVANCE_LOC1 = 0x02,
+    CFA_ADVANCE_LOC2 = 0x03,
+    CFA_ADVANCE_LOC4 = 0x04,
+    CFA_UNDEFINED = 0x07,
+    CFA_REMEMBER_STATE = 0x0a,
+    CFA_RESTORE_STATE = 0x0b,
+    CFA_DEF_CFA = 0x0c,
+    CFA_DEF_CFA_REGISTER = 0x0d,
+    CFA_DEF_CFA_OFFSET = 0x0e,
+    CFA_EXPRESSION = 0x10,
+    CFA_GNU_ARGS_SIZE = 0x2e,
+    /* These three have an operand in their low six bits. */
+    CFA_ADVANCE_LOC = 0x40,
+    CFA_OFFSET = 0x80,
+    CFA_RESTORE = 0xc0
+};
+
+typedef struct row {
+    uint64_t top_register;
+    uint64_t top_bytes;
+    uint64_t rbp_bytes;
+    uint64_t return_bytes;
+} row;
+
+typedef struct machine {
+    const uint8_t *at;
+    uintptr_t location;
+    row now;
+    row initial;
+    row remembered[4];
+    size_t remembered_count;
+} machine;
+
+/* libgcc's search. `bases[2]` gets the function's first address. */
+const uint8_t *find_description(uintptr_t address, uintptr_t bases[3]) __asm__("_Unwind_Find_FDE");
+
+static uint64_t take_fixed(const uint8_t **at, size_t size_bytes) {
+    uint64_t value = 0;
+    memcpy(&value, *at, size_bytes);
+    *at += size_bytes;
+    return value;
+}
+
+static uint64_t take_unsigned(const uint8_t **at) {
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *(*at)++;
+        value |= (uint64_t)(byte & 0x7f) << (shift % 64);
+        if (byte < 0x80) {
+            return value;
+        }
+    }
+}
+
+static void set_saved(row *rules, uint64_t number, uint64_t rbp_bytes, uint64_t return_bytes) {
+    rules->rbp_bytes = number == RBP ? rbp_bytes : rules->rbp_bytes;
+    rules->return_bytes = number == RETURN_ADDRESS ? return_bytes : rules->return_bytes;
+}
+
+static bool execute_extended(machine *state, uint8_t code) {
+    const uint8_t **at = &state->at;
+    uint64_t number = 0;
+    switch (code) {
+    case CFA_ADVANCE_LOC1:
+    case CFA_ADVANCE_LOC2:
+    case CFA_ADVANCE_LOC4:
+        state->location += take_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1));
+        return true;
+    case CFA_UNDEFINED:
+        set_saved(&state->now, take_unsigned(at), UNDEFINED, UNDEFINED);
+        return true;
+    case CFA_REMEMBER_STATE:
+        state->remembered[state->remembered_count++] = state->now;
+        return state->remembered_count < TN_COUNT_OF(state->remembered);
+    case CFA_RESTORE_STATE:
+        if (state->remembered_count == 0) {
+            return false;
+        }
+        state->now = state->remembered[--state->remembered_count];
+        return true;
+    case CFA_DEF_CFA:
+        state->now.top_register = take_unsigned(at);
+        state->now.top_bytes = take_unsigned(at);
+        return true;
+    case CFA_DEF_CFA_REGISTER:
+        state->now.top_register = take_unsigned(at);
+        return true;
+    case CFA_DEF_CFA_OFFSET:
+        state->now.top_bytes = take_unsigned(at);
+        return true;
+    case CFA_EXPRESSION:
+        number = take_unsigned(at);
+        set_saved(&state->now, number, UNUSUAL, UNUSUAL);
+        uint64_t size_bytes = take_unsigned(at);
+        *at += size_bytes;
+        return number != RSP;
+    case CFA_GNU_ARGS_SIZE:
+        take_unsigned(at);
+        return true;
+    default:
+        return code == CFA_NOP;
+    }
+}
+
+/* Runs instructions until they pass `address`. False if one is not understood. */
+static bool execute(machine *state, const uint8_t *end, uintptr_t address) {
+    while (state->at < end && state->location <= address) {
+        uint8_t code = *state->at++;
+        uint8_t operand = code & 0x3f;
+        if (code - operand == CFA_ADVANCE_LOC) {
+            state->location += operand;
+        } else if (code - operand == CFA_OFFSET && operand != RSP) {
+            uint64_t below_bytes = take_unsigned(&state->at) * -DATA_ALIGNMENT;
+            below_bytes = below_bytes == 0 ? UNUSUAL : below_bytes;
+            set_saved(&state->now, operand, below_bytes, below_bytes);
+        } else if (code - operand == CFA_RESTORE) {
+            set_saved(&state->now, operand, state->initial.rbp_bytes, state->initial.return_bytes);
+        } else if (!execute_extended(state, code)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Runs the common entry that a function's description refers to. Nearly all of them differ only in
+ * their augmentation, which has to end by saying that addresses take four bytes. */
+static bool start(machine *state, const uint8_t *at) {
+    static const uint8_t usual[] = {1, DATA_ALIGNMENT & 0x7f, RETURN_ADDRESS};
+    const uint8_t signed_four_bytes = 0x0b;
+    uint64_t size_bytes = take_fixed(&at, 4);
+    const uint8_t *end = at + size_bytes;
+    const char *augmentation = (const char *)at + 5;
+    size_t length = strlen(augmentation);
+    at += 5 + length + 1;
+    if (size_bytes == UINT32_MAX || augmentation[0] != 'z' || augmentation[length - 1] != 'R' ||
+        strchr(augmentation, 'S') != NULL || memcmp(at, usual, sizeof usual) != 0) {
+        return false;
+    }
+    at += sizeof usual;
+    uint64_t data_bytes = take_unsigned(&at);
+    state->at = at + data_bytes;
+    return (state->at[-1] & 0x0f) == signed_four_bytes && execute(state, end, UINTPTR_MAX);
+}
+
+tn_step tn_step_find(uintptr_t return_address) {
+    uintptr_t bases[3] = {0};
+    const uint8_t *at = find_description(return_address - 1, bases);
+    if (at == NULL) {
+        return (tn_step){.kind = TN_STEP_LAST};
+    }
+    uint64_t size_bytes = take_fixed(&at, 4);
+    const uint8_t *first = at;
+    machine state = {.location = bases[2]};
+    if (size_bytes == UINT32_MAX || !start(&state, first - take_fixed(&at, 4))) {
+        return (tn_step){.kind = TN_STEP_UNUSUAL};
+    }
+    at += 2 * sizeof(uint32_t); /* The function's bounds. */
+    uint64_t data_bytes = take_unsigned(&at);
+    state.at = at + data_bytes;
+    state.initial = state.now;
+    const row *rules = &state.now;
+    bool is_understood = execute(&state, first + size_bytes, return_address - 1);
+    if (is_understood && rules->return_bytes == UNDEFINED) {
+        return (tn_step){.kind = TN_STEP_LAST};
+    }
+    if (!is_understood || rules->return_bytes != sizeof(uintptr_t) ||
+        rules->rbp_bytes % sizeof(uintptr_t) != 0 ||
+        (rules->top_register != RSP && rules->top_register != RBP)) {
+        return (tn_step){.kind = TN_STEP_UNUSUAL};
+    }
+    return (tn_step){rules->top_register == RSP ? TN_STEP_FROM_RSP : TN_STEP_FROM_RBP,
+                     rules->top_bytes, rules->rbp_bytes};
+}

@@ -1,0 +1,264 @@
+#include "agent/events/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/events/frames.h"
+#include "agent/process/next.h"
+#include "agent/process/say.h"
+#include "agent/process/state.h"
+
+/* The kernel clears this in a child, however it was made, so a child never writes to its parent's
+ * ring nor finds the lock held. It opens a channel of its own on first use. */
+typedef struct process_recorder {
+    tn_mutex lock; /* Never held together with a lock of the heap's. */
+    int process_id;
+    bool has_objects;
+    bool is_tearing_down;
+    tn_sender sender;
+    tn_frame_table frames;
+} process_recorder;
+
+static process_recorder *recorder;
+static char key[TN_NAME_LENGTH + TN_PASSWORD_LENGTH];
+static int first_process_id;
+static int top_process_id;
+static atomic_bool has_found_python;
+/* Set while this thread records, so that a signal handler's allocations pass unrecorded. */
+static _Thread_local volatile bool is_inside;
+
+static void send_text(tn_message_kind kind, const char *text) {
+    tn_message message = {.kind = kind, .payload_bytes = (uint16_t)strlen(text)};
+    tn_sender_send(&recorder->sender, message, text);
+}
+
+static void send_command_line(void) {
+    char *text = recorder->frames.payload;
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    long count = syscall(SYS_read, file, text, TN_RECORDING_MOST_TEXT_BYTES - 1);
+    syscall(SYS_close, file);
+    tn_message message = {.kind = TN_MESSAGE_START,
+                          .payload_bytes = count < 0 ? 0 : (uint16_t)count};
+    tn_sender_send(&recorder->sender, message, text);
+}
+
+static void lock(void) {
+    tn_mutex_lock(&recorder->lock);
+    if (recorder->process_id == 0) {
+        recorder->process_id = getpid();
+        tn_sender_open(&recorder->sender, key, recorder->process_id != first_process_id);
+        send_command_line();
+    } else if (tn_sender_resume(&recorder->sender)) {
+        tn_frames_forget(&recorder->frames);
+        send_command_line();
+    }
+}
+
+/* These two bracket everything that sends. */
+static bool enter(int *out_errno) {
+    if (recorder == NULL || is_inside || (recorder->process_id != 0 && !recorder->sender.is_open)) {
+        return false;
+    }
+    is_inside = true;
+    *out_errno = errno;
+    return true;
+}
+
+static void leave(int saved_errno) {
+    errno = saved_errno;
+    is_inside = false;
+}
+
+/* Lock held. The last sample has to be taken while the process is still whole. */
+static void begin_teardown(void) {
+    if (recorder->is_tearing_down) {
+        return;
+    }
+    recorder->is_tearing_down = true;
+    /* A child that the collector has yet to notice is too brief to wait for. */
+    bool is_noticed = recorder->sender.is_open && recorder->sender.channel->heartbeat != 0;
+    if ((recorder->has_objects && is_noticed) || recorder->process_id == top_process_id) {
+        send_text(TN_MESSAGE_SAMPLE, "");
+        tn_sender_wait_until_saved(&recorder->sender);
+    }
+    send_text(TN_MESSAGE_TEARDOWN, "");
+}
+
+static void find_python(const char *library) {
+    tn_python_support support = tn_python_find(library);
+    if (support == TN_PYTHON_UNSUPPORTED) {
+        tn_say("%s", tn_status_message());
+        lock();
+        send_text(TN_MESSAGE_NOTE, tn_status_message());
+        tn_mutex_unlock(&recorder->lock);
+    }
+    if (support != TN_PYTHON_ABSENT) {
+        has_found_python = true;
+    }
+}
+
+/* Lock held. */
+static tn_message begin_event(tn_message_kind kind, tn_object_kind object_kind, uint64_t id) {
+    static _Thread_local int thread_process_id;
+    static _Thread_local uint32_t thread_id;
+    if (thread_process_id != recorder->process_id) {
+        thread_process_id = recorder->process_id;
+        thread_id = (uint32_t)syscall(SYS_gettid);
+    }
+    if (tn_python_is_finalizing()) {
+        begin_teardown();
+    }
+    recorder->has_objects = true;
+    return (tn_message){.kind = kind, .object_kind = object_kind, .thread = thread_id, .id = id};
+}
+
+__attribute__((noinline)) static void record_made(tn_object_kind kind, uint64_t id,
+                                                  uint64_t size_bytes) {
+    tn_captured captured;
+    tn_frames_capture(&captured);
+    lock();
+    tn_message message = begin_event(TN_MESSAGE_ALLOCATE, kind, id);
+    size_t count = tn_frames_send(&recorder->frames, &recorder->sender, &captured);
+    message.payload_bytes = (uint16_t)(count * sizeof(uint16_t));
+    message.value = size_bytes;
+    tn_sender_send(&recorder->sender, message, recorder->frames.stack);
+    const char *python_library = recorder->frames.python_library;
+    tn_mutex_unlock(&recorder->lock);
+    /* A program may load its interpreter late, and keep the symbols to itself. */
+    if (python_library != NULL && !has_found_python && !atomic_exchange(&has_found_python, true)) {
+        find_python(python_library);
+    }
+}
+
+void tn_recorder_object_made(tn_object_kind kind, uint64_t id, uint64_t size_bytes) {
+    int saved_errno = 0;
+    if (enter(&saved_errno)) {
+        record_made(kind, id, size_bytes);
+        leave(saved_errno);
+    }
+}
+
+void tn_recorder_object_released(tn_object_kind kind, uint64_t id) {
+    int saved_errno = 0;
+    if (enter(&saved_errno)) {
+        lock();
+        tn_sender_send(&recorder->sender, begin_event(TN_MESSAGE_FREE, kind, id), NULL);
+        tn_mutex_unlock(&recorder->lock);
+        leave(saved_errno);
+    }
+}
+
+static void publish(_Atomic uint64_t *field, uint64_t value) {
+    atomic_store_explicit(field, value, memory_order_release);
+}
+
+void tn_recorder_note_pool(void) {
+    if (recorder == NULL || !recorder->sender.is_open || !tn_state_enter()) {
+        return;
+    }
+    tn_channel *channel = recorder->sender.channel;
+    tn_pool *pool = &tn_state.heap.pool;
+    tn_spinlock_lock(&pool->lock);
+    uint64_t cached_bytes = pool->policy->count_cached(pool) + pool->parked_bytes;
+    atomic_store_explicit(&channel->edition, channel->edition + 1, memory_order_release);
+    publish(&channel->held_bytes, pool->held_bytes);
+    publish(&channel->live_bytes, pool->live_bytes);
+    publish(&channel->cached_bytes, cached_bytes);
+    atomic_store_explicit(&channel->edition, channel->edition + 1, memory_order_release);
+    uint32_t span_count = (uint32_t)tn_min(pool->paged->reservation_count, TN_MOST_POOL_SPANS);
+    for (uint32_t i = 0; i < span_count; i++) {
+        publish(&channel->spans.items[i].start, pool->paged->reservations[i].start);
+        publish(&channel->spans.items[i].end, pool->paged->reservations[i].end);
+    }
+    atomic_store_explicit(&channel->spans.count, span_count, memory_order_release);
+    tn_spinlock_unlock(&pool->lock);
+    tn_state_leave();
+}
+
+static void open_channel(void) {
+    int saved_errno = 0;
+    if (enter(&saved_errno)) {
+        lock();
+        tn_mutex_unlock(&recorder->lock);
+        leave(saved_errno);
+    }
+}
+
+bool tn_recorder_start(void) {
+    const char *text = tn_state_variable(TN_COLLECTOR_VARIABLE);
+    if (text == NULL || strlen(text) != sizeof key) {
+        return false;
+    }
+    /* A program may write over its environment to set its title. */
+    memcpy(key, text, sizeof key);
+    const char *top = tn_state_variable(TN_TOP_PROCESS_VARIABLE);
+    top_process_id = top == NULL ? 0 : (int)strtol(top, NULL, 10);
+    first_process_id = getpid();
+    recorder = tn_os_table_allocate(sizeof *recorder);
+    if (recorder == NULL) {
+        tn_say("process %d is not recorded: there is no memory for it", first_process_id);
+        return false;
+    }
+    madvise(recorder, sizeof *recorder, MADV_WIPEONFORK);
+    open_channel();
+    return recorder->sender.is_open;
+}
+
+static void after_fork_in_child(void) {
+    /* Emulators may accept MADV_WIPEONFORK and ignore it. */
+    if (recorder->process_id != 0 && recorder->process_id != getpid()) {
+        memset(recorder, 0, sizeof *recorder);
+    }
+    open_channel();
+    tn_recorder_note_pool();
+}
+
+/* A child of vfork shares all this with its parent, and must leave it alone. */
+static void wind_down(bool is_last) {
+    int saved_errno = 0;
+    if (recorder == NULL || recorder->process_id != getpid() || !enter(&saved_errno)) {
+        return;
+    }
+    lock();
+    begin_teardown();
+    if (is_last) {
+        send_text(TN_MESSAGE_EXIT, "");
+        /* Whoever waits for the program may copy the file next, or end its container. */
+        if (recorder->process_id == top_process_id) {
+            tn_sender_wait_until_saved(&recorder->sender);
+        }
+        recorder->sender.is_open = false;
+    }
+    tn_mutex_unlock(&recorder->lock);
+    leave(saved_errno);
+}
+
+void tn_recorder_look_for_teardown(void) {
+    if (recorder != NULL && tn_python_is_finalizing()) {
+        wind_down(false);
+    }
+}
+
+static void on_exit_start(void *unused) {
+    (void)unused;
+    wind_down(false);
+}
+
+__attribute__((destructor)) void tn_recorder_end(void) {
+    wind_down(true);
+}
+
+void tn_recorder_finish_starting(void) {
+    int saved_errno = 0;
+    if (enter(&saved_errno)) {
+        pthread_atfork(NULL, tn_recorder_note_pool, after_fork_in_child);
+        tn_at_thread_exit(on_exit_start, NULL, &recorder);
+        find_python(NULL);
+        leave(saved_errno);
+    }
+}

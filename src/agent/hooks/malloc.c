@@ -1,0 +1,165 @@
+/* The malloc family. A small request costs one comparison and a jump to the next allocator. */
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/hooks/request.h"
+#include "agent/process/next.h"
+#include "base/arithmetic.h"
+#include "base/os/os.h"
+
+#define COLD __attribute__((noinline))
+
+/* True if the pool has answered, with a block or a refusal. */
+static inline bool is_settled(tn_large_result result) {
+    if (TN_UNLIKELY(result.is_refused)) {
+        errno = ENOMEM;
+    }
+    return result.block != NULL || result.is_refused;
+}
+
+COLD static void *malloc_large(size_t size) {
+    tn_large_result result = tn_large_allocate(size, 0, false);
+    return is_settled(result) ? result.block : tn_next.malloc(size);
+}
+
+TN_INTERPOSE void *malloc(size_t size) {
+    return TN_LIKELY(size < TN_LARGE_BYTES) ? tn_next.malloc(size) : malloc_large(size);
+}
+
+COLD static void free_aligned(void *pointer, const void *caller) {
+    if (pointer != NULL && !tn_large_free(pointer, caller)) {
+        tn_next.free(pointer);
+    }
+}
+
+TN_INTERPOSE void free(void *pointer) {
+    if (TN_LIKELY(!tn_large_may_own(pointer))) {
+        tn_next.free(pointer);
+    } else {
+        free_aligned(pointer, __builtin_return_address(0));
+    }
+}
+
+/* C23. The next allocator may have these, and would be handed our blocks. */
+TN_INTERPOSE void free_sized(void *pointer, size_t size);
+void free_sized(void *pointer, size_t size) {
+    (void)size;
+    free(pointer);
+}
+
+TN_INTERPOSE void free_aligned_sized(void *pointer, size_t alignment, size_t size);
+void free_aligned_sized(void *pointer, size_t alignment, size_t size) {
+    (void)alignment;
+    (void)size;
+    free(pointer);
+}
+
+COLD static void *calloc_large(size_t size) {
+    tn_large_result result = tn_large_allocate(size, 0, true);
+    return is_settled(result) ? result.block : tn_next.calloc(1, size);
+}
+
+TN_INTERPOSE void *calloc(size_t count, size_t size) {
+    uint64_t total = 0;
+    bool is_large = tn_checked_multiply(count, size, &total) && total >= TN_LARGE_BYTES;
+    return TN_LIKELY(!is_large) ? tn_next.calloc(count, size) : calloc_large(total);
+}
+
+static void *move_block(void *to, size_t to_size, void *from, size_t from_size) {
+    if (to != NULL) {
+        memcpy(to, from, tn_min(to_size, from_size));
+        free(from);
+    }
+    return to;
+}
+
+static void *realloc_ours(void *block, size_t size) {
+    if (size == 0) {
+        free(block);
+        return NULL;
+    }
+    if (size >= TN_LARGE_BYTES) {
+        tn_large_result result = tn_large_resize(block, size);
+        if (is_settled(result)) {
+            return result.block;
+        }
+    }
+    return move_block(tn_next.malloc(size), size, block, tn_large_usable_size(block));
+}
+
+COLD static void *realloc_large(void *block, size_t size) {
+    if (block == NULL) {
+        return malloc(size);
+    }
+    if (tn_large_may_own(block) && tn_large_owns(block)) {
+        return realloc_ours(block, size);
+    }
+    if (tn_next_is_early_block(block)) {
+        return move_block(malloc(size), size, block, TN_EARLY_BLOCK_BYTES);
+    }
+    if (size >= TN_LARGE_BYTES && tn_next.knows_sizes) {
+        tn_large_result result = tn_large_allocate(size, 0, false);
+        if (is_settled(result)) {
+            return move_block(result.block, size, block, tn_next.usable_size(block));
+        }
+    }
+    return tn_next.realloc(block, size);
+}
+
+TN_INTERPOSE void *realloc(void *block, size_t size) {
+    return TN_LIKELY(size < TN_LARGE_BYTES && !tn_large_may_own(block))
+               ? tn_next.realloc(block, size)
+               : realloc_large(block, size);
+}
+
+TN_INTERPOSE void *reallocarray(void *block, size_t count, size_t size) {
+    uint64_t total = 0;
+    if (!tn_checked_multiply(count, size, &total)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return realloc(block, total);
+}
+
+/* A bad alignment goes to the next allocator, to be treated as it always was. */
+static inline tn_large_result allocate_aligned(size_t alignment, size_t size) {
+    return size >= TN_LARGE_BYTES && tn_is_power_of_two(alignment)
+               ? tn_large_allocate(size, alignment, false)
+               : (tn_large_result){0};
+}
+
+TN_INTERPOSE void *memalign(size_t alignment, size_t size) {
+    tn_large_result result = allocate_aligned(alignment, size);
+    return is_settled(result) ? result.block : tn_next.memalign(alignment, size);
+}
+
+TN_INTERPOSE void *aligned_alloc(size_t alignment, size_t size) {
+    tn_large_result result = allocate_aligned(alignment, size);
+    return is_settled(result) ? result.block : tn_next.aligned_alloc(alignment, size);
+}
+
+TN_INTERPOSE int posix_memalign(void **out_block, size_t alignment, size_t size) {
+    tn_large_result result = allocate_aligned(alignment < sizeof(void *) ? 0 : alignment, size);
+    if (result.block != NULL) {
+        *out_block = result.block;
+        return 0;
+    }
+    return result.is_refused ? ENOMEM : tn_next.posix_memalign(out_block, alignment, size);
+}
+
+TN_INTERPOSE void *valloc(size_t size) {
+    return memalign(tn_os_page_bytes(), size);
+}
+
+TN_INTERPOSE void *pvalloc(size_t size) {
+    return valloc(tn_max(size, tn_round_up(tn_max(size, 1), tn_os_page_bytes())));
+}
+
+TN_INTERPOSE size_t malloc_usable_size(void *block) {
+    if (tn_large_may_own(block) && tn_large_owns(block)) {
+        return tn_large_usable_size(block);
+    }
+    return tn_next_is_early_block(block) ? TN_EARLY_BLOCK_BYTES : tn_next.usable_size(block);
+}

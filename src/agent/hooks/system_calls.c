@@ -1,0 +1,181 @@
+/* System calls whose effect on pooled pages, or on our thread, the heap has to know about. */
+#include <errno.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "agent/process/next.h"
+#include "agent/process/state.h"
+
+/* Newer than some C libraries that we build with. */
+enum {
+    ADVICE_COLD = 20,
+    ADVICE_COLLAPSE = 25
+};
+
+static void *_Atomic next_mprotect;
+static void *_Atomic next_madvise;
+static void *_Atomic next_mmap;
+
+/* These can be called from signal handlers and from inside the next allocator, where looking a
+ * symbol up is not safe. Until the constructor has done so they call the kernel directly. */
+__attribute__((constructor)) static void look_up_early(void) {
+    tn_next_function(&next_mprotect, "mprotect");
+    tn_next_function(&next_madvise, "madvise");
+    tn_next_function(&next_mmap, "mmap");
+}
+
+/* The host backend is built to call these three, so that it does not come back through us. */
+int tn_next_mprotect(void *start, size_t size, int protection);
+int tn_next_mprotect(void *start, size_t size, int protection) {
+    return next_mprotect == NULL ? (int)syscall(SYS_mprotect, start, size, protection)
+                                 : TN_CALL_NEXT(next_mprotect, mprotect, start, size, protection);
+}
+
+int tn_next_madvise(void *start, size_t size, int advice);
+int tn_next_madvise(void *start, size_t size, int advice) {
+    return next_madvise == NULL ? (int)syscall(SYS_madvise, start, size, advice)
+                                : TN_CALL_NEXT(next_madvise, madvise, start, size, advice);
+}
+
+void *tn_next_mmap(void *start, size_t size, int protection, int flags, int file, off_t offset);
+void *tn_next_mmap(void *start, size_t size, int protection, int flags, int file, off_t offset) {
+    if (next_mmap != NULL) {
+        return TN_CALL_NEXT(next_mmap, mmap, start, size, protection, flags, file, offset);
+    }
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel returns an address as a number. */
+    return (void *)syscall(SYS_mmap, start, size, (long)protection, (long)flags, (long)file,
+                           offset);
+}
+
+static void mark_altered(const void *start, size_t size) {
+    if (tn_state_is_on()) {
+        tn_heap_mark_altered(&tn_state.heap, start, size);
+    }
+}
+
+TN_INTERPOSE void *mmap(void *start, size_t size, int protection, int flags, int file,
+                        off_t offset) {
+    if ((flags & MAP_FIXED) != 0) {
+        mark_altered(start, size);
+    }
+    return tn_next_mmap(start, size, protection, flags, file, offset);
+}
+
+TN_INTERPOSE void *mmap64(void *start, size_t size, int protection, int flags, int file,
+                          off64_t offset) {
+    return mmap(start, size, protection, flags, file, offset);
+}
+
+TN_INTERPOSE int mprotect(void *start, size_t size, int protection) {
+    mark_altered(start, size);
+    return tn_next_mprotect(start, size, protection);
+}
+
+TN_INTERPOSE int pkey_mprotect(void *start, size_t size, int protection, int key) {
+    mark_altered(start, size);
+    return key == -1 ? tn_next_mprotect(start, size, protection)
+                     : (int)syscall(SYS_pkey_mprotect, start, size, protection, key);
+}
+
+static bool leaves_no_mark(int advice) {
+    return advice == MADV_WILLNEED || advice == MADV_DONTNEED || advice == MADV_FREE ||
+           (advice >= ADVICE_COLD && advice <= ADVICE_COLLAPSE);
+}
+
+TN_INTERPOSE int madvise(void *start, size_t size, int advice) {
+    if (advice == MADV_HUGEPAGE && tn_state_is_on() && tn_heap_contains(&tn_state.heap, start) &&
+        (uintptr_t)start % tn_state.heap.pool.granule_bytes == 0 && tn_state_enter()) {
+        tn_heap_advise_huge(&tn_state.heap, start, size);
+        tn_state_leave();
+        return 0;
+    }
+    if (!leaves_no_mark(advice)) {
+        mark_altered(start, size);
+    }
+    return tn_next_madvise(start, size, advice);
+}
+
+TN_INTERPOSE int mlock(const void *start, size_t size) {
+    mark_altered(start, size);
+    return (int)syscall(SYS_mlock, start, size);
+}
+
+TN_INTERPOSE int mlock2(const void *start, size_t size, unsigned flags) {
+    mark_altered(start, size);
+    return flags == 0 ? mlock(start, size) : (int)syscall(SYS_mlock2, start, size, flags);
+}
+
+/* libnuma's, which is no more than the system call. */
+TN_INTERPOSE long mbind(void *start, unsigned long size, int mode, const unsigned long *nodes,
+                        unsigned long node_count, unsigned flags);
+long mbind(void *start, unsigned long size, int mode, const unsigned long *nodes,
+           unsigned long node_count, unsigned flags) {
+    mark_altered(start, size);
+    return syscall(SYS_mbind, start, size, mode, nodes, node_count, flags);
+}
+
+TN_INTERPOSE int mlockall(int flags) {
+    if (tn_state_is_on() && tn_state_enter()) {
+        tn_heap_stop_moves(&tn_state.heap);
+        tn_heap_shed_addresses(&tn_state.heap);
+        tn_state_leave();
+    }
+    return (int)syscall(SYS_mlockall, flags);
+}
+
+/* Reserved addresses count against a limit that the program sets itself. */
+static int set_limit(pid_t process, int resource, const void *limit, void *old_limit) {
+    int result = (int)syscall(SYS_prlimit64, process, resource, limit, old_limit);
+    if (result == 0 && resource == RLIMIT_AS && limit != NULL && tn_state_is_on() &&
+        tn_state_is_own_process() && tn_os_address_limit_bytes() != UINT64_MAX &&
+        tn_state_enter()) {
+        tn_heap_shed_addresses(&tn_state.heap);
+        tn_state_leave();
+    }
+    return result;
+}
+
+TN_INTERPOSE int setrlimit(__rlimit_resource_t resource, const struct rlimit *limit) {
+    return set_limit(0, resource, limit, NULL);
+}
+
+TN_INTERPOSE int setrlimit64(__rlimit_resource_t resource, const struct rlimit64 *limit) {
+    return set_limit(0, resource, limit, NULL);
+}
+
+TN_INTERPOSE int prlimit(pid_t process, enum __rlimit_resource resource, const struct rlimit *limit,
+                         struct rlimit *old_limit) {
+    return set_limit(process, resource, limit, old_limit);
+}
+
+TN_INTERPOSE int prlimit64(pid_t process, enum __rlimit_resource resource,
+                           const struct rlimit64 *limit, struct rlimit64 *old_limit) {
+    return set_limit(process, resource, limit, old_limit);
+}
+
+/* Some namespaces can be entered only by a process with one thread. */
+static int call_single_threaded(long number, int first, int second) {
+    bool pauses = tn_state_is_on() && tn_state_is_own_process() && tn_state_enter();
+    if (pauses) {
+        tn_heap_pause(&tn_state.heap);
+    }
+    int result = (int)syscall(number, first, second);
+    int saved_errno = errno;
+    if (pauses) {
+        tn_heap_resume(&tn_state.heap);
+        tn_state_leave();
+    }
+    errno = saved_errno;
+    return result;
+}
+
+TN_INTERPOSE int unshare(int flags) {
+    return call_single_threaded(SYS_unshare, flags, 0);
+}
+
+TN_INTERPOSE int setns(int file, int kind) {
+    return call_single_threaded(SYS_setns, file, kind);
+}

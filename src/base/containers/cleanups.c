@@ -1,0 +1,52 @@
+#include "base/containers/cleanups.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static tn_cleanup *entry(tn_cleanups *cleanups, size_t index) {
+    return index < TN_CLEANUPS_INLINE ? &cleanups->first[index]
+                                      : &cleanups->spill[index - TN_CLEANUPS_INLINE];
+}
+
+tn_status tn_cleanups_add(tn_cleanups *cleanups, void *object, void (*release)(void *object)) {
+    if (cleanups->count == TN_CLEANUPS_INLINE + cleanups->spill_capacity) {
+        size_t capacity = 2 * cleanups->count;
+        tn_cleanup *spill = realloc(cleanups->spill, capacity * sizeof *spill);
+        if (spill == NULL) {
+            release(object);
+            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a scope of %zu objects", capacity);
+        }
+        cleanups->spill = spill;
+        cleanups->spill_capacity = capacity;
+    }
+    *entry(cleanups, cleanups->count++) = (tn_cleanup){release, object};
+    return TN_OK;
+}
+
+bool tn_cleanups_take(tn_cleanups *cleanups, const void *object, tn_cleanup *out_cleanup) {
+    for (size_t index = cleanups->count; index-- > 0;) {
+        if (entry(cleanups, index)->object == object) {
+            *out_cleanup = *entry(cleanups, index);
+            for (cleanups->count--; index < cleanups->count; index++) {
+                *entry(cleanups, index) = *entry(cleanups, index + 1);
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+void tn_cleanups_drain(tn_cleanups *cleanups) {
+    char message[TN_MESSAGE_BYTES];
+    memcpy(message, tn_status_message(), strlen(tn_status_message()) + 1);
+    while (cleanups->count > 0) {
+        tn_cleanup cleanup = *entry(cleanups, --cleanups->count);
+        cleanup.release(cleanup.object);
+    }
+    free(cleanups->spill);
+    cleanups->spill = NULL;
+    cleanups->spill_capacity = 0;
+    if (strcmp(message, tn_status_message()) != 0) {
+        tn_status_set_message("%s", message);
+    }
+}

@@ -1,0 +1,110 @@
+/* How a process talks to the collector, which alone writes the recording.
+ *
+ * Each process makes a channel in shared memory, and sends its descriptor to the collector's
+ * socket with a greeting, which the kernel queues. After that an event costs no system call, the
+ * process keeps no descriptor and needs no thread, and what it has put in the ring survives its
+ * death. An empty connection wakes the collector early.
+ *
+ * The ring is long, so that the process need not wait for a busy collector. The collector gives its
+ * pages back as it goes, so only a sixteenth of it is resident while it keeps up. */
+#ifndef TN_FORMATS_LIVE_CHANNEL_H
+#define TN_FORMATS_LIVE_CHANNEL_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "formats/recording/recording.h"
+
+/* Private: the socket's name and then the password, in hexadecimal. Any user can find the name. */
+#define TN_COLLECTOR_VARIABLE "TENURE_PRIVATE_COLLECTOR"
+
+enum {
+    /* Changes with the structures here, so that two releases never misread each other. */
+    TN_CHANNEL_VERSION = 2,
+    TN_NAME_LENGTH = 16,
+    TN_PASSWORD_LENGTH = 32,
+    TN_LEAST_RING_BYTES = 16 * 1024,
+    TN_MOST_RING_BYTES = 8 * 1024 * 1024,
+    TN_RING_PARTS = 16,
+    TN_FRAME_SLOTS = 16384,
+    TN_MOST_PAYLOAD_BYTES = TN_RECORDING_MOST_TEXT_BYTES + 512,
+    TN_MOST_POOL_SPANS = 256
+};
+
+typedef enum tn_message_kind {
+    /* The first, and the first after any were dropped. Its payload is /proc/self/cmdline. */
+    TN_MESSAGE_START,
+    /* These two put a frame in slot `id`. The payload is two strings. */
+    TN_MESSAGE_NATIVE_FRAME, /* Module and build id; `value` is the address. */
+    TN_MESSAGE_PYTHON_FRAME, /* File and function; `value` is the line. */
+    TN_MESSAGE_ALLOCATE,     /* `value` is the size, and the payload the 16-bit slots of a stack. */
+    TN_MESSAGE_FREE,
+    TN_MESSAGE_NOTE,
+    TN_MESSAGE_SAMPLE, /* Asks for one. */
+    TN_MESSAGE_TEARDOWN,
+    TN_MESSAGE_EXIT,
+} tn_message_kind;
+
+/* In the ring, each is followed at once by its payload. */
+typedef struct tn_message {
+    uint8_t kind;
+    uint8_t object_kind;
+    uint16_t payload_bytes;
+    uint32_t thread;
+    uint64_t time_ns;
+    uint64_t id;
+    uint64_t value;
+} tn_message;
+
+typedef struct tn_greeting {
+    char password[TN_PASSWORD_LENGTH];
+    uint32_t version;
+    int32_t error;  /* The errno that kept the process from making a channel, or zero. */
+    uint64_t image; /* From tn_stat_image. */
+} tn_greeting;
+
+/* The pool's addresses. */
+typedef struct tn_pool_spans {
+    _Atomic uint32_t count;
+    struct {
+        _Atomic uint64_t start;
+        _Atomic uint64_t end;
+    } items[TN_MOST_POOL_SPANS];
+} tn_pool_spans;
+
+typedef struct tn_channel {
+    uint32_t parent_pid;
+    uint32_t is_forked;
+
+    /* The process writes these. Positions in the ring only rise. */
+    _Alignas(64) _Atomic uint64_t written_bytes;
+    _Atomic uint32_t is_dropping; /* Messages, since the ring stayed full. */
+    _Atomic uint32_t edition;     /* Odd while the pool's figures change. */
+    _Atomic uint64_t held_bytes;
+    _Atomic uint64_t live_bytes;
+    _Atomic uint64_t cached_bytes;
+    tn_pool_spans spans;
+
+    /* The collector writes these. */
+    _Alignas(64) _Atomic uint64_t taken_bytes; /* Rises by whole parts of the ring. */
+    _Atomic uint64_t saved_bytes;              /* Messages before this are in the file. */
+    _Atomic uint32_t heartbeat;
+    _Atomic uint32_t is_closed; /* The recording has stopped. */
+
+    _Alignas(64) uint8_t ring[]; /* A power of two, to the end of the shared memory. */
+} tn_channel;
+
+/* An abstract address, so there is nothing to remove afterwards. Returns its length. */
+static inline socklen_t tn_collector_address(const char *key, struct sockaddr_un *out_address) {
+    static const char prefix[] = "\0tenure-record-";
+    *out_address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    memcpy(out_address->sun_path, prefix, sizeof prefix - 1);
+    memcpy(out_address->sun_path + sizeof prefix - 1, key, TN_NAME_LENGTH);
+    return offsetof(struct sockaddr_un, sun_path) + sizeof prefix - 1 + TN_NAME_LENGTH;
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* The TENURE_* variables, which `tenure run` checks and sets and the interposer reads. */
+#ifndef TN_FORMATS_LIVE_SETTINGS_H
+#define TN_FORMATS_LIVE_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+#define TN_LIMIT_VARIABLE "TENURE_LIMIT"
+#define TN_KEEP_VARIABLE "TENURE_KEEP"
+#define TN_HUGE_PAGES_VARIABLE "TENURE_HUGE_PAGES"
+#define TN_QUIET_VARIABLE "TENURE_QUIET"
+#define TN_CGROUP_VARIABLE "TENURE_CGROUP"
+/* Private: the id of the process that prints the summary, and later a colon and that of its tree.
+ */
+#define TN_TOP_PROCESS_VARIABLE "TENURE_PRIVATE_TOP"
+/* The name of the folder that holds our sitecustomize. */
+#define TN_NO_ORT_ARENA_FOLDER "tenure/no-ort-arena"
+
+typedef struct tn_settings {
+    uint64_t limit_bytes; /* Zero for none. */
+    bool limit_is_auto;
+    uint64_t keep_ms; /* UINT64_MAX is for ever. */
+    bool keep_adapts;
+    bool huge_pages;
+    bool quiet;
+} tn_settings;
+
+#define TN_DEFAULT_SETTINGS                                                                        \
+    ((tn_settings){.keep_ms = 1000, .keep_adapts = true, .huge_pages = true})
+
+/* Applies the text of one of the first four variables. A failure changes nothing. */
+TN_MUST_CHECK tn_status tn_settings_apply(tn_settings *settings, const char *variable,
+                                          const char *text);
+
+#endif

@@ -1,0 +1,64 @@
+/* The distinct texts, frames and stacks of a recording, each with a number. */
+#ifndef TN_FORMATS_RECORDING_CATALOG_H
+#define TN_FORMATS_RECORDING_CATALOG_H
+
+#include "formats/recording/recording.h"
+
+#define TN_FAIL_RECORDING_MEMORY() tn_fail(TN_OUT_OF_MEMORY, "no memory for the recording's tables")
+
+typedef struct tn_entry {
+    uint32_t hash;
+    uint32_t size_bytes;
+    uint32_t mark; /* For the catalog's owner. Zero at first. */
+    uint32_t number;
+    uint32_t words[]; /* Its bytes, and a zero after them. */
+} tn_entry;
+
+/* Distinct strings of bytes, numbered from 0. Entries never move. */
+typedef struct tn_entries {
+    tn_entry **items;
+    tn_entry **slots;
+    uint32_t count;
+    uint32_t slot_count;
+} tn_entries;
+
+TN_MUST_CHECK tn_status tn_entries_add(tn_entries *entries, const void *bytes, size_t size_bytes,
+                                       uint32_t *out_number);
+
+/* A frame's entry. */
+typedef struct tn_stored_frame {
+    uint32_t is_python;
+    uint32_t texts[3]; /* File, function and build id. */
+    uint32_t line;
+    uint32_t address_low;
+    uint32_t address_high;
+} tn_stored_frame;
+
+typedef struct tn_catalog {
+    tn_entries texts;
+    tn_entries frames;
+    tn_entries stacks;
+} tn_catalog;
+
+/* Gives zeroed storage its text 0 and stack 0. Destroy it even after a failure. */
+TN_MUST_CHECK tn_status tn_catalog_initialize(tn_catalog *catalog);
+void tn_catalog_destroy(tn_catalog *catalog);
+
+static inline const char *tn_catalog_text(const tn_catalog *catalog, uint32_t text) {
+    return (const char *)catalog->texts.items[text]->words;
+}
+
+static inline const tn_stored_frame *tn_catalog_frame(const tn_catalog *catalog, uint32_t frame) {
+    return (const tn_stored_frame *)catalog->frames.items[frame]->words;
+}
+
+static inline tn_frame_list tn_catalog_stack(const tn_catalog *catalog, uint32_t stack) {
+    const tn_entry *entry = catalog->stacks.items[stack];
+    return (tn_frame_list){entry->words, entry->size_bytes / (uint32_t)sizeof(uint32_t)};
+}
+
+static inline uint64_t tn_stored_frame_address(const tn_stored_frame *frame) {
+    return (uint64_t)frame->address_high << 32 | frame->address_low;
+}
+
+#endif

@@ -1,0 +1,231 @@
+/* Recordings: what `tenure run --record` writes. One file holds a whole process tree.
+ *
+ * A recording is a series of records. Those of one process are in order, and their times never
+ * fall; those of different processes are in order to within tens of milliseconds. Stacks are shared
+ * by all processes. Nothing here is thread-safe. The bytes are described in
+ * formats/recording/encoding.h. */
+#ifndef TN_FORMATS_RECORDING_RECORDING_H
+#define TN_FORMATS_RECORDING_RECORDING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+#define TN_NO_PROCESS UINT32_MAX
+
+enum {
+    TN_RECORDING_VERSION = 2,
+    TN_RECORDING_MAGIC_BYTES = 8,
+    TN_RECORDING_MOST_FRAMES = 256,     /* In one stack. */
+    TN_RECORDING_MOST_TEXT_BYTES = 4096 /* With the final zero. The writer cuts longer texts. */
+};
+
+/* The numbers in every enumeration here are stored in files. */
+typedef enum tn_record_kind {
+    TN_RECORD_NONE = 0,    /* There are no more. */
+    TN_RECORD_PROCESS = 1, /* Comes before all other records of its process. */
+    TN_RECORD_ALLOCATE = 2,
+    /* May name an object that was never allocated: a forked child frees what it inherited. A resize
+     * is a free and an allocation. */
+    TN_RECORD_FREE = 3,
+    TN_RECORD_SAMPLE = 4,
+    /* The interpreter has begun to shut down, or exit was called. At most one a process. */
+    TN_RECORD_TEARDOWN = 5,
+    /* The process's last. Its objects go with it, and get no frees. Missing while it runs. */
+    TN_RECORD_END = 6,
+    /* A sentence for the user, as when Python frames are not supported. Its process is
+     * TN_NO_PROCESS if it tells of something that the recording missed. */
+    TN_RECORD_NOTE = 7,
+} tn_record_kind;
+
+typedef enum tn_object_kind {
+    TN_OBJECT_BLOCK = 0, /* Of the pool. Its id is its address, and it spans whole 4 KiB pages. */
+    TN_OBJECT_CL_BUFFER = 1,
+    TN_OBJECT_CL_EVENT = 2,
+    TN_OBJECT_CL_KERNEL = 3,
+    TN_OBJECT_CL_PROGRAM = 4,
+    TN_OBJECT_CL_QUEUE = 5,
+    TN_OBJECT_KIND_COUNT
+} tn_object_kind;
+
+typedef enum tn_process_origin {
+    TN_PROCESS_STARTED = 0,
+    TN_PROCESS_FORKED = 1,   /* Its samples count the blocks that it inherited. */
+    TN_PROCESS_EXECUTED = 2, /* It replaced a recorded process with the same pid. */
+} tn_process_origin;
+
+typedef enum tn_process_ending {
+    TN_PROCESS_EXITED = 0,
+    TN_PROCESS_REPLACED = 1, /* By exec. */
+    TN_PROCESS_VANISHED = 2, /* By a signal, a crash or a raw system call. */
+} tn_process_ending;
+
+typedef struct tn_sample {
+    uint64_t resident_bytes;
+    uint64_t anonymous_bytes; /* The part of that which is neither a file nor shared memory. */
+    /* These two are dear to measure. Each sample repeats the latest figures, which for a process of
+     * a few gigabytes are up to a few seconds old. Zero if they cannot be had. */
+    uint64_t outside_bytes;      /* Anonymous bytes outside the pool's addresses. */
+    uint64_t proportional_bytes; /* Resident bytes, each shared page divided among its users. */
+    uint64_t processor_ns;       /* Used by all its threads so far. */
+    /* The pool: held = live + cached + stranded. Held pages need not all be resident. */
+    uint64_t held_bytes;
+    uint64_t live_bytes;
+    uint64_t cached_bytes;
+    uint64_t stranded_bytes;
+} tn_sample;
+
+typedef struct tn_record {
+    tn_record_kind kind;
+    uint32_t process; /* From 0, in the order of the TN_RECORD_PROCESS records. */
+    uint64_t time_ns; /* Since the recording began. */
+    union {
+        struct {
+            uint32_t pid;
+            uint32_t parent_pid;
+            uint32_t parent; /* An earlier process, or TN_NO_PROCESS. */
+            tn_process_origin origin;
+            const char *command; /* As tn_command_redact gives it. */
+        } start;
+        struct {
+            tn_object_kind kind;
+            uint32_t thread;       /* The kernel's id. */
+            uint64_t id;           /* Used again after a free. */
+            uint64_t size_bytes;   /* These three are zero in a free. */
+            uint32_t stack;        /* Zero is the empty stack. */
+            uint32_t merged_count; /* Other objects that it stands for. The size includes theirs. */
+        } object;
+        tn_sample sample;
+        tn_process_ending ending;
+        const char *note;
+    };
+} tn_record;
+
+/* The objects that an allocation stands for. */
+static inline uint64_t tn_record_count_objects(const tn_record *record) {
+    return record->object.merged_count + UINT64_C(1);
+}
+
+/* Texts are never NULL. They come from the program: any bytes but zero, and usually UTF-8. */
+typedef struct tn_frame {
+    bool is_python;
+    const char *file; /* The source file, or a native frame's module; empty if that is unknown. */
+    const char *function; /* Python only: the qualified name. */
+    uint32_t line;        /* Python only. */
+    const char *build_id; /* Native only: in lower-case hexadecimal; empty if there is none. */
+    /* Native only: the return address less the module's load bias, so an address of the ELF file.
+     * The call is at the byte before it. */
+    uint64_t address;
+} tn_frame;
+
+/* Innermost first. In a thread that runs Python, the native frames stop where the interpreter's
+ * innermost loop begins, and the Python frames follow. Tenure's own frames are left out. */
+typedef struct tn_frame_list {
+    const uint32_t *frames;
+    uint32_t count;
+} tn_frame_list;
+
+typedef enum tn_recording_state {
+    TN_RECORDING_OPEN = 0, /* The program still runs, or the recorder itself was killed. */
+    TN_RECORDING_COMPLETE = 1,
+    /* In these three the recording stopped and the program went on. */
+    TN_RECORDING_DISK_FULL = 2,
+    TN_RECORDING_FAILED = 3,
+    TN_RECORDING_OUTGROWN = 4, /* Thinning could not make room. */
+} tn_recording_state;
+
+/* How room was made. Before `until_ns`, the only objects and processes kept are those that
+ * were live at a multiple of `step_ns` or at the peak of the pools' live bytes, with their own
+ * times and stacks, and about one sample a step. So the live set is exact at those moments, over
+ * the whole run, and may be too small between them. From `until_ns` on, nothing is missing.
+ *
+ * If even the live set does not fit, like objects from before `until_ns` are merged. A merged
+ * object has the id of its last member, and all of it goes when that one is freed. */
+typedef struct tn_thinning {
+    uint64_t until_ns;      /* Zero if nothing was dropped. */
+    uint64_t step_ns;       /* A power of two. */
+    uint64_t dropped_count; /* Allocations. */
+    bool has_merged;
+} tn_thinning;
+
+typedef struct tn_recording_info {
+    uint32_t version;
+    tn_recording_state state;
+    bool has_gaps;          /* Processes or events were missed. Notes say which. */
+    bool is_truncated;      /* The file has lost its end. What is left can be read. */
+    uint64_t start_unix_ns; /* When the recording began. */
+    uint64_t size_bytes;    /* As it was opened. Later additions are never read. */
+    tn_thinning thinning;
+} tn_recording_info;
+
+/* Says whether a file's first bytes are those of a recording, of any version. */
+bool tn_recording_has_magic(const void *start, size_t size_bytes);
+
+/* Reading. Memory grows with the distinct stacks, and not with the records. Messages omit the path.
+ */
+
+typedef struct tn_recording tn_recording;
+
+/* Refuses, each with its own message, a file that is empty, foreign, of a newer version, cut off
+ * within its header, or not a regular file. If the file is being written, this first waits until it
+ * has everything that happened before the call. */
+TN_MUST_CHECK tn_status tn_recording_open(const char *path, tn_recording **out_recording);
+/* The same without the wait, for an open file, which it owns even if this fails. */
+TN_MUST_CHECK tn_status tn_recording_adopt(int file, tn_recording **out_recording);
+void tn_recording_close(tn_recording *recording); /* Takes NULL. */
+
+const tn_recording_info *tn_recording_get_info(const tn_recording *recording);
+
+/* A sentence on what the recording lacks, or NULL if it is complete. Static storage. */
+const char *tn_recording_get_warning(const tn_recording *recording);
+
+/* Gives the next record, whose texts last until the recording is closed. Its enumerations, process
+ * and stack are valid; sizes and ids are as the file has them. TN_INVALID_ARGUMENT, naming the
+ * byte, if the file is damaged there. */
+TN_MUST_CHECK tn_status tn_recording_next(tn_recording *recording, tn_record *out_record);
+
+/* Starts again. Every pass gives the same records, with the same stacks and frames. */
+void tn_recording_rewind(tn_recording *recording);
+
+/* Bytes read in this pass, out of the info's `size_bytes`. */
+uint64_t tn_recording_get_position(const tn_recording *recording);
+
+/* Stacks and frames are numbered from 0 without gaps, as they are met, and equal ones have one
+ * number. What these return lasts until the recording is closed, and equal texts have one address.
+ */
+uint32_t tn_recording_count_stacks(const tn_recording *recording);
+uint32_t tn_recording_count_frames(const tn_recording *recording);
+tn_frame_list tn_recording_get_stack(const tn_recording *recording, uint32_t stack);
+tn_frame tn_recording_get_frame(const tn_recording *recording, uint32_t frame);
+
+/* Writing. After a failure to write, the file keeps what it had and later calls fail too. */
+
+typedef struct tn_writer tn_writer;
+
+/* Creates or empties the file. */
+TN_MUST_CHECK tn_status tn_writer_create(const char *path, tn_writer **out_writer);
+
+/* These give numbers for this writer's use; a reader's may differ. NULL texts count as empty. */
+TN_MUST_CHECK tn_status tn_writer_add_frame(tn_writer *writer, const tn_frame *frame,
+                                            uint32_t *out_frame);
+TN_MUST_CHECK tn_status tn_writer_add_stack(tn_writer *writer, const uint32_t *frames,
+                                            uint32_t count, uint32_t *out_stack);
+
+TN_MUST_CHECK tn_status tn_writer_write(tn_writer *writer, const tn_record *record);
+
+/* Makes everything so far visible to readers, under `state`. */
+TN_MUST_CHECK tn_status tn_writer_flush(tn_writer *writer, tn_recording_state state);
+
+/* Rewrites the file in at most `target_bytes`, as tn_thinning describes, through a second file
+ * beside it. `processes` holds the numbers of all that have not ended, and gets their new ones.
+ * TN_LIMIT_EXCEEDED if not even the running processes fit. A failure leaves the file as it was, and
+ * errno as the system set it. */
+TN_MUST_CHECK tn_status tn_writer_thin(tn_writer *writer, uint64_t target_bytes,
+                                       uint32_t *processes, size_t process_count);
+
+/* Flushes as complete, and frees the writer even if that fails. Takes NULL. */
+TN_MUST_CHECK tn_status tn_writer_close(tn_writer *writer);
+
+#endif

@@ -1,0 +1,259 @@
+#include "formats/trace/trace.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/arithmetic.h"
+#include "formats/csv/csv.h"
+#include "formats/trace/convert.h"
+
+enum {
+    TIME,
+    EVENT,
+    ID,
+    BYTES
+};
+
+static const tn_csv_column columns[] = {
+    [TIME] = {.name = "time_us", .is_optional = true},
+    [EVENT] = {.name = "event"},
+    [ID] = {.name = "id"},
+    [BYTES] = {.name = "bytes"},
+};
+
+/* The latest event that named an id. */
+typedef struct id_use {
+    uint64_t id;
+    uint32_t event;
+} id_use;
+
+typedef struct reader {
+    tn_csv *csv;
+    tn_trace trace;
+    uint32_t capacity;
+    uint32_t max_events;
+    void *uses; /* A search tree of id_use. */
+    uint64_t live_bytes;
+    uint64_t time_us;
+} reader;
+
+static int compare_ids(const void *left, const void *right) {
+    uint64_t a = ((const id_use *)left)->id;
+    uint64_t b = ((const id_use *)right)->id;
+    return (a > b) - (a < b);
+}
+
+static tn_status fail_for_memory(const reader *state) {
+    return tn_fail(TN_OUT_OF_MEMORY, "line %" PRIu64 ": no host memory for more of the trace",
+                   tn_csv_get_line(state->csv));
+}
+
+/* Times serve only to notice rows that were sorted by another column, so an inexact one passes. */
+static tn_status check_time(reader *state) {
+    const char *text = tn_csv_get_text(state->csv, TIME);
+    if (text == NULL) {
+        return TN_OK;
+    }
+    uint64_t time_us = 0;
+    tn_number_kind kind = tn_number_parse(text, &time_us);
+    if (kind == TN_NUMBER_FRACTION || kind == TN_NUMBER_AMBIGUOUS || kind == TN_NUMBER_ROUNDED) {
+        return TN_OK;
+    }
+    if (kind != TN_NUMBER_WHOLE) {
+        return tn_csv_get_whole(state->csv, TIME, &time_us);
+    }
+    if (time_us < state->time_us && state->trace.unordered_line == 0) {
+        state->trace.unordered_line = tn_csv_get_line(state->csv);
+    }
+    state->time_us = time_us;
+    return TN_OK;
+}
+
+static tn_status parse_row(reader *state, tn_trace_event *out_event, uint64_t *out_id) {
+    const char *word = tn_csv_get_text(state->csv, EVENT);
+    *out_event = (tn_trace_event){.line = tn_csv_get_line(state->csv),
+                                  .is_free = strcasecmp(word, "free") == 0};
+    if (!out_event->is_free && strcasecmp(word, "alloc") != 0) {
+        tn_csv_blame(state->csv, EVENT, "is unknown: use alloc or free");
+        return TN_INVALID_ARGUMENT;
+    }
+    TN_TRY(check_time(state));
+    TN_TRY(tn_csv_get_whole(state->csv, ID, out_id));
+    return tn_csv_get_whole(state->csv, BYTES, &out_event->size_bytes);
+}
+
+/* `previous` is the latest event with the same id, or NULL. */
+static tn_status accept_alloc(reader *state, tn_trace_event *event,
+                              const tn_trace_event *previous) {
+    const char *id = tn_csv_get_text(state->csv, ID);
+    if (previous != NULL && !previous->is_free) {
+        return tn_fail(TN_INVALID_ARGUMENT,
+                       "line %" PRIu64 ": duplicate id %.40s: allocated on line %" PRIu64
+                       " and still live",
+                       event->line, id, previous->line);
+    }
+    if (!tn_checked_add(state->live_bytes, event->size_bytes, &state->live_bytes)) {
+        return tn_fail(TN_INVALID_ARGUMENT, "line %" PRIu64 ": the live bytes overflow 64 bits",
+                       event->line);
+    }
+    event->allocation = state->trace.allocation_count++;
+    return TN_OK;
+}
+
+static tn_status accept_free(reader *state, tn_trace_event *event, const tn_trace_event *previous) {
+    const char *id = tn_csv_get_text(state->csv, ID);
+    if (previous == NULL) {
+        return tn_fail(TN_INVALID_ARGUMENT,
+                       "line %" PRIu64 ": free of unknown id %.40s: no earlier row allocates it",
+                       event->line, id);
+    }
+    if (previous->is_free) {
+        return tn_fail(TN_INVALID_ARGUMENT,
+                       "line %" PRIu64 ": free of id %.40s, which line %" PRIu64 " already freed",
+                       event->line, id, previous->line);
+    }
+    if (previous->size_bytes != event->size_bytes) {
+        return tn_fail(TN_INVALID_ARGUMENT,
+                       "line %" PRIu64 ": size mismatch: id %.40s is freed with %" PRIu64
+                       " bytes, but line %" PRIu64 " allocated %" PRIu64,
+                       event->line, id, event->size_bytes, previous->line, previous->size_bytes);
+    }
+    state->live_bytes -= event->size_bytes;
+    event->allocation = previous->allocation;
+    return TN_OK;
+}
+
+static tn_status make_room(reader *state) {
+    if (state->trace.event_count == state->max_events) {
+        return tn_fail(TN_LIMIT_EXCEEDED,
+                       "line %" PRIu64 ": the trace is longer than the limit of %" PRIu32
+                       " events: keep its first part",
+                       tn_csv_get_line(state->csv), state->max_events);
+    }
+    if (state->trace.event_count == state->capacity) {
+        uint64_t capacity = tn_min(UINT64_C(2) * state->capacity + 1024, state->max_events);
+        tn_trace_event *events = realloc(state->trace.events, capacity * sizeof *events);
+        if (events == NULL) {
+            return fail_for_memory(state);
+        }
+        state->trace.events = events;
+        uint64_t *ids = realloc(state->trace.ids, capacity * sizeof *ids);
+        if (ids == NULL) {
+            return fail_for_memory(state);
+        }
+        state->trace.ids = ids;
+        state->capacity = (uint32_t)capacity;
+    }
+    return TN_OK;
+}
+
+static tn_status add_use(reader *state, const id_use *use) {
+    id_use *copy = malloc(sizeof *copy);
+    if (copy != NULL) {
+        *copy = *use;
+        if (tsearch(copy, &state->uses, compare_ids) != NULL) {
+            return TN_OK;
+        }
+    }
+    free(copy);
+    return fail_for_memory(state);
+}
+
+static tn_status read_event(reader *state) {
+    TN_TRY(make_room(state));
+    id_use use = {.event = state->trace.event_count};
+    tn_trace_event *event = &state->trace.events[use.event];
+    TN_TRY(parse_row(state, event, &use.id));
+    id_use **known = (id_use **)tfind(&use, &state->uses, compare_ids);
+    const tn_trace_event *previous = known == NULL ? NULL : &state->trace.events[(*known)->event];
+    TN_TRY(event->is_free ? accept_free(state, event, previous)
+                          : accept_alloc(state, event, previous));
+    state->trace.ids[event->allocation] = use.id;
+    state->trace.event_count++;
+    if (known == NULL) {
+        return add_use(state, &use);
+    }
+    **known = use;
+    return TN_OK;
+}
+
+static tn_status read_events(reader *state) {
+    uint64_t header_line = tn_csv_get_line(state->csv);
+    for (;;) {
+        bool has_row = false;
+        TN_TRY(tn_csv_next(state->csv, &has_row));
+        if (!has_row) {
+            break;
+        }
+        TN_TRY(read_event(state));
+    }
+    if (state->trace.event_count == 0) {
+        return tn_fail(TN_INVALID_ARGUMENT,
+                       "line %" PRIu64 ": the trace is empty: no events follow the header",
+                       header_line);
+    }
+    return TN_OK;
+}
+
+tn_status tn_trace_read(FILE *stream, uint32_t max_events, tn_trace *out_trace) {
+    *out_trace = (tn_trace){0};
+    reader state = {.max_events = max_events};
+    TN_TRY(tn_csv_open(stream, columns, TN_COUNT_OF(columns), &state.csv));
+    tn_status status = read_events(&state);
+    tdestroy(state.uses, free);
+    tn_csv_close(state.csv);
+    if (status != TN_OK) {
+        tn_trace_destroy(&state.trace);
+    }
+    *out_trace = state.trace;
+    return status;
+}
+
+bool tn_trace_is_recording(const char *path) {
+    /* Reading from a pipe would take the bytes from its real reader. */
+    struct stat about;
+    FILE *stream = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "rbe") : NULL;
+    if (stream == NULL) {
+        return false;
+    }
+    char start[TN_RECORDING_MAGIC_BYTES];
+    size_t size_bytes = fread(start, 1, sizeof start, stream);
+    (void)fclose(stream);
+    return tn_recording_has_magic(start, size_bytes);
+}
+
+static tn_status load_recording(const char *path, tn_trace *out_trace) {
+    tn_recording *recording = NULL;
+    TN_TRY(tn_recording_open(path, &recording));
+    tn_status status = tn_trace_from_recording(recording, TN_TRACE_MAX_EVENTS, out_trace);
+    tn_recording_close(recording);
+    return status;
+}
+
+tn_status tn_trace_load(const char *path, tn_trace *out_trace) {
+    *out_trace = (tn_trace){0};
+    if (strcmp(path, "-") == 0) {
+        return tn_trace_read(stdin, TN_TRACE_MAX_EVENTS, out_trace);
+    }
+    if (tn_trace_is_recording(path)) {
+        return load_recording(path, out_trace);
+    }
+    FILE *stream = fopen(path, "rbe");
+    if (stream == NULL) {
+        return tn_fail(TN_IO_ERROR, "cannot open the file: %s", strerror(errno));
+    }
+    tn_status status = tn_trace_read(stream, TN_TRACE_MAX_EVENTS, out_trace);
+    (void)fclose(stream);
+    return status;
+}
+
+void tn_trace_destroy(tn_trace *trace) {
+    free(trace->events);
+    free(trace->ids);
+    *trace = (tn_trace){0};
+}

@@ -1,0 +1,107 @@
+#include "memory/heap/large/reuse.h"
+
+#include <string.h>
+
+#include "memory/device/host/pages.h"
+
+#define LEAST_MARKED_BYTES (64 * TN_KIB)
+
+enum {
+    WATCHED_REQUESTS = 4096,
+    /* So at worst one reserved block in this many gets cached pages. */
+    FRESH_PER_UNWRITTEN_BLOCK = 64,
+    MARK_BYTES = 64
+};
+
+static const uint8_t zeros[MARK_BYTES];
+static const uint8_t mark[MARK_BYTES] =
+    "This part of a block from Tenure has not been written yet.";
+
+static uint8_t *find_middle(const tn_marked_block *block) {
+    return block->start + tn_round_down(block->size_bytes / 2, MARK_BYTES);
+}
+
+static bool is_live(tn_pool *pool, const tn_marked_block *block) {
+    tn_spinlock_lock(&pool->lock);
+    const uint32_t *link = tn_ranges_look_up(&pool->ranges, (uintptr_t)block->start);
+    bool found = link != NULL && tn_pool_range(pool, *link)->size == block->size_bytes;
+    tn_spinlock_unlock(&pool->lock);
+    return found;
+}
+
+/* Forgets the block if it was written or freed. */
+static bool stays_unwritten(tn_pool *pool, tn_marked_block *block) {
+    uint8_t found[MARK_BYTES];
+    if (block->start != NULL &&
+        !(is_live(pool, block) && tn_os_read_samples(find_middle(block), 0, 1, MARK_BYTES, found) &&
+          memcmp(found, block->zeroed ? zeros : mark, MARK_BYTES) == 0)) {
+        *block = (tn_marked_block){0};
+    }
+    return block->start != NULL;
+}
+
+bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_pool *pool, const tn_request *request) {
+    if (atomic_load(&reuse->watch_count) == 0 || !tn_mutex_try(&pool->device_lock)) {
+        return false;
+    }
+    bool wants_fresh = false;
+    for (size_t i = 0; i < TN_MARKED_BLOCK_COUNT && !wants_fresh; i++) {
+        tn_marked_block *block = &reuse->blocks[i];
+        wants_fresh = block->fresh_count > 0 && block->zeroed == request->zeroed &&
+                      request->span_bytes < 2 * block->size_bytes &&
+                      block->size_bytes < 2 * request->span_bytes && stays_unwritten(pool, block);
+        if (wants_fresh && --block->fresh_count == 0) {
+            block->start = NULL;
+        }
+    }
+    tn_mutex_unlock(&pool->device_lock);
+    return wants_fresh;
+}
+
+static bool is_resident(const uint8_t *middle) {
+    return memcmp(middle, zeros, MARK_BYTES) != 0 || tn_os_count_resident(middle, 1).own_bytes > 0;
+}
+
+/* Written blocks are looked for last, since that takes a system call for each. */
+static tn_marked_block *find_entry(tn_reuse *reuse, tn_pool *pool, const uint8_t *start) {
+    tn_marked_block *entry = NULL;
+    for (tn_marked_block *at = reuse->blocks; at < reuse->blocks + TN_MARKED_BLOCK_COUNT; at++) {
+        if (at->start == start) {
+            return at;
+        }
+        entry = entry == NULL && !is_live(pool, at) ? at : entry;
+    }
+    for (size_t i = 0; i < TN_MARKED_BLOCK_COUNT && entry == NULL; i++) {
+        entry = stays_unwritten(pool, &reuse->blocks[i]) ? NULL : &reuse->blocks[i];
+    }
+    return entry;
+}
+
+void tn_reuse_note(tn_reuse *reuse, tn_pool *pool, tn_marked_block block, bool is_dirty,
+                   uint64_t growth_count) {
+    if (!tn_mutex_try(&pool->device_lock)) {
+        return;
+    }
+    uint32_t watch_count = atomic_load(&reuse->watch_count);
+    if (growth_count > reuse->growth_count) {
+        reuse->growth_count = growth_count;
+        watch_count = WATCHED_REQUESTS;
+        for (size_t i = 0; i < TN_MARKED_BLOCK_COUNT; i++) {
+            tn_marked_block *earlier = &reuse->blocks[i];
+            if (earlier->fresh_count == 0 && earlier->start != block.start &&
+                stays_unwritten(pool, earlier)) {
+                earlier->fresh_count = FRESH_PER_UNWRITTEN_BLOCK;
+            }
+        }
+    }
+    if (watch_count > 0 && is_dirty && block.size_bytes >= LEAST_MARKED_BYTES &&
+        is_resident(find_middle(&block))) {
+        tn_marked_block *entry = find_entry(reuse, pool, block.start);
+        if (entry != NULL) {
+            *entry = block;
+            memcpy(find_middle(&block), mark, MARK_BYTES);
+        }
+    }
+    atomic_store(&reuse->watch_count, watch_count - (watch_count > 0));
+    tn_mutex_unlock(&pool->device_lock);
+}

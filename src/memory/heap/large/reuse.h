@@ -1,0 +1,43 @@
+/* Keeping cached pages from blocks that are only reserved.
+ *
+ * Cached pages are resident, so a block that gets them and is never written wastes them, and they
+ * cannot be taken back: nothing says which bytes the program has written. The harm comes when the
+ * heap then has to grow, again and again. So for a while after each growth, a block that gets
+ * cached pages also gets a mark in its middle. If the mark is still there at the next growth, the
+ * next blocks of about that size get fresh pages, which cost nothing until they are written. That
+ * ends as soon as the marked block is written or freed.
+ *
+ * These are samples: a call does nothing while another thread holds `device_lock`. */
+#ifndef TN_MEMORY_HEAP_LARGE_REUSE_H
+#define TN_MEMORY_HEAP_LARGE_REUSE_H
+
+#include "memory/pool/pool.h"
+
+enum {
+    TN_MARKED_BLOCK_COUNT = 16
+};
+
+typedef struct tn_marked_block {
+    uint8_t *start; /* NULL if the entry is unused. */
+    uint64_t size_bytes;
+    uint32_t fresh_count; /* The blocks that are still to get fresh pages on its account. */
+    bool zeroed;
+} tn_marked_block;
+
+/* Guarded by `device_lock`. */
+typedef struct tn_reuse {
+    _Atomic uint32_t watch_count; /* The requests that are still to come here. Needs no lock. */
+    uint64_t growth_count;
+    tn_marked_block blocks[TN_MARKED_BLOCK_COUNT];
+} tn_reuse;
+
+/* No lock held. Says whether a new block has to get fresh pages. */
+bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_pool *pool, const tn_request *request);
+
+/* No lock held. Call it for each new block that was not served warm, before it is cleared.
+ * `is_dirty` says that its middle page has had another block on it, and `growth_count` is how often
+ * the pool has grown. */
+void tn_reuse_note(tn_reuse *reuse, tn_pool *pool, tn_marked_block block, bool is_dirty,
+                   uint64_t growth_count);
+
+#endif

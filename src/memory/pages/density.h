@@ -1,0 +1,21 @@
+/* Which host pages are huge.
+ *
+ * A huge page makes a densely written block faster and a sparsely written one up to 512 times
+ * larger, and a request does not say which it is. So a page that is made huge counts as unverified
+ * until it is seen densely written, and the unverified pages stay within a small share of the
+ * process's resident memory. That bounds the waste whatever the program did before.
+ *
+ * Callers hold the pool's `device_lock`. */
+#ifndef TN_MEMORY_PAGES_DENSITY_H
+#define TN_MEMORY_PAGES_DENSITY_H
+
+#include "memory/pool/pool.h"
+
+/* Returns how many of `page_count` fresh pages may be huge. */
+uint64_t tn_density_grant(tn_pool *pool, uint64_t page_count);
+
+/* For the idle thread. Splits huge pages that stay mostly zeros, which kernels from 6.12 then free,
+ * and offers dense small ones to the kernel, which makes huge ones of them at its own pace. */
+void tn_density_correct(tn_pool *pool, tn_segment *segment);
+
+#endif

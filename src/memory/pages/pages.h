@@ -1,0 +1,205 @@
+/* The default policy where pages can move: addresses and memory are kept apart.
+ *
+ * Ranges are placed best-fit in reserved addresses. When a range lands on pages that are not
+ * backed, wholly free pages move there from elsewhere, and the device is asked for more only when
+ * there are none. So the pool holds little more than the most that was ever live at once.
+ *
+ * A warm request checks `ready` under `lock` and goes no further. Whoever holds `device_lock` may
+ * clear a page's `ready` bit and then work on the page with `lock` dropped: a request that lands
+ * there takes the cold path and waits for `device_lock`. */
+#ifndef TN_MEMORY_PAGES_PAGES_H
+#define TN_MEMORY_PAGES_PAGES_H
+
+#include "memory/pages/fault_cost.h"
+#include "memory/pool/pool.h"
+
+enum {
+    TN_MOST_RESERVATIONS = 256,
+    TN_REPEAT_SLOTS = 1024,
+    /* A heap under a limit on addresses reserves the first share of it. Past that it takes only
+     * blocks of less than the second. */
+    TN_SCARCE_POOL_SHARE = 8,
+    TN_SCARCE_BLOCK_SHARE = 1024
+};
+
+/* One bit for each of 64 pages. Written with `lock` held; the second group only with `device_lock`
+ * too, so that either is enough to read it. */
+typedef struct tn_page_word {
+    uint64_t used;   /* A taken range overlaps it. */
+    uint64_t ready;  /* Backed, and may be handed out without the device. */
+    uint64_t recent; /* A range on it was freed since the idle clock ticked. */
+    uint64_t dirty;  /* Its free bytes may not be zeros. */
+
+    uint64_t stale; /* Split or shared with a child: to be dropped, not reused, once it is free. */
+    uint64_t backed;
+    uint64_t opened; /* Backed at some time since its last decommit. */
+    uint64_t moved;  /* May be a mapping of its own. */
+    uint64_t huge;
+    uint64_t unverified; /* Made huge, and not yet seen densely written. Needs no `lock`. */
+    uint64_t doomed;     /* Under the range that is being placed, and still to be dropped. */
+} tn_page_word;
+
+/* Guarded by `device_lock`; `punched_bytes` is written with `lock` too. */
+typedef struct tn_page {
+    uint32_t punched_bytes; /* Given back from between live ranges. */
+    uint8_t idle_ticks;
+    uint8_t look_count; /* How often it was inspected in vain since it was backed. */
+    bool is_bloated;
+    bool is_swept;       /* Considered for punching since a range on it was last freed. */
+    atomic_bool altered; /* The program has changed its attributes. Needs no lock. */
+} tn_page;
+
+typedef struct tn_page_table {
+    uint64_t page_count;
+    uint64_t word_count;
+    tn_page *pages;
+    bool has_lost_page;
+    tn_page_word words[];
+} tn_page_table;
+
+/* A reservation's bounds, readable without a lock. `end` is zero in an unused entry. */
+typedef struct tn_reservation {
+    _Atomic uint64_t start;
+    _Atomic uint64_t end;
+    tn_segment *segment;
+} tn_reservation;
+
+typedef struct tn_paged {
+    unsigned page_shift;
+    /* Under ulimit -v, addresses are too scarce to keep an empty reservation. Guarded by `lock`. */
+    bool addresses_are_scarce;
+    uint64_t largest_freed_bytes[2]; /* The largest first. Guarded by `lock`. */
+
+    /* Guarded by `device_lock`. */
+    uint64_t reserved_bytes;
+    uint64_t moved_page_count;
+    uint64_t most_moved_pages; /* Zero until the first move. */
+    bool moves_are_off;
+    bool rations_moves;
+    bool declines_when_scarce; /* Its owner can serve a block without it. */
+    int64_t ration_ns;
+    uint64_t ration_time_ns;
+    tn_fault_cost fault_cost;
+    struct {
+        uint32_t key;
+        uint32_t count;
+    } repeats[TN_REPEAT_SLOTS];
+
+    _Atomic uint32_t reservation_count; /* Entries ever used. */
+    tn_reservation reservations[TN_MOST_RESERVATIONS];
+} tn_paged;
+
+/* Pages [first, end) of one segment. */
+typedef struct tn_page_span {
+    tn_segment *segment;
+    uint64_t first;
+    uint64_t end;
+} tn_page_span;
+
+static inline uint64_t tn_page_bit(uint64_t page) {
+    return UINT64_C(1) << (page % 64);
+}
+
+static inline tn_page_word *tn_page_word_of(const tn_segment *segment, uint64_t page) {
+    return &segment->pages->words[page / 64];
+}
+
+static inline bool tn_page_is_backed(const tn_segment *segment, uint64_t page) {
+    return (tn_page_word_of(segment, page)->backed & tn_page_bit(page)) != 0;
+}
+
+/* The bits of word `index` that lie in the span, which reaches into that word. */
+static inline uint64_t tn_page_mask(tn_page_span span, uint64_t index) {
+    uint64_t from_first = index == span.first / 64 ? UINT64_MAX << (span.first % 64) : UINT64_MAX;
+    uint64_t to_last = index == (span.end - 1) / 64 ? UINT64_MAX >> (-span.end % 64) : UINT64_MAX;
+    return from_first & to_last;
+}
+
+/* Runs its body with `index` at each word that the span, which is not empty, reaches into. */
+#define TN_EACH_PAGE_WORD(index, span)                                                             \
+    for (uint64_t index = (span).first / 64; (index) <= ((span).end - 1) / 64; (index)++)
+
+static inline tn_page_span tn_pages_under(const tn_pool *pool, tn_segment *segment, uint64_t offset,
+                                          uint64_t size_bytes) {
+    unsigned shift = pool->paged->page_shift;
+    uint64_t start = offset - segment->origin;
+    return (tn_page_span){segment, start >> shift, ((start + size_bytes - 1) >> shift) + 1};
+}
+
+static inline bool tn_paged_may_use_huge(const tn_pool *pool) {
+    return pool->device->backend->pages->inspect != NULL &&
+           (pool->options.flags & TN_POOL_NO_HUGE_PAGES) == 0;
+}
+
+TN_MUST_CHECK tn_status tn_paged_create(tn_pool *pool);
+
+/* `lock` held. A large block may never be written, and cached pages under it would then be out of
+ * use for good. So it gets fresh ones, which cost nothing, until blocks of about its size recur. */
+static inline bool tn_paged_wants_fresh(const tn_pool *pool, const tn_request *request) {
+    return request->wants_fresh || (request->span_bytes >= 32 * TN_MIB && pool->device->is_host &&
+                                    request->span_bytes > 2 * pool->paged->largest_freed_bytes[1]);
+}
+
+/* `lock` held. */
+void tn_paged_mark_used(tn_page_span span);
+uint32_t tn_paged_take(tn_pool *pool, tn_request *request);
+/* `lock` held. Frees a range and returns the free range that covers it. */
+uint32_t tn_paged_release(tn_pool *pool, uint32_t id);
+uint64_t tn_paged_count_cached(tn_pool *pool);
+
+/* The rest is called with `device_lock` held, and not `lock`. */
+
+/* In reservation.c. */
+TN_MUST_CHECK tn_status tn_paged_reserve(tn_pool *pool, const tn_request *request);
+void tn_paged_unreserve_empty(tn_pool *pool);
+/* Host only. Gives up the unused end of each reservation. */
+void tn_paged_shed_addresses(tn_pool *pool);
+void tn_paged_destroy(tn_pool *pool);
+
+/* In paged_grow.c. */
+TN_MUST_CHECK tn_status tn_paged_grow(tn_pool *pool, tn_request *request, uint32_t *out_id);
+
+/* In paged_commit.c. Backs the `missing_count` unbacked pages of a span with new memory. */
+TN_MUST_CHECK tn_status tn_paged_commit(tn_pool *pool, tn_page_span span, uint64_t missing_count,
+                                        bool zeroed);
+
+/* In paged_shrink.c. The first gives back the pages of word `index` in `mask`, none of which is
+ * ready; the second up to `page_count` cached pages. */
+TN_MUST_CHECK tn_status tn_paged_decommit(tn_pool *pool, tn_segment *segment, uint64_t index,
+                                          uint64_t mask);
+void tn_paged_drop(tn_pool *pool, uint64_t page_count);
+void tn_paged_trim(tn_pool *pool, uint64_t keep_bytes);
+bool tn_paged_age(tn_pool *pool);
+
+/* In paged_punch.c. Gives back the gaps in mostly free pages that have idled for `idle_ticks`. */
+void tn_paged_punch(tn_pool *pool, tn_segment *segment, uint32_t idle_ticks);
+
+/* The entry may be reused meanwhile, so its end is read on both sides of its start. */
+static inline unsigned tn_reservation_holds(const tn_reservation *entry, uint64_t address) {
+    unsigned holds = address < atomic_load(&entry->end);
+    holds &= address >= atomic_load(&entry->start);
+    return holds & (address < atomic_load(&entry->end));
+}
+
+/* Needs no lock, and has no branch that depends on the address: every free comes this way. */
+static inline bool tn_paged_contains(const tn_paged *paged, uint64_t address) {
+    unsigned found = 0;
+    for (uint32_t i = atomic_load(&paged->reservation_count); i-- > 0;) {
+        const tn_reservation *entry = &paged->reservations[i];
+        found |= tn_reservation_holds(entry, address);
+    }
+    return found != 0;
+}
+
+/* Needs no lock. The segment that holds `address`, or NULL. */
+static inline tn_segment *tn_paged_find_segment(const tn_paged *paged, uint64_t address) {
+    for (uint32_t i = atomic_load(&paged->reservation_count); i-- > 0;) {
+        const tn_reservation *entry = &paged->reservations[i];
+        if (tn_reservation_holds(entry, address)) {
+            return entry->segment;
+        }
+    }
+    return NULL;
+}
+
+#endif

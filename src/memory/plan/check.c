@@ -1,0 +1,207 @@
+/* Every buffer becomes rectangles of steps by bytes. A sweep over time keeps the live ones in a
+ * search tree in which overlapping bytes compare equal, so an insertion finds any collision. */
+#include "memory/plan/check.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+
+#include "base/arithmetic.h"
+
+typedef struct rectangle {
+    uint64_t lower;
+    uint64_t upper;
+    uint64_t from;
+    uint64_t to;
+    uint32_t buffer;
+} rectangle;
+
+typedef struct ending {
+    uint64_t upper;
+    const rectangle *shape;
+} ending;
+
+typedef struct checker {
+    const tn_plan_input *input;
+    const uint64_t *offsets;
+    bool only_pins;
+    bool *is_overwritten;
+    rectangle *shapes;
+    ending *endings;
+    size_t count;
+} checker;
+
+static bool is_left_out(const checker *state, uint32_t index) {
+    return state->only_pins && state->offsets[index] == TN_NO_OFFSET;
+}
+
+static tn_status check_offset(const checker *state, uint32_t index) {
+    const tn_plan_buffer *buffer = &state->input->buffers[index];
+    uint64_t offset = state->offsets[index];
+    const char *problem = NULL;
+    if (offset % tn_plan_buffer_get_alignment(buffer) != 0) {
+        problem = "is not a multiple of its alignment";
+    } else if ((buffer->flags & TN_PLAN_PINNED) != 0 && offset != buffer->offset_bytes) {
+        problem = "is not where it is pinned";
+    } else if (offset > UINT64_MAX - buffer->size_bytes) {
+        problem = "overflows with its size";
+    } else {
+        return TN_OK;
+    }
+    return tn_fail(TN_INVALID_ARGUMENT, "%s: the offset %" PRIu64 " %s",
+                   tn_plan_input_name(state->input, index).text, offset, problem);
+}
+
+/* The input that this buffer does overwrite, or TN_NO_INDEX. */
+static uint32_t find_victim(const checker *state, uint32_t index) {
+    uint32_t source = tn_plan_input_find_overwritten(state->input, index);
+    bool coincide = source != TN_NO_INDEX && state->offsets[source] == state->offsets[index];
+    return coincide ? source : TN_NO_INDEX;
+}
+
+static void add(checker *state, uint32_t index, uint64_t lower, uint64_t upper, uint64_t from,
+                uint64_t to) {
+    if (lower < upper && from < to) {
+        uint64_t offset = state->offsets[index];
+        state->shapes[state->count++] =
+            (rectangle){lower, upper, offset + from, offset + to, index};
+    }
+}
+
+/* In the step that an output shares with its input, the output stands for both. */
+static void add_buffer(checker *state, uint32_t index) {
+    const tn_plan_buffer *buffer = &state->input->buffers[index];
+    uint64_t step = buffer->lower;
+    uint32_t victim = find_victim(state, index);
+    if (victim != TN_NO_INDEX) {
+        add(state, index, step, step + 1, 0,
+            tn_max(buffer->size_bytes, state->input->buffers[victim].size_bytes));
+        step++;
+    }
+    for (uint64_t i = 0; i < buffer->gap_count; i++) {
+        const tn_plan_gap *gap = &buffer->gaps[i];
+        add(state, index, step, gap->lower, 0, buffer->size_bytes);
+        add(state, index, gap->lower, gap->upper, gap->kept_from_bytes, gap->kept_to_bytes);
+        step = gap->upper;
+    }
+    add(state, index, step, buffer->upper - state->is_overwritten[index], 0, buffer->size_bytes);
+}
+
+static int compare_numbers(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+static int compare_starts(const void *left, const void *right) {
+    const rectangle *a = left;
+    const rectangle *b = right;
+    return a->lower != b->lower ? compare_numbers(a->lower, b->lower)
+                                : compare_numbers(a->buffer, b->buffer);
+}
+
+static int compare_endings(const void *left, const void *right) {
+    return compare_numbers(((const ending *)left)->upper, ((const ending *)right)->upper);
+}
+
+static int compare_bytes(const void *left, const void *right) {
+    const rectangle *a = left;
+    const rectangle *b = right;
+    return (a->from >= b->to) - (a->to <= b->from);
+}
+
+static tn_status report_overlap(const checker *state, const rectangle *a, const rectangle *b) {
+    return tn_fail(TN_INVALID_ARGUMENT, "%s: %s %s: both hold byte %" PRIu64 " at step %s",
+                   tn_plan_input_name(state->input, (uint32_t)tn_max(a->buffer, b->buffer)).text,
+                   state->only_pins ? "its pin clashes with" : "it overlaps",
+                   tn_plan_input_name(state->input, (uint32_t)tn_min(a->buffer, b->buffer)).text,
+                   tn_max(a->from, b->from),
+                   tn_plan_input_name_step(state->input, tn_max(a->lower, b->lower)).text);
+}
+
+static void keep_shape(void *shape) {
+    (void)shape;
+}
+
+static tn_status sweep(checker *state) {
+    qsort(state->shapes, state->count, sizeof *state->shapes, compare_starts);
+    for (size_t i = 0; i < state->count; i++) {
+        state->endings[i] = (ending){state->shapes[i].upper, &state->shapes[i]};
+    }
+    qsort(state->endings, state->count, sizeof *state->endings, compare_endings);
+    void *live = NULL;
+    tn_status status = TN_OK;
+    const ending *next_ending = state->endings;
+    for (size_t i = 0; i < state->count && status == TN_OK; i++) {
+        const rectangle *shape = &state->shapes[i];
+        for (; next_ending->upper <= shape->lower; next_ending++) {
+            (void)tdelete(next_ending->shape, &live, compare_bytes);
+        }
+        const rectangle **found = (const rectangle **)tsearch(shape, &live, compare_bytes);
+        if (found == NULL) {
+            status = tn_fail_for_plan_memory();
+        } else if (*found != shape) {
+            status = report_overlap(state, shape, *found);
+        }
+    }
+    tdestroy(live, keep_shape);
+    return status;
+}
+
+static tn_status verify(checker *state, tn_pile *pile, uint64_t *out_arena_bytes) {
+    const tn_plan_input *input = state->input;
+    TN_TAKE(pile, state->is_overwritten, input->count);
+    TN_TRY(tn_pile_check(pile));
+    size_t most_shapes = 0;
+    for (uint32_t i = 0; i < input->count; i++) {
+        if (!is_left_out(state, i)) {
+            TN_TRY(check_offset(state, i));
+            uint32_t victim = find_victim(state, i);
+            if (victim != TN_NO_INDEX) {
+                state->is_overwritten[victim] = true;
+            }
+            most_shapes += 1 + (victim != TN_NO_INDEX) + 2 * input->buffers[i].gap_count;
+        }
+    }
+    TN_TAKE(pile, state->shapes, most_shapes);
+    TN_TAKE(pile, state->endings, most_shapes);
+    TN_TRY(tn_pile_check(pile));
+    uint64_t arena_bytes = 0;
+    for (uint32_t i = 0; i < input->count; i++) {
+        if (!is_left_out(state, i) && tn_plan_buffer_takes_room(&input->buffers[i])) {
+            add_buffer(state, i);
+            arena_bytes = tn_max(arena_bytes, state->offsets[i] + input->buffers[i].size_bytes);
+        }
+    }
+    TN_TRY(sweep(state));
+    *out_arena_bytes = arena_bytes;
+    return TN_OK;
+}
+
+tn_status tn_plan_verify(const tn_plan_input *input, const uint64_t *offsets, bool only_pins,
+                         uint64_t *out_arena_bytes) {
+    *out_arena_bytes = 0;
+    checker state = {.input = input, .offsets = offsets, .only_pins = only_pins};
+    tn_pile pile = {0};
+    tn_status status = verify(&state, &pile, out_arena_bytes);
+    tn_pile_free(&pile);
+    return status;
+}
+
+tn_status tn_plan_check(const tn_plan_buffer *buffers, uint64_t buffer_count,
+                        const uint64_t *offsets_bytes, uint64_t *out_arena_bytes) {
+    uint64_t unwanted = 0;
+    out_arena_bytes = out_arena_bytes != NULL ? out_arena_bytes : &unwanted;
+    *out_arena_bytes = 0;
+    if (buffer_count == 0) {
+        return TN_OK;
+    }
+    TN_REQUIRE(offsets_bytes);
+    tn_pile pile = {0};
+    tn_plan_input input;
+    tn_status status = tn_plan_input_adopt(buffers, buffer_count, &pile, &input);
+    status = status == TN_OK ? tn_plan_input_validate(&input) : status;
+    if (status == TN_OK) {
+        status = tn_plan_verify(&input, offsets_bytes, false, out_arena_bytes);
+    }
+    tn_pile_free(&pile);
+    return status;
+}

@@ -1,0 +1,272 @@
+/* The top of what is placed is a list of flat ledges. A ledge between two higher ones is a valley.
+ * It takes the best item that fits, or else rises to its lower wall.
+ *
+ * An item is the point (first, end), so the items that fit a valley are a quadrant. They are found
+ * in a tree of bounding boxes over the points in Z order, whose nodes know their best item. */
+#include "memory/plan/heuristics/skyline.h"
+
+#include "memory/plan/model/profile.h"
+
+enum {
+    INDEX_BITS = 24,
+    INDEX_MASK = (1 << INDEX_BITS) - 1,
+    LEAF_ITEMS = 8,
+    MOST_TO_SCAN = 96,
+    TICKS_PER_SCAN = 2,
+    TICKS_PER_NODE = 5,
+    TICKS_PER_VALLEY = 25,
+    TICKS_PER_ITEM = 30
+};
+
+/* A key is an item's priority and index. It is zero once the item is placed. */
+typedef struct point {
+    uint64_t key;
+    uint32_t first;
+    uint32_t end;
+} point;
+
+typedef struct node {
+    point best;
+    uint32_t last_first;
+    uint32_t first_end;
+} node;
+
+/* Stored at its first section. */
+typedef struct ledge {
+    uint64_t height;
+    uint32_t end;
+    uint32_t previous;
+} ledge;
+
+struct tn_skyline {
+    const tn_model *model;
+    tn_meter *meter;
+    point *points;   /* By item. */
+    point *leaves;   /* In Z order. */
+    uint32_t *slots; /* Each item's place among the leaves. */
+    node *nodes;     /* A heap from 1. */
+    uint32_t leaf_count;
+    uint64_t *floors; /* The top of the pinned items. */
+    ledge *ledges;
+};
+
+static uint64_t spread_bits(uint64_t bits) {
+    bits = (bits | bits << 16) & UINT64_C(0x0000ffff0000ffff);
+    bits = (bits | bits << 8) & UINT64_C(0x00ff00ff00ff00ff);
+    bits = (bits | bits << 4) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    bits = (bits | bits << 2) & UINT64_C(0x3333333333333333);
+    return (bits | bits << 1) & UINT64_C(0x5555555555555555);
+}
+
+static void build_tree(tn_skyline *skyline, tn_keyed *order) {
+    const tn_model *model = skyline->model;
+    for (uint32_t i = 0; i < model->item_count; i++) {
+        const tn_item *item = &model->items[i];
+        skyline->points[i] = (point){0, item->first, item->end};
+        order[i] = (tn_keyed){spread_bits(item->first) << 1 | spread_bits(item->end), i};
+    }
+    tn_sort_keyed(order, order + model->item_count, model->item_count);
+    for (uint32_t i = 1; i < 2 * skyline->leaf_count; i++) {
+        skyline->nodes[i].first_end = UINT32_MAX;
+    }
+    for (uint32_t slot = 0; slot < model->item_count; slot++) {
+        point at = skyline->leaves[slot] = skyline->points[order[slot].index];
+        skyline->slots[order[slot].index] = slot;
+        for (uint32_t i = skyline->leaf_count + slot / LEAF_ITEMS; i != 0; i /= 2) {
+            node *box = &skyline->nodes[i];
+            if (at.first <= box->last_first && at.end >= box->first_end) {
+                break;
+            }
+            box->last_first = (uint32_t)tn_max(box->last_first, at.first);
+            box->first_end = (uint32_t)tn_min(box->first_end, at.end);
+        }
+    }
+}
+
+static void raise_over_pins(tn_skyline *skyline, tn_profile *pins) {
+    const tn_model *model = skyline->model;
+    for (uint32_t i = 0; i < model->item_count; i++) {
+        const tn_item *item = &model->items[i];
+        if (item->pin != TN_NO_OFFSET) {
+            tn_profile_raise(pins, item->first, item->end, item->pin + item->size);
+        }
+    }
+    for (uint32_t section = 0; section < model->section_count; section++) {
+        skyline->floors[section] = tn_profile_find_highest(pins, section, section + 1);
+    }
+}
+
+tn_status tn_skyline_create(const tn_model *model, tn_pile *pile, tn_meter *meter,
+                            tn_skyline **out_skyline) {
+    tn_skyline *skyline = *out_skyline = tn_pile_take(pile, 1, sizeof *skyline);
+    TN_TRY(tn_pile_check(pile));
+    *skyline = (tn_skyline){.model = model, .meter = meter, .leaf_count = 1};
+    while (skyline->leaf_count * LEAF_ITEMS < model->item_count) {
+        skyline->leaf_count *= 2;
+    }
+    TN_TAKE(pile, skyline->points, model->item_count);
+    TN_TAKE(pile, skyline->slots, model->item_count);
+    TN_TAKE(pile, skyline->leaves, (size_t)skyline->leaf_count * LEAF_ITEMS);
+    TN_TAKE(pile, skyline->nodes, 2 * (size_t)skyline->leaf_count);
+    TN_TAKE(pile, skyline->floors, model->section_count);
+    TN_TAKE(pile, skyline->ledges, model->section_count + 1);
+    TN_TRY(tn_pile_check(pile));
+    tn_pile scratch = {0};
+    tn_keyed *order = tn_pile_take(&scratch, 2 * (size_t)model->item_count, sizeof *order);
+    tn_profile pins = tn_profile_create(model->has_pins ? model->section_count : 0, &scratch);
+    tn_status status = tn_pile_check(&scratch);
+    if (status == TN_OK) {
+        build_tree(skyline, order);
+        if (model->has_pins) {
+            raise_over_pins(skyline, &pins);
+        }
+        meter->ticks += (uint64_t)TICKS_PER_ITEM * model->item_count;
+    }
+    tn_pile_free(&scratch);
+    return status;
+}
+
+static void refresh(tn_skyline *skyline, uint32_t index) {
+    point *best = &skyline->nodes[index].best;
+    if (index < skyline->leaf_count) {
+        const node *children = &skyline->nodes[2 * index];
+        *best = children[children[1].best.key > children[0].best.key].best;
+        return;
+    }
+    const point *leaves = &skyline->leaves[(index - skyline->leaf_count) * LEAF_ITEMS];
+    uint32_t winner = 0;
+    for (uint32_t i = 1; i < LEAF_ITEMS; i++) {
+        winner = leaves[i].key > leaves[winner].key ? i : winner;
+    }
+    *best = leaves[winner];
+}
+
+static void remove_item(tn_skyline *skyline, uint32_t item) {
+    uint64_t key = skyline->points[item].key;
+    uint32_t slot = skyline->slots[item];
+    skyline->points[item].key = skyline->leaves[slot].key = 0;
+    for (uint32_t i = skyline->leaf_count + slot / LEAF_ITEMS;
+         i != 0 && skyline->nodes[i].best.key == key; i /= 2) {
+        refresh(skyline, i);
+        skyline->meter->ticks += TICKS_PER_NODE;
+    }
+}
+
+static uint64_t scan(const point *points, uint32_t count, uint32_t first, uint32_t end,
+                     uint64_t best) {
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t fits = (points[i].first >= first) & (points[i].end <= end);
+        best = tn_max(best, points[i].key & (0 - fits));
+    }
+    return best;
+}
+
+/* The highest key among the items inside [first, end), or zero. */
+static uint64_t find_best(tn_skyline *skyline, uint32_t first, uint32_t end) {
+    const uint32_t *starts = skyline->model->starts;
+    uint32_t start_count = starts[end] - starts[first];
+    if (start_count <= MOST_TO_SCAN) {
+        skyline->meter->ticks += TICKS_PER_SCAN * start_count;
+        return scan(&skyline->points[starts[first]], start_count, first, end, 0);
+    }
+    uint64_t best = 0;
+    uint32_t pending[INDEX_BITS + 2] = {1};
+    for (uint32_t depth = 1; depth != 0;) {
+        uint32_t index = pending[--depth];
+        const node *box = &skyline->nodes[index];
+        skyline->meter->ticks += TICKS_PER_NODE;
+        if (box->best.key <= best || box->last_first < first || box->first_end > end) {
+            continue;
+        }
+        if (box->best.first >= first && box->best.end <= end) {
+            best = box->best.key;
+        } else if (index >= skyline->leaf_count) {
+            best = scan(&skyline->leaves[(index - skyline->leaf_count) * LEAF_ITEMS], LEAF_ITEMS,
+                        first, end, best);
+        } else {
+            const node *children = &skyline->nodes[2 * index];
+            uint32_t better = children[1].best.key > children[0].best.key;
+            pending[depth++] = 2 * index + 1 - better;
+            pending[depth++] = 2 * index + better;
+        }
+    }
+    return best;
+}
+
+/* Cuts the ledge at `start` in two at `section`, unless that is one of its ends. */
+static void split(ledge *ledges, uint32_t start, uint32_t section) {
+    if (section != start && section != ledges[start].end) {
+        ledges[section] = (ledge){ledges[start].height, ledges[start].end, start};
+        ledges[ledges[section].end].previous = section;
+        ledges[start].end = section;
+    }
+}
+
+static void place(tn_skyline *skyline, uint32_t valley, const tn_item *item, uint64_t offset) {
+    ledge *ledges = skyline->ledges;
+    split(ledges, valley, item->first);
+    uint32_t start = item->first;
+    TN_EACH_PIECE(piece, skyline->model, item) {
+        split(ledges, start, piece->first);
+        split(ledges, piece->first, piece->end);
+        ledges[piece->first].height = offset + piece->to;
+        start = piece->end;
+    }
+}
+
+static void reset(tn_skyline *skyline, const uint64_t *priorities, uint64_t *offsets) {
+    const tn_model *model = skyline->model;
+    for (uint32_t i = 0; i < model->item_count; i++) {
+        offsets[i] = model->items[i].pin;
+        uint64_t key = (priorities[i] + 1) << INDEX_BITS | (INDEX_MASK - i);
+        skyline->points[i].key = skyline->leaves[skyline->slots[i]].key =
+            offsets[i] == TN_NO_OFFSET ? key : 0;
+    }
+    for (uint32_t i = 2 * skyline->leaf_count; --i != 0;) {
+        refresh(skyline, i);
+    }
+    uint32_t previous = 0;
+    for (uint32_t first = 0, end = 0; first < model->section_count; previous = first, first = end) {
+        while (end < model->section_count && skyline->floors[end] == skyline->floors[first]) {
+            end++;
+        }
+        skyline->ledges[first] = (ledge){skyline->floors[first], end, previous};
+    }
+    skyline->ledges[model->section_count] = (ledge){.height = UINT64_MAX};
+    skyline->meter->ticks += (uint64_t)TICKS_PER_ITEM * model->item_count + model->section_count;
+}
+
+bool tn_skyline_run(tn_skyline *skyline, const uint64_t *priorities, bool may_stop,
+                    uint64_t *out_offsets) {
+    reset(skyline, priorities, out_offsets);
+    ledge *ledges = skyline->ledges;
+    uint32_t at = 0;
+    while (skyline->nodes[1].best.key != 0) {
+        ledge *here = &ledges[at];
+        uint64_t left = at == 0 ? UINT64_MAX : ledges[here->previous].height;
+        uint64_t right = ledges[here->end].height;
+        if (left <= here->height) {
+            at = here->previous;
+        } else if (right < here->height) {
+            at = here->end;
+        } else if (right == here->height) {
+            here->end = ledges[here->end].end;
+            ledges[here->end].previous = at;
+        } else if (may_stop && tn_meter_is_spent(skyline->meter)) {
+            return false;
+        } else {
+            skyline->meter->ticks += TICKS_PER_VALLEY;
+            uint64_t key = find_best(skyline, at, here->end);
+            if (key == 0) {
+                here->height = tn_min(left, right);
+                continue;
+            }
+            uint32_t index = INDEX_MASK - (uint32_t)(key & INDEX_MASK);
+            const tn_item *item = &skyline->model->items[index];
+            out_offsets[index] = tn_align_up(here->height, item->alignment);
+            place(skyline, at, item, out_offsets[index]);
+            remove_item(skyline, index);
+        }
+    }
+    return true;
+}

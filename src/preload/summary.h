@@ -1,8 +1,0 @@
-/* What the top process says as it exits. */
-#ifndef TN_PRELOAD_SUMMARY_H
-#define TN_PRELOAD_SUMMARY_H
-
-/* Call once, from the library's constructor. */
-void tn_summary_initialize(void);
-
-#endif

@@ -1,0 +1,95 @@
+#include "tools/cli/flags.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "tools/cli/commands.h"
+
+void tn_complain(const char *command, const char *format, ...) {
+    char message[2048];
+    char escaped[4 * sizeof message];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    (void)fprintf(stderr, "tenure%s%s: %s\n", command == NULL ? "" : " ",
+                  command == NULL ? "" : command, tn_text_escape(message, escaped, sizeof escaped));
+}
+
+static _Noreturn void show_help(const tn_syntax *syntax) {
+    printf("usage: tenure %s [OPTION...] %s\n\n%s\n\n", syntax->command, syntax->operands,
+           syntax->summary);
+    for (const tn_flag *flag = syntax->flags; flag->name != NULL; flag++) {
+        char left[64];
+        (void)snprintf(left, sizeof left, "%s %s", flag->name,
+                       flag->value_name == NULL ? "" : flag->value_name);
+        printf("  %-20s %s\n", left, flag->help);
+    }
+    exit(0);
+}
+
+static void store(const tn_syntax *syntax, const tn_flag *flag, const char *value) {
+    size_t at = 0;
+    if (flag->value_name != NULL && strstr(flag->value_name, "...") != NULL) {
+        while (flag->out_value[at] != NULL) {
+            at++;
+        }
+    }
+    if (at == TN_FLAG_MOST_REPEATS) {
+        tn_complain(syntax->command, "%s may be given %zu times at most", flag->name, at);
+        exit(TN_EXIT_USAGE);
+    }
+    flag->out_value[at] = value;
+}
+
+/* Reads the flag at `arguments[0]` and returns how many arguments it took. */
+static int read_flag(const tn_syntax *syntax, char **arguments) {
+    const char *argument = arguments[0];
+    if (strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0) {
+        show_help(syntax);
+    }
+    size_t length = strcspn(argument, "=");
+    const tn_flag *flag = syntax->flags;
+    while (flag->name != NULL &&
+           (strlen(flag->name) != length || strncmp(flag->name, argument, length) != 0)) {
+        flag++;
+    }
+    bool joined = argument[length] == '=';
+    if (flag->name == NULL) {
+        tn_complain(syntax->command, "unknown option '%s' (see tenure %s --help)", argument,
+                    syntax->command);
+    } else if (flag->value_name == NULL && joined) {
+        tn_complain(syntax->command, "%s takes no value", flag->name);
+    } else if (flag->value_name == NULL || joined) {
+        store(syntax, flag, joined ? argument + length + 1 : flag->name);
+        return 1;
+    } else if (arguments[1] == NULL || strncmp(arguments[1], "--", 2) == 0) {
+        tn_complain(syntax->command, "%s needs a value: %s", flag->name, flag->value_name);
+    } else {
+        store(syntax, flag, arguments[1]);
+        return 2;
+    }
+    exit(TN_EXIT_USAGE);
+}
+
+int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments) {
+    int operand_count = 0;
+    bool flags_ended = false;
+    for (int at = 1; at < count;) {
+        char *argument = arguments[at];
+        if (flags_ended || argument[0] != '-' || argument[1] == '\0') {
+            arguments[operand_count++] = arguments[at++];
+            flags_ended = flags_ended || syntax->stop_at_operand;
+        } else if (strcmp(argument, "--") == 0) {
+            flags_ended = true;
+            at++;
+        } else {
+            at += read_flag(syntax, arguments + at);
+        }
+    }
+    arguments[operand_count] = NULL;
+    return operand_count;
+}

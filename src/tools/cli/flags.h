@@ -1,0 +1,37 @@
+/* Reading a subcommand's flags. */
+#ifndef TN_TOOLS_CLI_FLAGS_H
+#define TN_TOOLS_CLI_FLAGS_H
+
+#include <stdbool.h>
+
+enum {
+    TN_FLAG_MOST_REPEATS = 1024
+};
+
+/* A flag whose value name ends in "..." may be repeated. Its `out_value` is then a zeroed array of
+ * TN_FLAG_MOST_REPEATS + 1, which gets the values in order. */
+typedef struct tn_flag {
+    const char *name;       /* "--limit". NULL ends a table. */
+    const char *value_name; /* "SIZE", or NULL for a switch. */
+    const char *help;
+    const char **out_value; /* Set if the flag is given: to its value, or a switch's own name. */
+} tn_flag;
+
+typedef struct tn_syntax {
+    const char *command;  /* "replay" */
+    const char *operands; /* "TRACE.csv", for the usage line. */
+    const char *summary;
+    const tn_flag *flags;
+    bool stop_at_operand; /* Everything from the first operand on belongs to another program. */
+} tn_syntax;
+
+/* Takes "--name value", "--name=value" and "--". Moves the operands to the front of `arguments`,
+ * ends them with NULL and returns their number. Prints and exits on --help or a bad flag. */
+int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments);
+
+/* Prints "tenure COMMAND: ..." and a newline on standard error, with control characters escaped so
+ * that a user's text stays text. `command` may be NULL. */
+__attribute__((format(printf, 2, 3))) void tn_complain(const char *command, const char *format,
+                                                       ...);
+
+#endif

@@ -1,0 +1,187 @@
+/* Runs the importer, whose first lines state what it takes and gives. */
+#include "tools/cli/plan/onnx.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/arithmetic.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/own_files.h"
+
+#define IMPORTER "tenure/onnx-import/import_model.py"
+
+static const char command[] = "plan";
+
+/* The importer's exit statuses, and ours for a Python that does not start. */
+enum {
+    BAD_MODEL = 10,
+    BAD_DIMENSION = 11,
+    NO_ONNX = 12,
+    NO_PYTHON = -1,
+};
+
+enum {
+    HEADER_LINES = 2
+};
+
+bool tn_onnx_is_model_name(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot != NULL && strcasecmp(dot, ".onnx") == 0;
+}
+
+/* Whatever Python prints goes to standard error, so that it cannot spoil the JSON. */
+static int run_python(const char **arguments) {
+    posix_spawn_file_actions_t actions;
+    if (posix_spawn_file_actions_init(&actions) != 0) {
+        return NO_PYTHON;
+    }
+    /* An inherited SIG_IGN would lose the exit status. */
+    (void)signal(SIGCHLD, SIG_DFL);
+    pid_t child = 0;
+    int status = 0;
+    bool ran =
+        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO) == 0 &&
+        posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ) == 0 &&
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child;
+    posix_spawn_file_actions_destroy(&actions);
+    if (!ran) {
+        return NO_PYTHON;
+    }
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* The Python beside the command comes first: pip put the command into its environment. */
+static int run_a_python_with_onnx(const char **arguments) {
+    char folder[PATH_MAX];
+    char beside[PATH_MAX + sizeof "/python3"];
+    int first = NO_PYTHON;
+    if (tn_own_folder(folder) == TN_OK) {
+        (void)snprintf(beside, sizeof beside, "%s/python3", folder);
+        arguments[0] = beside;
+        first = run_python(arguments);
+    }
+    arguments[0] = "python3";
+    if (first != NO_PYTHON && first != NO_ONNX) {
+        return first;
+    }
+    int second = run_python(arguments);
+    return second == NO_PYTHON ? first : second;
+}
+
+static int run_importer(const char *importer, const char *path, const char *const *bindings,
+                        FILE *table, FILE *notes) {
+    char table_number[16];
+    char notes_number[16];
+    (void)snprintf(table_number, sizeof table_number, "%d", fileno(table));
+    (void)snprintf(notes_number, sizeof notes_number, "%d", fileno(notes));
+    const char *start[] = {NULL, "-B", importer, table_number, notes_number, path};
+    size_t binding_count = 0;
+    while (bindings[binding_count] != NULL) {
+        binding_count++;
+    }
+    const char **arguments = calloc(TN_COUNT_OF(start) + binding_count + 1, sizeof *arguments);
+    if (arguments == NULL) {
+        return NO_PYTHON;
+    }
+    memcpy(arguments, start, sizeof start);
+    memcpy(arguments + TN_COUNT_OF(start), bindings, binding_count * sizeof *bindings);
+    int status = run_a_python_with_onnx(arguments);
+    free(arguments);
+    rewind(table);
+    rewind(notes);
+    return status;
+}
+
+static bool read_notes(FILE *notes, tn_onnx_model *model) {
+    size_t capacity = 0;
+    if (getdelim(&model->notes, &capacity, '\0', notes) < 0) {
+        return false;
+    }
+    size_t count = 1;
+    for (const char *letter = model->notes; *letter != '\0'; letter++) {
+        count += *letter == '\n';
+    }
+    model->lines = calloc(count, sizeof *model->lines);
+    for (char *rest = model->notes; model->lines != NULL && rest != NULL;) {
+        model->lines[model->line_count++] = strsep(&rest, "\n");
+    }
+    return model->lines != NULL;
+}
+
+static const char *line_at(const tn_onnx_model *model, uint64_t index) {
+    return index < model->line_count ? model->lines[index] : "";
+}
+
+static int explain(const char *path, int status, const tn_onnx_model *model) {
+    const char *note = line_at(model, 0);
+    if (status == NO_PYTHON) {
+        tn_complain(command, "reading an ONNX model needs python3 (3.10 or later) in PATH, with "
+                             "the onnx package: python3 -m pip install onnx");
+    } else if (status == NO_ONNX) {
+        tn_complain(command, "reading an ONNX model needs the onnx package: %s -m pip install onnx",
+                    note);
+    } else if (status == BAD_MODEL || status == BAD_DIMENSION) {
+        tn_complain(command, "%s: %s", path, note);
+    } else {
+        tn_complain(command, "%s: the ONNX importer ended with status %d", path, status);
+    }
+    return status == BAD_DIMENSION ? TN_EXIT_USAGE : TN_EXIT_FAILURE;
+}
+
+/* The importer inherits it. */
+static FILE *create_memory_file(void) {
+    int descriptor = memfd_create("tenure-onnx", 0);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    if (descriptor >= 0 && file == NULL) {
+        close(descriptor);
+    }
+    return file;
+}
+
+int tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_model *out_model) {
+    *out_model = (tn_onnx_model){0};
+    char importer[PATH_MAX];
+    if (tn_own_file(TN_DATA_FROM_COMMAND, "../share", IMPORTER, importer) != TN_OK) {
+        tn_complain(command, "%s", tn_status_message());
+        return TN_EXIT_FAILURE;
+    }
+    out_model->table = create_memory_file();
+    FILE *notes = out_model->table == NULL ? NULL : create_memory_file();
+    if (notes == NULL) {
+        tn_complain(command, "cannot make a file for the ONNX importer: %s", strerror(errno));
+        return TN_EXIT_FAILURE;
+    }
+    int status = run_importer(importer, path, bindings, out_model->table, notes);
+    bool has_notes = read_notes(notes, out_model);
+    (void)fclose(notes);
+    if (status != 0 || !has_notes) {
+        return explain(path, status, out_model);
+    }
+    out_model->weight_bytes = strtoull(line_at(out_model, 0), NULL, 10);
+    out_model->step_count = strtoull(line_at(out_model, 1), NULL, 10);
+    return 0;
+}
+
+void tn_onnx_model_destroy(tn_onnx_model *model) {
+    if (model->table != NULL) {
+        (void)fclose(model->table);
+    }
+    free(model->notes);
+    free(model->lines);
+    *model = (tn_onnx_model){0};
+}
+
+const char *tn_onnx_get_step_name(const tn_onnx_model *model, uint64_t step) {
+    return step < model->step_count ? line_at(model, HEADER_LINES + step) : "";
+}
+
+const char *tn_onnx_get_type_name(const tn_onnx_model *model, uint64_t row) {
+    return line_at(model, HEADER_LINES + model->step_count + row);
+}

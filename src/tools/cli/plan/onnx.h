@@ -1,0 +1,32 @@
+/* An ONNX model as input to tenure plan. python/onnx-import reads it, with the onnx package. */
+#ifndef TN_TOOLS_CLI_PLAN_ONNX_H
+#define TN_TOOLS_CLI_PLAN_ONNX_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+typedef struct tn_onnx_model {
+    FILE *table; /* The tensors' lifetimes as CSV, ready to be read. */
+    uint64_t weight_bytes;
+    char *notes; /* Owns the text of the lines. */
+    char **lines;
+    uint64_t line_count;
+    uint64_t step_count;
+} tn_onnx_model;
+
+bool tn_onnx_is_model_name(const char *path);
+
+/* `bindings` are the values of --dim, ended by NULL. Returns zero, or complains and returns the
+ * command's exit status. Destroy the model either way. */
+int tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_model *out_model);
+
+void tn_onnx_model_destroy(tn_onnx_model *model);
+
+/* Such as "Conv 'stem'". */
+const char *tn_onnx_get_step_name(const tn_onnx_model *model, uint64_t step);
+
+/* Such as "float32[8,3,224,224]", for a row of the table. */
+const char *tn_onnx_get_type_name(const tn_onnx_model *model, uint64_t row);
+
+#endif

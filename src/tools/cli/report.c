@@ -1,0 +1,146 @@
+/* tenure report: says whether a recorded program leaks, and where. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/arithmetic.h"
+#include "base/units.h"
+#include "formats/trace/convert.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/output.h"
+#include "tools/report/analysis/report.h"
+
+static const char command[] = "report";
+
+enum {
+    EXIT_GROWTH = 3,
+    LONG_RECORDING_BYTES = 8 << 20, /* About a million events. */
+};
+
+typedef struct request {
+    const char *path;
+    const char *json;
+    const char *csv;
+    const char *page_path;
+    const char *bound;
+    uint64_t bound_bytes;
+} request;
+
+static bool check_request(request *asked) {
+    if (asked->bound != NULL && tn_size_parse(asked->bound, &asked->bound_bytes) != TN_OK) {
+        tn_complain(command, "--fail-on-growth '%s': %s", asked->bound, tn_status_message());
+    } else if (asked->json != NULL && asked->csv != NULL) {
+        tn_complain(command, "--json and --csv both write to standard output: choose one");
+    } else if (asked->page_path != NULL && (tn_output_is_same_file(asked->path, asked->page_path) ||
+                                            tn_trace_is_recording(asked->page_path))) {
+        tn_complain(command, "--html '%s' would overwrite a recording: name a new file",
+                    asked->page_path);
+    } else {
+        return true;
+    }
+    return false;
+}
+
+static bool parse_request(int count, char **arguments, request *out_asked) {
+    *out_asked = (request){0};
+    const tn_flag flags[] = {
+        {"--json", NULL, "print the report as one JSON object", &out_asked->json},
+        {"--html", "FILE", "also write a page that works offline", &out_asked->page_path},
+        {"--csv", NULL, "print the allocations as a trace, not the report", &out_asked->csv},
+        {"--fail-on-growth", "SIZE", "exit with status 3 if more than SIZE keeps growing",
+         &out_asked->bound},
+        {NULL, NULL, NULL, NULL},
+    };
+    const tn_syntax syntax = {
+        .command = command,
+        .operands = "RECORDING",
+        .summary = "Reads a file from tenure run --record. Says what keeps growing, where memory\n"
+                   "went, and who held the peak.",
+        .flags = flags,
+    };
+    int operand_count = tn_flags_parse(&syntax, count, arguments);
+    if (operand_count != 1) {
+        tn_complain(command, "needs one recording, but got %d (%s)", operand_count,
+                    out_asked->csv != NULL && operand_count == 2
+                        ? "--csv prints its table: redirect it with >"
+                        : "see tenure report --help");
+        return false;
+    }
+    out_asked->path = arguments[0];
+    return check_request(out_asked);
+}
+
+/* One line that counts up on a terminal; a few lines in a log. */
+static void show_progress(unsigned percent) {
+    static unsigned shown;
+    if (isatty(STDERR_FILENO)) {
+        fprintf(stderr, "\rtenure report: reading, %u%%%s", percent,
+                percent == 100 ? "\r\033[K" : "");
+    } else if (percent / 20 > shown / 20) {
+        tn_complain(command, "reading, %u%%", percent / 20 * 20);
+    }
+    shown = percent;
+}
+
+static tn_status write_page(void *report, FILE *stream) {
+    return tn_report_write_page(report, stream);
+}
+
+static bool save_page(tn_report *report, const char *path) {
+    tn_status status = tn_output_save(path, write_page, report);
+    if (status != TN_OK) {
+        tn_complain(command, "--html: %s", tn_status_message());
+    }
+    return status == TN_OK;
+}
+
+static tn_status print(const request *asked, tn_report *report) {
+    if (asked->csv != NULL) {
+        return tn_trace_export(report->recording, stdout);
+    }
+    return (asked->json != NULL ? tn_report_write_json : tn_report_write_text)(report, stdout);
+}
+
+static int report_on(const request *asked, tn_recording *recording) {
+    bool is_long = tn_recording_get_info(recording)->size_bytes >= LONG_RECORDING_BYTES;
+    const tn_report_options options = {.for_page = asked->page_path != NULL,
+                                       .on_progress = is_long ? show_progress : NULL};
+    tn_report report;
+    tn_status status = tn_report_make(recording, &options, &report);
+    if (status == TN_OK) {
+        status = print(asked, &report);
+    }
+    int exit_status = TN_EXIT_FAILURE;
+    if (status != TN_OK) {
+        tn_complain(command, "%s: %s", asked->path, tn_status_message());
+    } else if (asked->page_path == NULL || save_page(&report, asked->page_path)) {
+        bool exceeds = asked->bound != NULL && tn_report_exceeds(&report, asked->bound_bytes);
+        exit_status = exceeds ? EXIT_GROWTH : 0;
+    }
+    tn_report_destroy(&report);
+    return exit_status;
+}
+
+int tn_command_report(int count, char **arguments) {
+    request asked;
+    if (!parse_request(count, arguments, &asked)) {
+        return TN_EXIT_USAGE;
+    }
+    tn_recording *recording = NULL;
+    if (tn_recording_open(asked.path, &recording) != TN_OK) {
+        tn_complain(command, "%s: %s", asked.path, tn_status_message());
+        return TN_EXIT_FAILURE;
+    }
+    int exit_status = report_on(&asked, recording);
+    const char *warning =
+        asked.csv != NULL ? tn_trace_get_gaps(recording) : tn_recording_get_warning(recording);
+    (void)fflush(stdout);
+    if (exit_status != TN_EXIT_FAILURE && warning != NULL) {
+        tn_complain(command, "%s: warning: %s", asked.path, warning);
+    }
+    if (exit_status == EXIT_GROWTH) {
+        tn_complain(command, "growth passes --fail-on-growth %s", asked.bound);
+    }
+    tn_recording_close(recording);
+    return exit_status;
+}

@@ -1,0 +1,207 @@
+/* tenure run: sets the environment up and becomes the program. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/hooks/opencl/names.h"
+#include "base/units.h"
+#include "formats/live/settings.h"
+#include "memory/check/mode.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+#include "tools/cli/own_files.h"
+#include "tools/cli/program.h"
+#include "tools/collect/collector.h"
+
+#define PRELOAD_NAME "libtenure-preload.so"
+
+/* As a shell's, and as env's for a failure of its own. */
+enum {
+    EXIT_CANNOT_START = 125,
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127
+};
+
+static _Noreturn void fail_for_memory(void) {
+    tn_complain("run", "no memory for the program's environment");
+    exit(EXIT_CANNOT_START);
+}
+
+static void set_variable(const char *name, const char *value) {
+    if (setenv(name, value, 1) != 0) {
+        fail_for_memory();
+    }
+}
+
+static void put_first(const char *name, const char *entry) {
+    const char *old = getenv(name);
+    size_t length = strlen(entry);
+    if (old != NULL && strncmp(old, entry, length) == 0 && strchr(":", old[length]) != NULL) {
+        return;
+    }
+    bool has_old = old != NULL && old[0] != '\0';
+    char *list = NULL;
+    if (asprintf(&list, "%s%s%s", entry, has_old ? ":" : "", has_old ? old : "") < 0) {
+        fail_for_memory();
+    }
+    set_variable(name, list);
+    free(list);
+}
+
+static void find_own_file(const char *installed_folder, const char *built_folder, const char *name,
+                          char path[PATH_MAX]) {
+    if (tn_own_file(installed_folder, built_folder, name, path) != TN_OK) {
+        tn_complain("run", "%s", tn_status_message());
+    } else if (strchr(path, ':') != NULL) {
+        tn_complain("run", "cannot use %s: a search path cannot hold a colon; move Tenure", path);
+    } else {
+        return;
+    }
+    exit(EXIT_CANNOT_START);
+}
+
+static void preload(void) {
+    char path[PATH_MAX];
+    find_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", PRELOAD_NAME, path);
+    if (strchr(path, ' ') == NULL) {
+        put_first("LD_PRELOAD", path);
+        return;
+    }
+    /* The loader splits LD_PRELOAD at spaces, but not its search path. */
+    *strrchr(path, '/') = '\0';
+    put_first("LD_LIBRARY_PATH", path);
+    put_first("LD_PRELOAD", PRELOAD_NAME);
+}
+
+/* The layer that is listed first lies next to the driver, so it sees other layers' objects too. */
+static void add_opencl_layer(bool is_recording) {
+#ifndef TN_HAVE_OPENCL_LAYER
+    tn_complain("run", "this build has no --opencl: rebuild with -DTENURE_OPENCL=ON");
+    exit(EXIT_CANNOT_START);
+#endif
+    char path[PATH_MAX];
+    find_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", TN_OPENCL_LAYER_NAME, path);
+    put_first(TN_OPENCL_LAYERS_VARIABLE, path);
+    const char *layers = getenv(TN_OPENCL_LAYERS_VARIABLE);
+    set_variable(TN_OPENCL_LAYERS_COPY_VARIABLE, layers != NULL ? layers : path);
+    if (!is_recording) {
+        set_variable(TN_OPENCL_LISTS_VARIABLE, "1");
+    }
+}
+
+static void pass_setting(const char *flag, const char *variable, const char *text) {
+    tn_settings settings = TN_DEFAULT_SETTINGS;
+    if (text == NULL) {
+        return;
+    }
+    if (tn_settings_apply(&settings, variable, text) != TN_OK) {
+        tn_complain("run", "%s '%s': %s", flag, text, tn_status_message());
+        exit(TN_EXIT_USAGE);
+    }
+    set_variable(variable, text);
+}
+
+static uint64_t parse_record_max(const char *text, const char *path) {
+    uint64_t most_bytes = TN_DEFAULT_RECORD_MAX_BYTES;
+    if (text != NULL && path == NULL) {
+        tn_complain("run", "--record-max needs --record FILE");
+    } else if (text != NULL && tn_size_parse(text, &most_bytes) != TN_OK) {
+        tn_complain("run", "--record-max '%s': %s", text, tn_status_message());
+    } else if (most_bytes < TN_LEAST_RECORD_MAX_BYTES) {
+        tn_complain("run", "--record-max '%s': the least is %s", text,
+                    TN_SIZE(TN_LEAST_RECORD_MAX_BYTES));
+    } else {
+        return most_bytes;
+    }
+    exit(TN_EXIT_USAGE);
+}
+
+static void start_recording(const char *path, uint64_t most_bytes) {
+    tn_collector_key key;
+    tn_status status = tn_collector_launch(path, most_bytes, key);
+    if (status == TN_OK) {
+        set_variable(TN_COLLECTOR_VARIABLE, key);
+        return;
+    }
+    bool goes_on = status == TN_LIMIT_EXCEEDED;
+    tn_complain("run", "cannot record in '%s': %s%s", path, tn_status_message(),
+                goes_on ? "; the program runs without a recording" : "");
+    if (!goes_on) {
+        exit(EXIT_CANNOT_START);
+    }
+}
+
+static int become(char **command) {
+    char own_id[16];
+    (void)snprintf(own_id, sizeof own_id, "%d", getpid());
+    set_variable(TN_TOP_PROCESS_VARIABLE, own_id);
+    tn_program_warn_if_out_of_reach(command[0]);
+    execvp(command[0], command);
+    if (errno == ENOENT && !tn_program_exists(command[0])) {
+        tn_complain("run", "%s: command not found", command[0]);
+        return EXIT_NOT_FOUND;
+    }
+    tn_complain("run", "cannot run %s: %s", command[0],
+                errno == ENOENT ? "its interpreter is missing" : strerror(errno));
+    return EXIT_NOT_EXECUTABLE;
+}
+
+int tn_command_run(int count, char **arguments) {
+    const char *limit = NULL;
+    const char *keep = NULL;
+    const char *no_huge_pages = NULL;
+    const char *no_ort_arena = NULL;
+    const char *quiet = NULL;
+    const char *check = NULL;
+    const char *opencl = NULL;
+    const char *record = NULL;
+    const char *record_max = NULL;
+    const tn_flag flags[] = {
+        {"--limit", "SIZE|auto", "bound each process's pool, or follow the cgroup's room", &limit},
+        {"--keep", "DURATION", "keep idle memory this long, or 'forever' (default: about 1s)",
+         &keep},
+        {"--record", "FILE", "record large allocations and their stacks, for tenure report",
+         &record},
+        {"--record-max", "SIZE", "thin the recording to stay within this size (default: 128M)",
+         &record_max},
+        {"--no-huge-pages", NULL, "never ask for transparent huge pages", &no_huge_pages},
+        {"--no-ort-arena", NULL, "turn off ONNX Runtime's CPU arena in Python", &no_ort_arena},
+        {"--check", NULL, "catch overruns, uses after free and double frees; slower", &check},
+        {"--opencl", NULL, "count OpenCL buffers, events, kernels, programs and queues", &opencl},
+        {"--quiet", NULL, "print no summary at exit", &quiet},
+        {0},
+    };
+    const tn_syntax syntax = {"run", "-- COMMAND [ARGUMENT...]",
+                              "Runs a program, and its children, with large allocations served "
+                              "from Tenure's pool.",
+                              flags, true};
+    if (tn_flags_parse(&syntax, count, arguments) == 0) {
+        tn_complain("run", "no command to run (example: tenure run -- python serve.py)");
+        return TN_EXIT_USAGE;
+    }
+    uint64_t record_max_bytes = parse_record_max(record_max, record);
+    pass_setting("--limit", TN_LIMIT_VARIABLE, limit);
+    pass_setting("--keep", TN_KEEP_VARIABLE, keep);
+    pass_setting("--no-huge-pages", TN_HUGE_PAGES_VARIABLE, no_huge_pages == NULL ? NULL : "0");
+    pass_setting("--quiet", TN_QUIET_VARIABLE, quiet == NULL ? NULL : "1");
+    if (no_ort_arena != NULL) {
+        char path[PATH_MAX];
+        find_own_file(TN_DATA_FROM_COMMAND, "../share", TN_NO_ORT_ARENA_FOLDER, path);
+        put_first("PYTHONPATH", path);
+    }
+    if (check != NULL) {
+        set_variable(TN_CHECK_VARIABLE, "1");
+    }
+    if (opencl != NULL) {
+        add_opencl_layer(record != NULL);
+    }
+    preload();
+    /* A mistyped command must not displace the last run's recording. */
+    if (record != NULL && tn_program_exists(arguments[0])) {
+        start_recording(record, record_max_bytes);
+    }
+    return become(arguments);
+}

@@ -1,0 +1,115 @@
+/* tenure serve: offers this machine's devices and functions to RPC clients until it is stopped. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/arithmetic.h"
+#include "base/os/cgroup.h"
+#include "base/units.h"
+#include "memory/wire/greeting.h"
+#include "tenure/device.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/flags.h"
+#include "tools/serve/server.h"
+
+enum {
+    SPARE_DIVISOR = 8
+};
+
+static const char command[] = "serve";
+static tn_server *running;
+
+static void stop(int signal_number) {
+    (void)signal_number;
+    tn_server_stop(running); // NOLINT(bugprone-signal-handler,cert-sig30-c): it is signal-safe.
+}
+
+static void handle_stops(void (*handler)(int)) {
+    struct sigaction action = {.sa_handler = handler};
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+}
+
+static void report(const char *client, const char *reason) {
+    tn_complain(command, "dropped %s: %s", client, reason);
+}
+
+/* Every allocation is written at once, so a client could otherwise have the server killed. */
+static uint64_t find_host_room(void) {
+    tn_device *host = NULL;
+    tn_device_info info = {.struct_size = sizeof info};
+    tn_cgroup_room room;
+    bool is_known =
+        tn_device_open("host", &host) == TN_OK && tn_device_get_info(host, &info) == TN_OK;
+    tn_device_release(host);
+    uint64_t free_bytes = is_known ? info.free_bytes : UINT64_MAX;
+    if (tn_cgroup_read(NULL, &room) && room.limit_bytes != UINT64_MAX) {
+        free_bytes = tn_min(free_bytes, room.free_bytes);
+    }
+    return tn_max(free_bytes - free_bytes / SPARE_DIVISOR, 1);
+}
+
+static bool read_options(int count, char **arguments, tn_server_options *options) {
+    const char *port = "9090";
+    const char *limit = NULL;
+    const tn_flag flags[] = {
+        {"--host", "ADDR", "listen here (default 127.0.0.1); all but loopback needs a key",
+         &options->host},
+        {"--port", "N", "listen on this port (default 9090); 0 picks a free one", &port},
+        {"--key", "KEY", "admit whoever gives this (default $TENURE_RPC_KEY); with none, only you",
+         &options->key},
+        {"--limit", "SIZE", "let all clients together hold this much on each device", &limit},
+        {NULL, NULL, NULL, NULL},
+    };
+    const tn_syntax syntax = {
+        .command = command,
+        .operands = "",
+        .summary = "Serves this machine's devices and functions in TVM's RPC protocol, which is "
+                   "not encrypted.",
+        .flags = flags,
+    };
+    if (tn_flags_parse(&syntax, count, arguments) != 0) {
+        tn_complain(command, "unexpected argument '%s'", arguments[0]);
+    } else if (!tn_port_parse(port, strlen(port), &options->port)) {
+        tn_complain(command, "--port '%s' is not a number from 0 to 65535", port);
+    } else if (limit != NULL && tn_size_parse(limit, &options->limit_bytes) != TN_OK) {
+        tn_complain(command, "--limit '%s': %s", limit, tn_status_message());
+    } else if (limit != NULL && options->limit_bytes == 0) {
+        tn_complain(command, "--limit '%s' allows nothing: leave it out for the default", limit);
+    } else {
+        options->host_limit_bytes = limit == NULL ? find_host_room() : 0;
+        return true;
+    }
+    return false;
+}
+
+/* Every user can read a command line, so the key moves out of it. */
+static void hide_key(tn_server_options *options) {
+    static char key[TN_LONGEST_KEY_BYTES + 2]; /* One that is too long stays so. */
+    if (options->key != NULL) {
+        (void)snprintf(key, sizeof key, "%s", options->key);
+        memset((char *)options->key, 0, strlen(options->key));
+        options->key = key;
+    }
+}
+
+int tn_command_serve(int count, char **arguments) {
+    tn_server_options options = {.report = report};
+    if (!read_options(count, arguments, &options)) {
+        return TN_EXIT_USAGE;
+    }
+    hide_key(&options);
+    tn_status status = tn_server_create(&options, &running);
+    if (status != TN_OK) {
+        tn_complain(command, "%s", tn_status_message());
+        return status == TN_INVALID_ARGUMENT ? TN_EXIT_USAGE : TN_EXIT_FAILURE;
+    }
+    handle_stops(stop);
+    (void)signal(SIGPIPE, SIG_IGN);
+    printf("listening on %s\n", tn_server_get_address(running).text);
+    (void)fflush(stdout);
+    tn_server_run(running);
+    handle_stops(SIG_IGN);
+    tn_server_destroy(running);
+    return 0;
+}

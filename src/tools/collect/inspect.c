@@ -1,0 +1,85 @@
+#include "tools/collect/inspect.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct relation {
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t depth;
+} relation;
+
+typedef TN_VECTOR(relation) relation_list;
+
+static tn_status list_processes(relation_list *all) {
+    DIR *folder = opendir("/proc");
+    if (folder == NULL) {
+        return tn_fail(TN_IO_ERROR, "cannot list /proc: %s", strerror(errno));
+    }
+    tn_status status = TN_OK;
+    for (tn_probe probe; status == TN_OK && tn_probe_next(folder, &probe);) {
+        if ((status = tn_vector_extend(all)) == TN_OK) {
+            *tn_vector_last(all) = (relation){probe.pid, probe.parent_pid, 0};
+        }
+    }
+    closedir(folder);
+    return status;
+}
+
+/* A process that has ended meanwhile is left out. */
+static tn_status add_process(relation place, tn_inspected_list *processes) {
+    TN_TRY(tn_vector_extend(processes));
+    tn_inspected *process = tn_vector_last(processes);
+    tn_probe probe = tn_probe_make(place.pid);
+    process->pid = place.pid;
+    process->parent_pid = place.parent_pid;
+    process->depth = place.depth;
+    tn_probe_command(&probe, process->command);
+    tn_pool_spans spans = {0};
+    process->status = tn_inspect_pool(&probe, process, &spans);
+    if (process->status != TN_OK) {
+        (void)snprintf(process->problem, sizeof process->problem, "%s", tn_status_message());
+    }
+    process->shared_bytes = tn_probe_survey(&probe, &spans, &process->sample);
+    processes->count -= !tn_probe_sample(&probe, &process->sample);
+    return TN_OK;
+}
+
+/* Moves the processes that match from `all` to the top of `waiting`, the lowest id last. */
+static tn_status take(relation_list *all, relation_list *waiting, uint32_t pid, uint32_t depth) {
+    for (uint32_t i = all->count; i-- > 0;) {
+        relation *each = &all->items[i];
+        if (each->pid != 0 && (depth == 0 ? each->pid : each->parent_pid) == pid) {
+            TN_TRY(tn_vector_extend(waiting));
+            *tn_vector_last(waiting) = (relation){each->pid, each->parent_pid, depth};
+            each->pid = 0;
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status walk(uint32_t pid, relation_list *all, relation_list *waiting,
+                      tn_inspected_list *processes) {
+    TN_TRY(list_processes(all));
+    TN_TRY(take(all, waiting, pid, 0));
+    while (waiting->count > 0) {
+        relation place = waiting->items[--waiting->count];
+        TN_TRY(add_process(place, processes));
+        TN_TRY(take(all, waiting, place.pid, place.depth + 1));
+    }
+    return processes->count > 0
+               ? TN_OK
+               : tn_fail(TN_INVALID_ARGUMENT, "no running process has the id %" PRIu32, pid);
+}
+
+tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_processes) {
+    relation_list all = {0};
+    relation_list waiting = {0};
+    *out_processes = (tn_inspected_list){0};
+    tn_status status = walk(pid, &all, &waiting, out_processes);
+    free(all.items);
+    free(waiting.items);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* The pools of running processes, read from outside them. */
+#ifndef TN_TOOLS_COLLECT_INSPECT_H
+#define TN_TOOLS_COLLECT_INSPECT_H
+
+#include "base/containers/vector.h"
+#include "tools/collect/probe.h"
+
+typedef struct tn_inspected {
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t depth; /* Below the first process. */
+    char command[TN_RECORDING_MOST_TEXT_BYTES];
+    /* TN_OK if the pool was read, TN_UNAVAILABLE if there is none. Otherwise `problem` says more.
+     */
+    tn_status status;
+    char problem[TN_MESSAGE_BYTES];
+    tn_sample sample;
+    /* The part of the pool's resident bytes that others account for, as it shares them by fork. */
+    uint64_t shared_bytes;
+    uint64_t peak_held_bytes;
+    uint64_t peak_live_bytes;
+    uint64_t allocation_count;
+    uint64_t limit_bytes; /* UINT64_MAX for none. */
+} tn_inspected;
+
+typedef TN_VECTOR(tn_inspected) tn_inspected_list;
+
+/* Lists a process and its descendants, each before its children. The caller frees the items, even
+ * after a failure. */
+TN_MUST_CHECK tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_processes);
+
+/* In inspect_pool.c. Sets the pool's figures, and gives its addresses. */
+TN_MUST_CHECK tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process,
+                                        tn_pool_spans *out_spans);
+
+#endif

@@ -1,0 +1,150 @@
+#include "tools/collect/probe.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/arithmetic.h"
+#include "base/os/os.h"
+#include "formats/recording/command.h"
+#include "tools/collect/stat.h"
+
+FILE *tn_probe_open_stream(const tn_probe *probe, const char *name) {
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%" PRIu32 "/%s", probe->pid, name);
+    return fopen(path, "re");
+}
+
+/* Reads the start of one of the process's files, and ends it with a zero. Returns its length. */
+static size_t read_file(const tn_probe *probe, const char *name, char *text, size_t capacity) {
+    FILE *stream = tn_probe_open_stream(probe, name);
+    ssize_t count = stream == NULL ? 0 : read(fileno(stream), text, capacity - 1);
+    if (stream != NULL) {
+        (void)fclose(stream);
+    }
+    size_t length = count < 0 ? 0 : (size_t)count;
+    text[length] = '\0';
+    return length;
+}
+
+tn_probe tn_probe_make(uint32_t pid) {
+    char stat[TN_STAT_BYTES];
+    tn_probe probe = {.pid = pid};
+    read_file(&probe, "stat", stat, sizeof stat);
+    probe.parent_pid = (uint32_t)tn_stat_number(stat, TN_STAT_PARENT);
+    probe.start_ticks = tn_stat_number(stat, TN_STAT_START_TICKS);
+    return probe;
+}
+
+bool tn_probe_next(DIR *processes, tn_probe *out_probe) {
+    for (struct dirent *entry; (entry = readdir(processes)) != NULL;) {
+        uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        if (pid != 0 && pid != (uint32_t)getpid()) {
+            *out_probe = tn_probe_make(pid);
+            return true;
+        }
+    }
+    return false;
+}
+
+void tn_probe_command(const tn_probe *probe, char out_command[TN_RECORDING_MOST_TEXT_BYTES]) {
+    char line[TN_RECORDING_MOST_TEXT_BYTES];
+    tn_command_redact(line, read_file(probe, "cmdline", line, sizeof line), '\0', out_command);
+}
+
+static tn_presence read_presence(const tn_probe *probe, char stat[TN_STAT_BYTES]) {
+    if (read_file(probe, "stat", stat, TN_STAT_BYTES) == 0 ||
+        tn_stat_number(stat, TN_STAT_START_TICKS) != probe->start_ticks) {
+        return TN_GONE;
+    }
+    /* The first thread may have ended while others go on. */
+    char state = *tn_stat_find(stat, TN_STAT_STATE);
+    if ((state == 'Z' || state == 'X') && tn_stat_number(stat, TN_STAT_THREADS) <= 1) {
+        return TN_GONE;
+    }
+    uint64_t image = tn_stat_image(stat);
+    return image != 0 && probe->image != 0 && image != probe->image ? TN_REPLACED : TN_PRESENT;
+}
+
+tn_presence tn_probe_presence(const tn_probe *probe) {
+    char stat[TN_STAT_BYTES];
+    return read_presence(probe, stat);
+}
+
+/* Says that what was read of the process before this call was whole, and its own. */
+static bool has_memory(const tn_probe *probe, char stat[TN_STAT_BYTES]) {
+    return read_presence(probe, stat) == TN_PRESENT &&
+           tn_stat_number(stat, TN_STAT_MAPPED_BYTES) != 0;
+}
+
+bool tn_probe_sample(const tn_probe *probe, tn_sample *sample) {
+    char text[TN_STAT_BYTES];
+    read_file(probe, "statm", text, sizeof text);
+    char *at = text + strcspn(text, " ");
+    uint64_t resident_count = strtoull(at, &at, 10);
+    uint64_t shared_count = strtoull(at, &at, 10);
+    sample->resident_bytes = resident_count * tn_os_page_bytes();
+    sample->anonymous_bytes = tn_excess(resident_count, shared_count) * tn_os_page_bytes();
+    bool is_whole = has_memory(probe, text);
+    uint64_t ticks =
+        tn_stat_number(text, TN_STAT_USER_TICKS) + tn_stat_number(text, TN_STAT_SYSTEM_TICKS);
+    sample->processor_ns = ticks * (1000 * TN_NS_PER_MS / (uint64_t)sysconf(_SC_CLK_TCK));
+    return is_whole;
+}
+
+/* The kernel may merge a mapping of the pool's with a neighbour, and then it counts as the pool's.
+ */
+static bool touches_pool(const tn_pool_spans *pool, uint64_t start, uint64_t end) {
+    for (uint64_t i = tn_min(pool->count, TN_MOST_POOL_SPANS); i-- > 0;) {
+        if (start < pool->items[i].end && end > pool->items[i].start) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint64_t bytes_of(const char *line, const char *key) {
+    return strncmp(line, key, strlen(key)) == 0 ? strtoull(line + strlen(key), NULL, 10) * TN_KIB
+                                                : 0;
+}
+
+uint64_t tn_probe_survey(const tn_probe *probe, const tn_pool_spans *pool, tn_sample *sample) {
+    FILE *stream = tn_probe_open_stream(probe, "smaps");
+    if (stream == NULL) {
+        return 0;
+    }
+    uint64_t outside_bytes = 0;
+    uint64_t proportional_bytes = 0;
+    uint64_t shared_bytes = 0;
+    bool is_pool = false;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, stream) > 0;) {
+        if (line[0] < 'A' || line[0] > 'Z') {
+            char *dash = NULL;
+            uint64_t start = strtoull(line, &dash, 16);
+            is_pool = *dash == '-' && touches_pool(pool, start, strtoull(dash + 1, NULL, 16));
+        } else if (is_pool) {
+            shared_bytes += bytes_of(line, "Rss:") - bytes_of(line, "Pss:");
+        } else {
+            outside_bytes += bytes_of(line, "Anonymous:");
+        }
+        proportional_bytes += bytes_of(line, "Pss:");
+    }
+    free(line);
+    (void)fclose(stream);
+    /* The list breaks off without an error if the process ends meanwhile. */
+    char stat[TN_STAT_BYTES];
+    if (!has_memory(probe, stat)) {
+        return 0;
+    }
+    sample->outside_bytes = outside_bytes;
+    sample->proportional_bytes = proportional_bytes;
+    return shared_bytes;
+}
+
+void tn_sample_divide(tn_sample *sample, uint64_t cached_bytes) {
+    sample->held_bytes = tn_max(sample->held_bytes, sample->live_bytes);
+    sample->cached_bytes = tn_min(cached_bytes, sample->held_bytes - sample->live_bytes);
+    sample->stranded_bytes = sample->held_bytes - sample->live_bytes - sample->cached_bytes;
+}

@@ -1,0 +1,48 @@
+/* Looking at another process through /proc. A probe keeps no descriptor, so any number of processes
+ * can be followed under any ulimit -n. */
+#ifndef TN_TOOLS_COLLECT_PROBE_H
+#define TN_TOOLS_COLLECT_PROBE_H
+
+#include <dirent.h>
+#include <stdio.h>
+
+#include "formats/live/channel.h"
+
+typedef struct tn_probe {
+    uint32_t pid;
+    uint32_t parent_pid;  /* When the probe was made. */
+    uint64_t start_ticks; /* Tells it from a later process with the same id. */
+    uint64_t image;       /* Of the program that it should be running, or zero for any. */
+} tn_probe;
+
+typedef enum tn_presence {
+    TN_PRESENT,
+    TN_REPLACED, /* It has called exec. */
+    TN_GONE,     /* Its children have passed to another parent. */
+} tn_presence;
+
+tn_probe tn_probe_make(uint32_t pid);
+
+/* Goes through an open /proc, passing over the caller. False at the end. */
+bool tn_probe_next(DIR *processes, tn_probe *out_probe);
+
+tn_presence tn_probe_presence(const tn_probe *probe);
+
+/* Sets the resident and anonymous bytes and the processor time. False if the process has let go of
+ * its memory, or called exec. */
+bool tn_probe_sample(const tn_probe *probe, tn_sample *sample);
+
+/* Sets the outside and proportional bytes, if it can. Returns the part of the pool's resident bytes
+ * that other processes account for. The kernel walks all of the process's page tables for this. */
+uint64_t tn_probe_survey(const tn_probe *probe, const tn_pool_spans *pool, tn_sample *sample);
+
+/* As tn_command_redact gives it. Empty if the process has gone. */
+void tn_probe_command(const tn_probe *probe, char out_command[TN_RECORDING_MOST_TEXT_BYTES]);
+
+/* One of the process's files, or NULL with errno set. */
+FILE *tn_probe_open_stream(const tn_probe *probe, const char *name);
+
+/* Fills in the cached and stranded bytes, so that the three parts make up what is held. */
+void tn_sample_divide(tn_sample *sample, uint64_t cached_bytes);
+
+#endif

@@ -1,0 +1,244 @@
+/* The report for a terminal. */
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/arithmetic.h"
+#include "base/text.h"
+#include "tools/report/wording.h"
+
+enum {
+    MOST_GROWING = 10,
+    MOST_ROWS = 8,
+    MOST_CALLERS = 4,
+    MOST_NAME_CHARACTERS = 100,
+    MOST_PATH_CHARACTERS = 400,
+};
+
+typedef struct printer {
+    tn_report *report;
+    FILE *stream;
+    char folder[4096]; /* The working one; paths under it are shown from there. */
+    tn_call_path path;
+} printer;
+
+static const tn_place *place_at(const printer *out, uint32_t position) {
+    return &out->report->sites.places.items[out->path.places[position]];
+}
+
+static const char *shorten(const printer *out, const char *path) {
+    const char *packages = strstr(path, "-packages/");
+    if (packages != NULL) {
+        return packages + strlen("-packages/");
+    }
+    size_t length = strlen(out->folder);
+    bool is_under = length > 1 && strncmp(path, out->folder, length) == 0 && path[length] == '/';
+    return is_under ? path + length + 1 : path;
+}
+
+static void print_place(const printer *out, const char *before, const tn_place *place) {
+    fputs(before, out->stream);
+    if (place->file[0] != '\0') {
+        tn_text_print(out->stream, shorten(out, place->file), MOST_PATH_CHARACTERS);
+        fprintf(out->stream, ":%" PRIu32, place->line);
+    } else {
+        tn_text_print(out->stream, shorten(out, place->module), MOST_PATH_CHARACTERS);
+        fprintf(out->stream, "+0x%" PRIx64, place->address);
+    }
+    if (place->function[0] != '\0') {
+        fputs(" in ", out->stream);
+        tn_text_print(out->stream, place->function, MOST_NAME_CHARACTERS);
+    }
+    fputc('\n', out->stream);
+}
+
+/* Ends the current line with the user's own, and leaves the stack in `out->path`. */
+static tn_status print_owner(printer *out, uint32_t stack) {
+    TN_TRY(tn_sites_expand(&out->report->sites, stack, &out->path));
+    if (out->path.count == 0) {
+        fputs("(no stack)\n", out->stream);
+    } else {
+        print_place(out, "", place_at(out, out->path.own));
+    }
+    return TN_OK;
+}
+
+static void print_context(const printer *out) {
+    const tn_place *own = place_at(out, out->path.own);
+    tn_phrase source = tn_read_source(out->report, own);
+    if (source.text[0] != '\0') {
+        fputs("         ", out->stream);
+        tn_text_print(out->stream, source.text, MOST_NAME_CHARACTERS);
+        fputc('\n', out->stream);
+    }
+    for (uint32_t i = 0; i < out->path.own; i++) {
+        if (place_at(out, i)->is_python) {
+            print_place(out, "     by   ", place_at(out, i));
+            break;
+        }
+    }
+    uint32_t shown = 0;
+    for (uint32_t i = out->path.own + 1; i < out->path.count && shown < MOST_CALLERS; i++) {
+        if (tn_place_is_users(place_at(out, i)) == tn_place_is_users(own) &&
+            strcmp(place_at(out, i)->function, "_start") != 0) {
+            print_place(out, "     from ", place_at(out, i));
+            shown++;
+        }
+    }
+}
+
+static void print_rest(const printer *out, uint32_t count, uint32_t most) {
+    if (count > most) {
+        fprintf(out->stream, "  and %" PRIu32 " more (see --json)\n", count - most);
+    }
+}
+
+static tn_status print_growing(printer *out) {
+    const tn_report *report = out->report;
+    for (uint32_t i = 0; i < tn_min(report->growing.count, MOST_GROWING); i++) {
+        const tn_finding *finding = &report->growing.items[i];
+        fprintf(out->stream, "\n%3" PRIu32 ". %s, %s", i + 1, tn_say_amount(finding).text,
+                tn_say_rate(finding).text);
+        if (report->processes.count > 1) {
+            fprintf(out->stream, ", in process %" PRIu32,
+                    report->processes.items[finding->process].pid);
+        }
+        if (finding->process_count > 1) {
+            fprintf(out->stream, " and %" PRIu32 " more", finding->process_count - 1);
+        }
+        if (finding->kind == TN_KIND_OUTSIDE) {
+            fputs("\n     Tenure has no stacks for these: try tracemalloc or heaptrack.\n",
+                  out->stream);
+            continue;
+        }
+        fputs("\n     at   ", out->stream);
+        TN_TRY(print_owner(out, finding->stack));
+        if (out->path.count > 0) {
+            print_context(out);
+        }
+    }
+    print_rest(out, report->growing.count, MOST_GROWING);
+    return TN_OK;
+}
+
+static void print_split(const printer *out) {
+    const tn_split *peak = &out->report->at_peak;
+    const tn_split *end = &out->report->at_end;
+    const struct {
+        const char *name;
+        uint64_t peak_bytes;
+        uint64_t end_bytes;
+        const char *meaning;
+    } rows[] = {
+        {"live", peak->live_bytes, end->live_bytes, "requested and not yet freed"},
+        {"cached", peak->cached_bytes, end->cached_bytes, "free pages, which go back when idle"},
+        {"stranded", peak->stranded_bytes, end->stranded_bytes, "gaps beside live blocks"},
+        {"not ours", peak->outside_bytes, end->outside_bytes,
+         "code, files, small objects, other allocators"},
+        {"resident", peak->resident_bytes, end->resident_bytes, "in all, less untouched pages"},
+    };
+    fprintf(out->stream, "\n%-10s %11s %11s\n", "Memory", "at the peak", "at the end");
+    for (size_t i = 0; i < TN_COUNT_OF(rows); i++) {
+        fprintf(out->stream, "  %-8s %11s %11s   %s\n", rows[i].name, TN_SIZE(rows[i].peak_bytes),
+                TN_SIZE(rows[i].end_bytes), rows[i].meaning);
+    }
+}
+
+static tn_status print_peak(printer *out) {
+    const tn_holders *holders = &out->report->peak_holders;
+    uint64_t live_bytes = out->report->at_peak.live_bytes;
+    if (holders->owner_count == 0) {
+        fputs("\nThe pool served no request.\n", out->stream);
+        return TN_OK;
+    }
+    fprintf(out->stream, "\nWho held the peak, at %s\n", TN_TIME(out->report->at_peak.time_us));
+    uint64_t rest_bytes = live_bytes;
+    for (uint32_t i = 0; i < tn_min(holders->owner_count, MOST_ROWS); i++) {
+        const tn_owner *owner = &holders->owners[i];
+        if (i > 0 && owner->total.size_bytes < live_bytes / 100) {
+            break;
+        }
+        rest_bytes -= owner->total.size_bytes;
+        fprintf(out->stream, "  %8s %3.0f%%  ", TN_SIZE(owner->total.size_bytes),
+                100.0 * (double)owner->total.size_bytes / (double)live_bytes);
+        TN_TRY(print_owner(out, owner->stacks[0].holder));
+    }
+    if (rest_bytes > 0) {
+        fprintf(out->stream, "  %8s %3.0f%%  others\n", TN_SIZE(rest_bytes),
+                100.0 * (double)rest_bytes / (double)live_bytes);
+    }
+    return TN_OK;
+}
+
+static tn_status print_list(printer *out, const char *title, const tn_findings *list) {
+    if (list->count > 0) {
+        fprintf(out->stream, "\n%s\n", title);
+    }
+    for (uint32_t i = 0; i < tn_min(list->count, MOST_ROWS); i++) {
+        const tn_finding *finding = &list->items[i];
+        fprintf(out->stream, "  %s", tn_say_amount(finding).text);
+        if (finding->trend.kind == TN_TREND_LEVELLED) {
+            fprintf(out->stream, " by %s", TN_TIME(finding->trend.last_us));
+        }
+        fputs(": ", out->stream);
+        TN_TRY(print_owner(out, finding->stack));
+    }
+    print_rest(out, list->count, MOST_ROWS);
+    return TN_OK;
+}
+
+static void print_objects(const printer *out) {
+    const char *heading = "\n                        made    at most       left\n";
+    for (unsigned kind = TN_OBJECT_BLOCK + 1; kind < TN_OBJECT_KIND_COUNT; kind++) {
+        const tn_object_totals *totals = &out->report->objects[kind];
+        if (totals->made_count == 0) {
+            continue;
+        }
+        fprintf(out->stream, "%s%-17s %10" PRIu64 " %10" PRIu64 " %10" PRIu64 "\n", heading,
+                tn_words_of_kind[kind].plural, totals->made_count, totals->peak_count,
+                totals->left_count);
+        heading = "";
+        if (tn_kind_has_size(kind)) {
+            fprintf(out->stream, "%-28s %10s %10s\n", "  their bytes", TN_SIZE(totals->peak_bytes),
+                    TN_SIZE(totals->left_bytes));
+        }
+    }
+}
+
+static void print_processes(const printer *out) {
+    uint32_t count = out->report->processes.count;
+    fputs("\nProcess    ran for   peak live  peak resident  command\n", out->stream);
+    for (uint32_t i = 0; i < tn_min(count, MOST_ROWS); i++) {
+        const tn_process *process = &out->report->processes.items[out->report->ranking.items[i]];
+        fprintf(out->stream, "  %-7" PRIu32 " %8s %11s %14s  ", process->pid,
+                TN_TIME(process->end_us - process->start_us), TN_SIZE(process->peak_live_bytes),
+                TN_SIZE(process->peak_resident_bytes));
+        tn_text_print(out->stream, process->command, 50);
+        fputc('\n', out->stream);
+    }
+    print_rest(out, count, MOST_ROWS);
+}
+
+tn_status tn_report_write_text(tn_report *report, FILE *stream) {
+    printer out = {.report = report, .stream = stream};
+    if (getcwd(out.folder, sizeof out.folder) == NULL) {
+        out.folder[0] = '\0';
+    }
+    tn_verdict verdict = tn_say_verdict(report);
+    for (uint32_t i = 0; i < verdict.count; i++) {
+        fprintf(stream, "%s\n", verdict.sentences[i].text);
+    }
+    TN_TRY(print_growing(&out));
+    print_split(&out);
+    TN_TRY(print_peak(&out));
+    TN_TRY(print_list(&out, "Levelled off, as weights and bounded caches do", &report->levelled));
+    print_objects(&out);
+    TN_TRY(print_list(&out, "Not released", &report->unreleased));
+    print_processes(&out);
+    TN_TRY(tn_report_finish_notes(report));
+    for (uint32_t i = 0; i < report->notes.count; i++) {
+        fputs(i == 0 ? "\nNote: " : "Note: ", stream);
+        tn_text_print(stream, report->notes.items[i], SIZE_MAX);
+        fputc('\n', stream);
+    }
+    return TN_OK;
+}

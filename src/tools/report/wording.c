@@ -1,0 +1,239 @@
+#include "tools/report/wording.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+
+#include "base/arithmetic.h"
+#include "tools/report/analysis/passes.h"
+
+enum {
+    SHORT_RUN_US = 1000000,
+    BRIEF_CLIMB_US = 250000,
+    MOST_SOURCE_BYTES = 4 << 20,
+};
+
+const tn_kind_words tn_words_of_kind[] = {
+    [TN_OBJECT_BLOCK] = {"pool", "block", "blocks"},
+    [TN_OBJECT_CL_BUFFER] = {"opencl_buffer", "OpenCL buffer", "OpenCL buffers"},
+    [TN_OBJECT_CL_EVENT] = {"opencl_event", "OpenCL event", "OpenCL events"},
+    [TN_OBJECT_CL_KERNEL] = {"opencl_kernel", "OpenCL kernel", "OpenCL kernels"},
+    [TN_OBJECT_CL_PROGRAM] = {"opencl_program", "OpenCL program", "OpenCL programs"},
+    [TN_OBJECT_CL_QUEUE] = {"opencl_queue", "OpenCL queue", "OpenCL queues"},
+    [TN_KIND_OUTSIDE] = {"outside", "", ""},
+};
+
+__attribute__((format(printf, 1, 2))) static tn_phrase say(const char *format, ...) {
+    tn_phrase result;
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+tn_size_text tn_time_format(uint64_t time_us) {
+    tn_size_text result;
+    double seconds = (double)time_us / 1e6;
+    if (time_us < 1000) {
+        (void)snprintf(result.text, sizeof result.text, "%.2g ms", seconds * 1000);
+    } else if (seconds < 1) {
+        (void)snprintf(result.text, sizeof result.text, "%.0f ms", seconds * 1000);
+    } else if (seconds < 120) {
+        (void)snprintf(result.text, sizeof result.text, "%.1f s", seconds);
+    } else if (seconds < 7200) {
+        (void)snprintf(result.text, sizeof result.text, "%.1f min", seconds / 60);
+    } else {
+        (void)snprintf(result.text, sizeof result.text, "%.1f h", seconds / 3600);
+    }
+    return result;
+}
+
+uint64_t tn_round_rate(double per_minute) {
+    return per_minute < 0x1p62 ? (uint64_t)(per_minute + 0.5) : UINT64_C(1) << 62;
+}
+
+tn_phrase tn_say_amount(const tn_finding *finding) {
+    const tn_kind_words *words = &tn_words_of_kind[finding->kind];
+    uint64_t count = finding->trend.block_count;
+    const char *noun = count == 1 ? words->singular : words->plural;
+    if (finding->kind == TN_KIND_OUTSIDE) {
+        return say("%s outside the pool", TN_SIZE(finding->trend.level));
+    }
+    if (tn_kind_has_size(finding->kind)) {
+        return say("%s in %" PRIu64 " %s", TN_SIZE(finding->trend.level), count, noun);
+    }
+    return say("%" PRIu64 " %s", count, noun);
+}
+
+tn_phrase tn_say_rate(const tn_finding *finding) {
+    double rate = finding->trend.level_per_minute;
+    if (tn_kind_has_size(finding->kind)) {
+        return say("%s per minute", TN_SIZE(tn_round_rate(rate)));
+    }
+    return rate < 10 ? say("%.2g per minute", rate) : say("%.0f per minute", rate);
+}
+
+/* The findings of the kinds from `first` to `last` as one. Its process count counts them. */
+static tn_finding sum_of(const tn_findings *list, uint32_t first, uint32_t last) {
+    tn_finding sum = {.kind = first};
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (list->items[i].kind >= first && list->items[i].kind <= last) {
+            sum.process_count++;
+            sum.trend.level += list->items[i].trend.level;
+            sum.trend.level_per_minute += list->items[i].trend.level_per_minute;
+        }
+    }
+    return sum;
+}
+
+static void say_growth(const tn_report *report, tn_verdict *verdict) {
+    tn_finding sized = sum_of(&report->growing, TN_OBJECT_BLOCK, TN_OBJECT_CL_BUFFER);
+    tn_finding counted = sum_of(&report->growing, TN_OBJECT_CL_EVENT, TN_OBJECT_CL_QUEUE);
+    tn_finding outside = sum_of(&report->growing, TN_KIND_OUTSIDE, TN_KIND_OUTSIDE);
+    if (sized.process_count > 0) {
+        verdict->sentences[verdict->count++] =
+            say("Growing: %s so far, %s, at %" PRIu32 " call site%s.", TN_SIZE(sized.trend.level),
+                tn_say_rate(&sized).text, sized.process_count, sized.process_count == 1 ? "" : "s");
+    }
+    if (counted.process_count > 0) {
+        verdict->sentences[verdict->count++] = say(
+            "Growing by count: %" PRIu64 " OpenCL objects so far, %s, at %" PRIu32 " call site%s.",
+            counted.trend.level, tn_say_rate(&counted).text, counted.process_count,
+            counted.process_count == 1 ? "" : "s");
+    }
+    if (outside.process_count > 0) {
+        verdict->sentences[verdict->count++] =
+            say("Growing outside the pool: %s so far, %s, in requests under 64 KiB or another "
+                "allocator.",
+                TN_SIZE(outside.trend.level), tn_say_rate(&outside).text);
+    }
+}
+
+/* These two say so where the run cannot tell a leak from weights or a cache. */
+static void doubt_growth(const tn_finding *first, tn_verdict *verdict) {
+    uint64_t span_us = first->trend.last_us - first->trend.first_us;
+    if (first->trend.was_released) {
+        verdict->sentences[verdict->count++] =
+            say("The first finding was released just before the end, as the locals of a main "
+                "function are. It is no leak if the program meant to gather it.");
+    } else if (first->kind == TN_OBJECT_BLOCK && span_us < BRIEF_CLIMB_US) {
+        verdict->sentences[verdict->count++] =
+            say("The climb lasted only %s. Weights or a cache that filled just before the end "
+                "look the same: record for longer to be sure.",
+                TN_TIME(span_us));
+    }
+}
+
+static void doubt_levelling(const tn_findings *levelled, tn_verdict *verdict) {
+    for (uint32_t i = 0; i < levelled->count; i++) {
+        if (levelled->items[i].trend.is_only_idle) {
+            verdict->sentences[verdict->count++] =
+                say("But one line gained %s until the program stopped allocating. It is listed as "
+                    "levelled off: unless it loads weights or fills a cache, it leaks.",
+                    tn_say_amount(&levelled->items[i]).text);
+            return;
+        }
+    }
+}
+
+tn_verdict tn_say_verdict(const tn_report *report) {
+    tn_verdict verdict = {0};
+    say_growth(report, &verdict);
+    if (verdict.count == 0 && report->slight.count > 0) {
+        verdict.sentences[verdict.count++] = say("Not growing in the pool.");
+        verdict.sentences[verdict.count++] =
+            say("Other memory rose by %s, %s of late. A framework's caches do that while they "
+                "fill: record for longer to tell.",
+                TN_SIZE(report->slight.items->trend.level), tn_say_rate(report->slight.items).text);
+    } else if (verdict.count == 0) {
+        verdict.sentences[verdict.count++] =
+            report->processes.items[report->ranking.items[0]].watched_us < SHORT_RUN_US
+                ? say("Not growing in the pool. The run is too short to judge other memory.")
+                : say("Not growing: no memory kept rising to the end of these %s.",
+                      TN_TIME(report->duration_us));
+    }
+    if (report->growing.count > 0) {
+        doubt_growth(report->growing.items, &verdict);
+    } else {
+        doubt_levelling(&report->levelled, &verdict);
+    }
+    const tn_split *end = &report->at_end;
+    if (end->stranded_bytes >= tn_max(16 * TN_MIB, end->live_bytes / 3) &&
+        end->stranded_bytes >= report->at_peak.resident_bytes / 20) {
+        verdict.sentences[verdict.count++] =
+            say("Fragmented: %s is stranded beside %s of live blocks.",
+                TN_SIZE(end->stranded_bytes), TN_SIZE(end->live_bytes));
+    }
+    return verdict;
+}
+
+tn_status tn_report_finish_notes(tn_report *report) {
+    TN_TRY(tn_report_add_note(report, tn_recording_get_warning(report->recording)));
+    return tn_report_add_note(report, tn_symbols_get_warning(report->sites.symbols));
+}
+
+/* A recording may come from someone else, and must not get just any file quoted. */
+static bool is_current_source(const tn_report *report, const char *path) {
+    static const char *const endings[] = {".py",  ".c",   ".h",  ".cc", ".cpp",
+                                          ".cxx", ".hpp", ".cu", ".rs"};
+    const char *ending = strrchr(path, '.');
+    bool is_source = false;
+    for (size_t i = 0; ending != NULL && i < TN_COUNT_OF(endings); i++) {
+        is_source |= strcmp(ending, endings[i]) == 0;
+    }
+    struct stat about;
+    if (!is_source || path[0] != '/' || stat(path, &about) != 0) {
+        return false;
+    }
+    uint64_t written_ns = (uint64_t)about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec;
+    return S_ISREG(about.st_mode) && about.st_size <= MOST_SOURCE_BYTES &&
+           written_ns <= tn_recording_get_info(report->recording)->start_unix_ns;
+}
+
+/* A string may be a password, and a comment may quote one. */
+static void hide_texts(char *line, bool is_python) {
+    char *to = line;
+    for (const char *at = line;
+         *at != '\0' &&
+         !(is_python ? *at == '#' : strncmp(at, "//", 2) == 0 || strncmp(at, "/*", 2) == 0);) {
+        char quote = *to++ = *at++;
+        if (quote != '"' && quote != '\'') {
+            continue;
+        }
+        const char *first = at;
+        while (*at != '\0' && *at != quote) {
+            at += at[0] == '\\' && at[1] != '\0' ? 2 : 1;
+        }
+        size_t dot_count = tn_min((size_t)(at - first), 3);
+        to = (char *)memset(to, '.', dot_count) + dot_count;
+        if (*at == quote) {
+            *to++ = *at++;
+        }
+    }
+    while (to > line && to[-1] == ' ') {
+        to--;
+    }
+    *to = '\0';
+}
+
+tn_phrase tn_read_source(const tn_report *report, const tn_place *place) {
+    tn_phrase result = {{0}};
+    FILE *stream = is_current_source(report, place->file) ? fopen(place->file, "re") : NULL;
+    if (stream == NULL) {
+        return result;
+    }
+    char *line = NULL;
+    size_t capacity = 0;
+    for (uint32_t number = 1; number <= place->line && getline(&line, &capacity, stream) >= 0;
+         number++) {
+        if (number == place->line) {
+            line[strcspn(line, "\r\n")] = '\0';
+            hide_texts(line, place->is_python);
+            result = say("%s", line + strspn(line, " \t"));
+        }
+    }
+    free(line);
+    (void)fclose(stream);
+    return result;
+}

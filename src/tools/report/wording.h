@@ -1,0 +1,49 @@
+/* The words that the text, the JSON and the page have in common. */
+#ifndef TN_TOOLS_REPORT_WORDING_H
+#define TN_TOOLS_REPORT_WORDING_H
+
+#include "base/units.h"
+#include "tools/report/analysis/report.h"
+
+typedef struct tn_kind_words {
+    const char *key; /* In JSON. */
+    const char *singular;
+    const char *plural;
+} tn_kind_words;
+
+/* By tn_finding.kind. */
+extern const tn_kind_words tn_words_of_kind[TN_KIND_OUTSIDE + 1];
+
+typedef struct tn_phrase {
+    char text[200];
+} tn_phrase;
+
+/* "850 ms", "12.3 s", "4.5 min", "26.0 h". Valid to the end of the statement. */
+tn_size_text tn_time_format(uint64_t time_us);
+#define TN_TIME(time_us) (tn_time_format(time_us).text)
+
+/* "12 MiB in 40 blocks", "200 OpenCL events". */
+tn_phrase tn_say_amount(const tn_finding *finding);
+
+/* "3.0 MiB per minute", "1200 per minute". */
+tn_phrase tn_say_rate(const tn_finding *finding);
+
+/* A rate as a whole number. */
+uint64_t tn_round_rate(double per_minute);
+
+/* The sentences that answer "is it a leak?". They hold none of the program's text. */
+typedef struct tn_verdict {
+    tn_phrase sentences[6];
+    uint32_t count;
+} tn_verdict;
+
+tn_verdict tn_say_verdict(const tn_report *report);
+
+/* Adds the notes that are known only once stacks have been resolved. */
+TN_MUST_CHECK tn_status tn_report_finish_notes(tn_report *report);
+
+/* The place's line of source, trimmed. Empty unless its file is on this machine, looks like source
+ * and has not been written since the recording began. */
+tn_phrase tn_read_source(const tn_report *report, const tn_place *place);
+
+#endif

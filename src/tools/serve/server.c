@@ -1,0 +1,203 @@
+/* Listening, and the threads of the clients. Only the thread that runs the server closes a client's
+ * socket, after joining its thread, so that it can safely shut any socket that it has listed. */
+#include "tools/serve/server.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/os/os.h"
+#include "base/os/thread.h"
+#include "memory/wire/greeting.h"
+#include "tools/serve/session.h"
+
+#define ACCEPT_PAUSE_NS (100 * TN_NS_PER_MS)
+
+enum {
+    STALL_MS = 10000
+};
+
+typedef struct client {
+    tn_server *server; /* NULL while the entry is free. */
+    int socket;
+    tn_address_text name;
+    tn_thread thread;
+    atomic_bool is_done;
+} client;
+
+struct tn_server {
+    tn_server_options options;
+    tn_address address;
+    int listener;
+    int bell;
+    atomic_bool is_stopping;
+    tn_service service;
+    client clients[TN_MOST_CLIENTS];
+};
+
+static void report(const tn_server *server, const char *who) {
+    if (server->options.report != NULL && !atomic_load(&server->is_stopping)) {
+        server->options.report(who, tn_status_message());
+    }
+}
+
+/* Clients' own libraries mostly try IPv4 first, or only. */
+static tn_status choose_address(const tn_server_options *options, tn_address *out_address) {
+    tn_addresses found;
+    TN_TRY(tn_address_resolve(options->host != NULL ? options->host : "127.0.0.1", options->port,
+                              &found));
+    *out_address = found.entries[0];
+    for (size_t i = found.count; i-- > 0;) {
+        if (found.entries[i].storage.ss_family == AF_INET) {
+            *out_address = found.entries[i];
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status start(tn_server *server) {
+    const tn_server_options *options = &server->options;
+    tn_service *service = &server->service;
+    service->stall_ms = STALL_MS;
+    service->devices.limit_bytes = options->limit_bytes;
+    service->devices.host_limit_bytes = options->host_limit_bytes;
+    TN_TRY(tn_greeting_choose_key(options->key, &service->key));
+    TN_TRY(choose_address(options, &server->address));
+    if (service->key[0] == '\0' && !tn_address_is_loopback(&server->address)) {
+        return tn_fail(TN_INVALID_ARGUMENT,
+                       "other machines could reach %s, so it needs a key (--key or TENURE_RPC_KEY)",
+                       tn_address_format(&server->address).text);
+    }
+    TN_TRY(tn_session_register_functions());
+    TN_TRY(tn_bell_create(&server->bell));
+    return tn_socket_listen(&server->address, &server->listener);
+}
+
+tn_status tn_server_create(const tn_server_options *options, tn_server **out_server) {
+    tn_server *server = *out_server = calloc(1, sizeof *server);
+    if (server == NULL) {
+        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a server");
+    }
+    server->options = *options;
+    server->listener = server->bell = -1;
+    tn_status status = start(server);
+    if (status != TN_OK) {
+        tn_server_destroy(server);
+        *out_server = NULL;
+    }
+    return status;
+}
+
+tn_address_text tn_server_get_address(const tn_server *server) {
+    return tn_address_format(&server->address);
+}
+
+static void attend(void *context) {
+    client *guest = context;
+    tn_server *server = guest->server;
+    if (tn_session_serve(&server->service, guest->socket) != TN_OK) {
+        report(server, guest->name.text);
+    }
+    atomic_store(&guest->is_done, true);
+    tn_bell_ring(server->bell);
+}
+
+static void see_off(client *guest) {
+    tn_thread_join(&guest->thread);
+    tn_socket_close(guest->socket);
+    guest->server = NULL;
+}
+
+/* Returns a free entry, or NULL. */
+static client *reap(tn_server *server) {
+    client *vacant = NULL;
+    for (size_t i = TN_MOST_CLIENTS; i-- > 0;) {
+        client *guest = &server->clients[i];
+        if (guest->server != NULL && atomic_load(&guest->is_done)) {
+            see_off(guest);
+        }
+        vacant = guest->server == NULL ? guest : vacant;
+    }
+    return vacant;
+}
+
+static tn_status admit(tn_server *server, client *guest, int socket, tn_address_text name) {
+    if (guest == NULL) {
+        return tn_fail(TN_LIMIT_EXCEEDED, "there are %d clients already", TN_MOST_CLIENTS);
+    }
+    *guest = (client){.server = server, .socket = socket, .name = name};
+    tn_status status = tn_thread_start(&guest->thread, "tenure-client", attend, guest);
+    if (status != TN_OK) {
+        guest->server = NULL;
+    }
+    return status;
+}
+
+/* Root is no exception: a proxy that it runs would bring in everyone. */
+static tn_status check_user(const tn_server *server, int socket) {
+    uid_t user = 0;
+    if (server->service.key[0] != '\0') {
+        return TN_OK;
+    }
+    if (tn_socket_find_peer_user(socket, &user) != TN_OK) {
+        return tn_fail(TN_UNAVAILABLE, "%s; with --key, no user is checked", tn_status_message());
+    }
+    if (user != geteuid()) {
+        return tn_fail(TN_UNAVAILABLE, "it belongs to user %u; with --key, others may connect",
+                       user);
+    }
+    return TN_OK;
+}
+
+static void turn_away(const tn_server *server, int socket, const tn_address *peer, uint32_t code) {
+    report(server, tn_address_format(peer).text);
+    tn_greeting_refuse(socket, code);
+    tn_socket_close(socket);
+}
+
+static void accept_one(tn_server *server, client *vacant) {
+    tn_address peer;
+    int socket = -1;
+    if (tn_socket_accept(server->listener, &peer, &socket) != TN_OK) {
+        /* Descriptors have run out, until a client leaves. */
+        tn_socket_wait(-1, 0, server->bell, tn_os_now_ns() + ACCEPT_PAUSE_NS);
+    } else if (socket >= 0 && check_user(server, socket) != TN_OK) {
+        turn_away(server, socket, &peer, TN_GREETING_WRONG_KEY);
+    } else if (socket >= 0 && admit(server, vacant, socket, tn_address_format(&peer)) != TN_OK) {
+        turn_away(server, socket, &peer, TN_GREETING_BUSY);
+    }
+}
+
+void tn_server_run(tn_server *server) {
+    while (!atomic_load(&server->is_stopping)) {
+        unsigned ready =
+            tn_socket_wait(server->listener, TN_SOCKET_READABLE, server->bell, UINT64_MAX);
+        client *vacant = reap(server);
+        if (ready != 0) {
+            accept_one(server, vacant);
+        }
+    }
+    for (size_t i = 0; i < TN_MOST_CLIENTS; i++) {
+        if (server->clients[i].server != NULL) {
+            tn_socket_shut(server->clients[i].socket);
+        }
+    }
+    for (size_t i = 0; i < TN_MOST_CLIENTS; i++) {
+        if (server->clients[i].server != NULL) {
+            see_off(&server->clients[i]);
+        }
+    }
+}
+
+void tn_server_stop(tn_server *server) {
+    atomic_store(&server->is_stopping, true);
+    tn_bell_ring(server->bell);
+}
+
+void tn_server_destroy(tn_server *server) {
+    if (server != NULL) {
+        tn_socket_close(server->listener);
+        tn_socket_close(server->bell);
+        tn_served_devices_close(&server->service.devices);
+        free(server);
+    }
+}
