@@ -17,4 +17,4 @@ target_sources(tenure_objects PRIVATE ${cuda_sources})
 target_link_libraries(tenure_objects PRIVATE needs::cuda)
 target_compile_definitions(tenure_objects PUBLIC TN_HAVE_CUDA)
 # The benchmarks need the stand-in driver too, in builds without tests.
-add_subdirectory(tests/cuda/stand_in EXCLUDE_FROM_ALL)
+add_subdirectory(tests/memory/device/cuda/stand_in EXCLUDE_FROM_ALL)

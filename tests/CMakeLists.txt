@@ -1,4 +1,4 @@
-# Each folder with a CMakeLists.txt is one group of tests.
+# The folders mirror src/. Each that has a CMakeLists.txt, at any depth, is one group of tests.
 
 # So that none is skipped for want of a backend.
 if(NOT TENURE_OPENCL OR NOT TENURE_CUDA)
@@ -39,7 +39,11 @@ function(tenure_add_pytest name)
                        ENVIRONMENT TENURE_BUILD_DIR=${PROJECT_BINARY_DIR})
 endfunction()
 
-file(GLOB groups CONFIGURE_DEPENDS */CMakeLists.txt)
+include(support/device_tests.cmake)
+
+file(GLOB_RECURSE groups CONFIGURE_DEPENDS */CMakeLists.txt)
+# cmake/cuda.cmake has added this one.
+list(FILTER groups EXCLUDE REGEX "/cuda/stand_in/CMakeLists.txt$")
 foreach(group IN LISTS groups)
   get_filename_component(folder ${group} DIRECTORY)
   add_subdirectory(${folder})

@@ -1,9 +1,10 @@
-"""Fixtures for every pytest group. CTest names the build folder; by hand it is build/."""
+"""Fixtures for every pytest group."""
 
 import os
 from pathlib import Path
 
 import pytest
+from checkout import BUILD
 
 # Tests reach no other host, and ONNX Runtime would report its use to one.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -11,8 +12,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 @pytest.fixture(scope="session")
 def build_dir() -> Path:
-    default = Path(__file__).parent.parent / "build"
-    return Path(os.environ.get("TENURE_BUILD_DIR", default)).resolve()
+    return BUILD
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../tests/cuda/stand_in/controls.h"
+#include "../../tests/memory/device/cuda/stand_in/controls.h"
 #include "memory/device/queue.h"
 #include "tools/replay/replay.h"
 

@@ -1,4 +1,5 @@
 import sys
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+from checkout import ROOT
+
+sys.path.insert(0, str(ROOT / "bench"))

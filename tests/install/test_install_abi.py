@@ -4,11 +4,11 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from checkout import ROOT
 
-SCRIPT = Path(__file__).parents[2] / "scripts/abi.py"
+SCRIPT = ROOT / "scripts/abi.py"
 
 pytestmark = pytest.mark.skipif(not shutil.which("abidw"), reason="needs abigail-tools")
 

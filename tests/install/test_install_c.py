@@ -5,11 +5,10 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from checkout import ROOT
 
-ROOT = Path(__file__).parents[2]
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 OPEN_DEVICE = """

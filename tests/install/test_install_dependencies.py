@@ -5,11 +5,10 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from checkout import ROOT
 
-ROOT = Path(__file__).parents[2]
 HEADERS = {
     "CUDA": ("cuda.h", "nvidia-cuda-runtime"),
     "OPENCL": ("CL/cl_layer.h", "opencl-c-headers"),
@@ -77,7 +76,7 @@ def test_the_library_alone_needs_no_header_but_those_of_libc(configure, no_heade
 
 def test_a_device_test_fails_without_an_opencl_driver(build_dir, tmp_path):
     ctest = ["ctest", "--show-only=json-v1", "-R", r"^test_opencl_device\.opencl$"]
-    listing = subprocess.check_output(ctest, cwd=build_dir / "tests/opencl")
+    listing = subprocess.check_output(ctest, cwd=build_dir / "tests/memory/device/opencl")
     (test,) = json.loads(listing)["tests"]
     assert not [each for each in test["properties"] if each["name"].startswith("SKIP")]
     result = run(*test["command"], TENURE_TEST_DEVICE="opencl", OCL_ICD_VENDORS=str(tmp_path))

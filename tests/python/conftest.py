@@ -1,22 +1,20 @@
 """Makes the built package importable, here and in the programs that the tests start."""
 
 import gc
-import os
 import sys
 import textwrap
-from pathlib import Path
 
 import pytest
+from checkout import BUILD
+from launching import Build, run
 
-TESTS = Path(__file__).parent.parent
-PACKAGES = Path(os.environ.get("TENURE_BUILD_DIR", TESTS.parent / "build")).resolve() / "python"
-sys.path[:0] = [str(PACKAGES), str(TESTS / "launcher"), str(TESTS / "remote")]
+PACKAGES = BUILD / "python"
+sys.path.insert(0, str(PACKAGES))
 
 
 @pytest.fixture
 def python(build_dir, tmp_path):
     """Runs a script, as program.py. With `flags`, even empty ones, it runs under `tenure run`."""
-    from launching import Build, run
 
     def run_script(source, *, flags=None, module=(), env=None):
         (tmp_path / "program.py").write_text(textwrap.dedent(source).lstrip("\n"))

@@ -8,9 +8,9 @@ import venv
 from pathlib import Path
 
 import onnx
+from checkout import ROOT
 from launching import run
 
-CHECKOUT = Path(__file__).parent.parent.parent
 PIP = ["-m", "pip", "--disable-pip-version-check", "--no-cache-dir"]
 BUILD_DEADLINE_S = 550
 
@@ -40,11 +40,11 @@ def test_leaky(no_leaks):
 
 def copy_checkout(folder):
     def unwanted(parent, names):
-        at_top = Path(parent) == CHECKOUT
+        at_top = Path(parent) == ROOT
         made = ("build", ".mypy", ".venv")
         return [n for n in names if at_top and (n == ".git" or n.startswith(made))]
 
-    return shutil.copytree(CHECKOUT, folder / "source", ignore=unwanted)
+    return shutil.copytree(ROOT, folder / "source", ignore=unwanted)
 
 
 def build_sdist(source):

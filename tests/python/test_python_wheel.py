@@ -7,8 +7,9 @@ import shutil
 import zipfile
 
 import pytest
+from checkout import ROOT
 from launching import run
-from pip_installs import CHECKOUT, PIP, check_installation, create_environment, pip
+from pip_installs import PIP, check_installation, create_environment, pip
 
 MACHINE = platform.machine()
 
@@ -46,7 +47,7 @@ def wheel(build_dir):
     if shutil.which("micromamba") is None:
         pytest.skip("make wheel needs micromamba")
     shutil.rmtree(build_dir / "dist", ignore_errors=True)
-    run(["make", "-C", CHECKOUT, "wheel", f"BUILD={build_dir}"], timeout_s=3000).check()
+    run(["make", "-C", ROOT, "wheel", f"BUILD={build_dir}"], timeout_s=3000).check()
     (made,) = build_dir.glob(f"dist/tenure-*-cp310-abi3-manylinux_2_28_{MACHINE}.whl")
     return made
 

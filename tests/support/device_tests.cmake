@@ -1,6 +1,5 @@
-include_guard(GLOBAL)
-
 option(TENURE_REAL_CUDA "Run the device tests on a real GPU, not on the stand-in driver" OFF)
+set(POCL_LEAKS ${PROJECT_SOURCE_DIR}/tests/memory/device/opencl/pocl_leaks.supp)
 
 # tenure_add_device_test(NAME SOURCE... [DEVICES DEVICE...]): a program that uses
 # support/fixture.h, run on each device as the test NAME.DEVICE.

@@ -1,0 +1,1 @@
+tenure_add_pytest(plan_command test_plan_command.py test_plan_files.py)

@@ -1,0 +1,21 @@
+# These need the preload library, which sanitizer builds lack.
+if(TENURE_SANITIZE)
+  return()
+endif()
+
+add_executable(record_dump dump.c)
+target_link_libraries(record_dump PRIVATE tenure_tools)
+
+# The compiler must keep these programs' allocations, and their callers' frames.
+add_executable(record_subject programs/subject.c)
+target_link_libraries(record_subject PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(record_subject PRIVATE -Wl,--build-id)
+add_library(record_plugin MODULE programs/plugin.c)
+set_target_properties(record_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(target IN ITEMS record_subject record_plugin)
+  target_compile_options(${target} PRIVATE -fno-builtin -fno-optimize-sibling-calls)
+endforeach()
+
+tenure_add_pytest(record_test test_record_command.py test_record_failures.py test_record_python.py
+                  test_record_restarts.py test_record_secrets.py test_stats_command.py)
+tenure_add_pytest(record_torch_test FULL test_record_torch.py)

@@ -1,0 +1,99 @@
+"""The verdict and its line for real programs under the recorder."""
+
+import json
+import os
+import re
+import shutil
+import sys
+
+import pytest
+from reporting import HOSTILE, PROGRAMS, marked, record, report, report_json, where
+
+RESULTS = PROGRAMS / "keeps_results.py"
+
+
+def test_kept_results_are_found_at_the_users_line(tenure, tmp_path):
+    path = record(tenure, tmp_path / "run.rec", sys.executable, RESULTS, "leak")
+    (finding,) = report_json(tenure, path)["growing"]
+    assert where(finding["frames"][0]) == marked(RESULTS, "# leak")
+    assert [frame["function"] for frame in finding["frames"]] == ["step", "main", "<module>"]
+    assert (finding["bytes"], finding["count"]) == (120 * 2**17, 120)
+    assert "site-packages/numpy" in finding["inner_frames"][-1]["file"]
+    assert "kept.append(np.mean(hidden, axis=0))" in report(tenure, path)
+
+
+def test_weights_and_a_bounded_cache_are_not_growing(tenure, tmp_path):
+    path = record(tenure, tmp_path / "run.rec", sys.executable, RESULTS)
+    result = report_json(tenure, path)
+    assert result["growing"] == []
+    assert result["verdict"].startswith("Not growing")
+    assert marked(RESULTS, "# cache") in [where(each["frames"][0]) for each in result["levelled"]]
+    assert result["peak_owners"][0]["bytes"] == 12 * 4 * 2**20
+    report(tenure, path, "--fail-on-growth", "0")
+
+
+def test_small_objects_grow_outside_the_pool(tenure, tmp_path):
+    path = record(tenure, tmp_path / "run.rec", sys.executable, PROGRAMS / "small_objects.py")
+    assert report(tenure, path).startswith("Growing outside the pool")
+    (finding,) = report_json(tenure, path)["growing"]
+    assert (finding["kind"], finding["frames"]) == ("outside", [])
+
+
+def test_a_buffer_that_is_resized_again_and_again_is_growing(tenure, tmp_path):
+    program = "log = bytearray()\nfor _ in range(500):\n    log += b'x' * 50_000"
+    path = record(tenure, tmp_path / "run.rec", sys.executable, "-c", program)
+    finding = report_json(tenure, path)["growing"][0]
+    assert (where(finding["frames"][0]), finding["count"]) == (("<string>", 3), 1)
+
+
+def test_source_that_changed_since_the_run_is_not_quoted(tenure, tmp_path):
+    program = tmp_path / "main.py"
+    program.write_text("kept = [bytearray(1 << 20) for _ in range(30)]\n")
+    path = record(tenure, tmp_path / "run.rec", sys.executable, program)
+    assert "for _ in range(30)" in report(tenure, path)
+    program.write_text("other = 'line'\n")
+    assert "other = " not in report(tenure, path)
+
+
+def test_names_from_the_program_stay_text(tenure, tmp_path):
+    program = PROGRAMS / "hostile_names.py"
+    program = shutil.copy(program, tmp_path / os.fsdecode(b"\x9b\xff"))
+    path = record(tenure, tmp_path / "run.rec", sys.executable, program, HOSTILE)
+    text = report(tenure, path, "--html", tmp_path / "page.html")
+    as_json = report(tenure, path, "--json")
+    page = (tmp_path / "page.html").read_text()
+    for output in (text, as_json, page):
+        assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e]", output)
+    assert "\\x1b[2J" in text and "\u540d\u524d" in text and "\\x9b\\xff" in text
+    result = json.loads(as_json)
+    assert result["growing"][0]["frames"][0] == {"file": HOSTILE, "line": 9, "function": HOSTILE}
+    assert result["processes"][-1]["command"].endswith("\ufffd\ufffd ...")
+    assert page.count("</script") == 2 and "<img" not in page and "<!--" not in page
+
+
+@pytest.fixture
+def native_run(tenure, build_dir, tmp_path):
+    program = shutil.copy(build_dir / "tests/tools/report/report_leaks", tmp_path)
+    return program, record(tenure, tmp_path / "run.rec", program)
+
+
+def test_native_frames_get_lines_through_inlined_calls(tenure, native_run):
+    (finding,) = report_json(tenure, native_run[1])["growing"]
+    inlined, caller, *_ = finding["frames"]
+    assert where(inlined) == marked(PROGRAMS / "leaks.cpp", "// leak")
+    assert where(caller) == marked(PROGRAMS / "leaks.cpp", "// caller")
+    assert "remember" in inlined["function"] and caller["function"] == "model::step(int)"
+    assert finding["count"] == 50
+
+
+def test_a_replaced_or_missing_binary_gives_no_wrong_names(tenure, native_run):
+    program, path = native_run
+    for change, cause in (
+        (lambda: shutil.copy(tenure, program), "has changed since the recording"),
+        (lambda: os.remove(program), "is not on this machine"),
+    ):
+        change()
+        result = report_json(tenure, path)
+        frame = result["growing"][0]["frames"][0]
+        assert (frame["file"], frame["line"], frame["function"]) == (program, 0, "")
+        assert cause in result["notes"][-1]
