@@ -1,0 +1,1 @@
+tenure_add_pytest(scripts_layers test_layers.py)
