@@ -1,4 +1,4 @@
-# The project's commands. Each installs what it lacks; docs/development.md describes them.
+# The project's commands. Each installs what it lacks; see docs/contributing/development.md.
 
 BUILD ?= build
 JOBS ?= $(shell nproc)

@@ -72,7 +72,7 @@ def libraries(prefix):
 
 @pytest.fixture
 def project(tmp_path):
-    (tmp_path / "main.c").write_text(from_manual("pools.md", "c"))
+    (tmp_path / "main.c").write_text(from_manual("runtimes/pools.md", "c"))
     return tmp_path
 
 

@@ -1,4 +1,4 @@
-/* Also the entry point for libFuzzer; docs/development.md has the command. */
+/* Also the entry point for libFuzzer; docs/contributing/development.md has the command. */
 #include "promises.h"
 
 #include <stdio.h>

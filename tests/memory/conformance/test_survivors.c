@@ -3,7 +3,7 @@
 
 #define LARGE_BYTES (128 * TN_MIB)
 
-/* As docs/pools.md promises. */
+/* As docs/runtimes/pools.md promises. */
 static uint64_t most_kept_bytes(uint64_t size_bytes) {
     return size_bytes < TN_MIB ? 4 * TN_MIB : 32 * size_bytes;
 }

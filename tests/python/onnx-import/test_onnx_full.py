@@ -29,7 +29,8 @@ def ort_prefix(build_dir):
 
 
 def test_the_manuals_program_builds_with_the_real_header(build_dir, ort_prefix, tmp_path):
-    source = re.search("```c\n(.*?)```", (ROOT / "docs/onnx.md").read_text(), re.DOTALL)[1]
+    page = (ROOT / "docs/runtimes/onnx.md").read_text()
+    source = re.search("```c\n(.*?)```", page, re.DOTALL)[1]
     (tmp_path / "main.c").write_text(source)
     header = next((ort_prefix / "include/onnxruntime").rglob("onnxruntime_c_api.h"))
     flags = ["-Wall", "-Werror", f"-I{ROOT}/include", "-isystem", header.parent]

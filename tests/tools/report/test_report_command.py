@@ -51,7 +51,7 @@ def test_json_has_the_documented_keys(tenure, recording):
             return set(value) | keys_of(list(value.values()))
         return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
 
-    with open(ROOT / "docs/report.md") as page:
+    with open(ROOT / "docs/programs/report.md") as page:
         manual = page.read()
     assert [key for key in keys_of(result) if f"`{key}`" not in manual] == []
 
