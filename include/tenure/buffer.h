@@ -82,7 +82,9 @@ TN_API TN_MUST_CHECK tn_status tn_buffer_record_use(tn_buffer *buffer, tn_point 
  * wait as tn_buffer_wait does and then do the work on the calling thread.
  *
  * Staging memory is pooled per queue. A call that needs some waits while that queue has more than
- * about 64 MiB of it in flight. After a failure the target may be partly written. */
+ * about 64 MiB of it in flight; tn_pool_clear_all empties its cache. To reach another device, a
+ * queue opens one there, which keeps that device open until `queue` is released. After a failure
+ * the target may be partly written. */
 
 /* Copies between any two devices. The two ranges must not overlap. */
 TN_API TN_MUST_CHECK tn_status tn_buffer_copy(tn_queue *queue, tn_buffer *to,

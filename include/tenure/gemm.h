@@ -14,7 +14,7 @@
  *                 [, output_zero_point, output_min, output_max, multipliers, shifts])
  *
  * where an 8-bit output takes the last five. Multipliers and shifts are each an integer, or bytes
- * that hold little-endian int32. */
+ * that hold little-endian int32. It uses the native kernel, and keeps nothing between calls. */
 #ifndef TENURE_GEMM_H
 #define TENURE_GEMM_H
 
@@ -24,6 +24,9 @@
 
 TN_BEGIN_DECLS
 
+/* Where A and B differ in sign, B is first converted to A's type. Of a constant B, only the form
+ * that the kernel reads outlives prepare. A changing B is converted and packed on every run, in the
+ * sequence's arena. */
 typedef enum tn_gemm_kernel {
     TN_GEMM_DEFAULT = 0,  /* Reshaped if B is constant, and else native. */
     TN_GEMM_NATIVE = 1,   /* Reads B's rows on every run. */

@@ -22,7 +22,8 @@ TN_API TN_MUST_CHECK tn_status tn_scope_create(tn_scope *parent, tn_scope **out_
 TN_API void tn_scope_exit(tn_scope *scope);
 
 /* Hands over any object with the function that releases it. `release(object)` runs exactly once:
- * at once if this call fails, and else on exit. A NULL object is ignored. */
+ * at once if this call fails, and else on exit. A NULL object is ignored. It does not wait for
+ * queues, so wrap memory that a queue uses with tn_buffer_borrow instead. */
 TN_API TN_MUST_CHECK tn_status tn_scope_add(tn_scope *scope, void *object,
                                             tn_release_callback release);
 

@@ -64,7 +64,8 @@ TN_API TN_MUST_CHECK tn_status tn_sparse_write(tn_queue *queue, tn_sparse *to, u
 TN_API TN_MUST_CHECK tn_status tn_sparse_check(tn_queue *queue, tn_sparse *sparse);
 
 /* The conversions need the same shape and data type on both sides, which may be on any devices.
- * They wait for the source and convert on the calling thread. */
+ * They wait for the source and convert on the calling thread, which may take host memory as large
+ * as the dense tensor. */
 
 /* Stores every row or entry of `from` that has a bit set, as tn_sparse_write does. */
 TN_API TN_MUST_CHECK tn_status tn_sparse_from_dense(tn_queue *queue, tn_sparse *to, tn_tensor *from,

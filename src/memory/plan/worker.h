@@ -1,4 +1,8 @@
-/* One thread's effort on one model: it keeps the best plan, and decides which engine runs next. */
+/* One thread's effort on one model: it keeps the best plan, and decides which engine runs next.
+ *
+ * No one method suits every input, so these take turns: greedy orders (skyline and first fit), the
+ * exact search, local repair, and all of those on a merged model. None stores the overlapping
+ * pairs, whose number can be quadratic. */
 #ifndef TN_MEMORY_PLAN_WORKER_H
 #define TN_MEMORY_PLAN_WORKER_H
 
