@@ -97,7 +97,7 @@ class Dimensions:
             shape = tuple(sizes)
         return Guess(guess.element_type or stated.elem_type, shape)
 
-    def refuse_strangers(self, declarations: list[ValueInfoProto]) -> None:
+    def refuse_unknown_names(self, declarations: list[ValueInfoProto]) -> None:
         """A misspelt name must not pass for a binding."""
         names = [
             dimension.dim_param

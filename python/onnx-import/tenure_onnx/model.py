@@ -106,7 +106,7 @@ def trace_model(path: Path, bindings: list[str]) -> Timeline:
     read_names |= {output.name for graph in graphs for output in graph.output}
     try:
         run = Run(path.parent, dimensions, Inference(model.opset_import), Timeline(), read_names)
-        dimensions.refuse_strangers(declarations)
+        dimensions.refuse_unknown_names(declarations)
         frame = Frame(run, model.graph)
         bind_inputs(frame)
     except MALFORMED as error:

@@ -11,7 +11,7 @@
 #include "agent/process/say.h"
 #include "base/arithmetic.h"
 #include "base/os/os.h"
-#include "tools/collect/stat.h"
+#include "base/os/proc_stat.h"
 
 enum {
     NAP_NS = 1000000,

@@ -59,7 +59,7 @@ static void keep_up(void *context) {
     }
 }
 
-/* After exec a process is a stranger, until its new program opens a channel. */
+/* After exec a process is unconnected, until its new program opens a channel. */
 static void follow_exec(tn_collector *collector, const tn_source *source) {
     if (source->presence == TN_REPLACED && !source->has_successor) {
         tn_probe probe = source->probe;
@@ -79,7 +79,7 @@ static bool transcribe_all(tn_collector *collector) {
     return is_any_left;
 }
 
-/* One that has only said that it exits stays, so that it is not taken for a stranger. */
+/* One that has only said that it exits stays, so that it is not discovered again. */
 static void remove_finished(tn_collector *collector) {
     for (tn_source **link = &collector->sources; *link != NULL;) {
         tn_source *source = *link;
@@ -105,7 +105,7 @@ static bool sweep(tn_collector *collector, bool must_search) {
         must_search |= seen_count != collector->admitted_count;
         seen_count = collector->admitted_count;
         if (is_any_left ? tn_os_now_ns() >= collector->next_search_ns : must_search) {
-            tn_collector_find_strangers(collector);
+            tn_collector_discover(collector);
             receive(collector);
         }
     } while (!is_any_left && seen_count != collector->admitted_count &&
@@ -142,7 +142,7 @@ void tn_collector_run(tn_collector *collector) {
     collector->next_search_ns = tn_os_deadline_ns(BOUND_MS);
     tn_collector_admit(collector, tn_source_create(collector->top));
     uint64_t bound_ns = 0;
-    uint64_t leave_ns = 0;
+    uint64_t exit_ns = 0;
     for (bool is_any_left = true, is_last = false; is_any_left || !is_last;) {
         poll(&(struct pollfd){collector->listener, POLLIN, 0}, 1, SWEEP_MS);
         if (tn_os_now_ns() >= bound_ns) {
@@ -150,8 +150,8 @@ void tn_collector_run(tn_collector *collector) {
             bound_ns = tn_os_deadline_ns(BOUND_MS);
         }
         bool command_ends = writer->holds_command && tn_probe_presence(&collector->top) == TN_GONE;
-        leave_ns = is_any_left || writer->holds_command ? tn_os_deadline_ns(LINGER_MS) : leave_ns;
-        is_last = tn_os_now_ns() >= leave_ns;
+        exit_ns = is_any_left || writer->holds_command ? tn_os_deadline_ns(LINGER_MS) : exit_ns;
+        is_last = tn_os_now_ns() >= exit_ns;
         is_any_left = sweep(collector, is_any_left || is_last);
         if (collector->stop != TN_RECORDING_OPEN) {
             say_why_it_stopped(collector);

@@ -28,7 +28,7 @@ typedef struct tn_collector {
     tn_source *sources; /* Oldest first. */
     uint32_t source_count;
     uint64_t admitted_count;
-    uint64_t next_search_ns; /* For strangers. */
+    uint64_t next_search_ns; /* For unconnected processes. */
     uint32_t gap_count;
     tn_recording_state stop; /* Why it has to stop; TN_RECORDING_OPEN until then. */
 } tn_collector;
@@ -39,8 +39,8 @@ void tn_collector_run(tn_collector *collector);
 /* Takes NULL, for a source that there was no memory for. */
 void tn_collector_admit(tn_collector *collector, tn_source *source);
 
-/* In strangers.c. */
-void tn_collector_find_strangers(tn_collector *collector);
+/* In discover.c. Adds the unconnected processes of the tree. */
+void tn_collector_discover(tn_collector *collector);
 
 /* In transcribe.c. After a failure to write, these set `stop` and the status message. */
 

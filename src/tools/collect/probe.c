@@ -7,8 +7,8 @@
 
 #include "base/arithmetic.h"
 #include "base/os/os.h"
+#include "base/os/proc_stat.h"
 #include "formats/recording/command.h"
-#include "tools/collect/stat.h"
 
 FILE *tn_probe_open_stream(const tn_probe *probe, const char *name) {
     char path[64];

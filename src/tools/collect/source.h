@@ -1,5 +1,5 @@
 /* A process of the tree, and the collector's end of its channel. The process may have written
- * anything there. One without a channel is a stranger. */
+ * anything there. One without a channel is unconnected. */
 #ifndef TN_TOOLS_COLLECT_SOURCE_H
 #define TN_TOOLS_COLLECT_SOURCE_H
 
@@ -15,7 +15,7 @@ typedef struct tn_source {
     TN_VECTOR(uint8_t) backlog; /* Taken from the ring; the first `handled_bytes` are done with. */
     uint32_t handled_bytes;
     bool is_damaged;
-    int error; /* The errno that left a stranger without a channel, if it is known. */
+    int error; /* The errno that left it unconnected, if it is known. */
     uint64_t found_ns;
 
     /* The rest is the collector's. */
@@ -23,7 +23,7 @@ typedef struct tn_source {
     bool follows_exec;
     bool has_successor;
     bool is_noted;    /* As missing. */
-    char command[96]; /* A stranger's. */
+    char command[96]; /* Only while it is unconnected. */
     bool is_tearing_down;
     bool has_ended;
     uint32_t number; /* In the recording. TN_NO_PROCESS until it is there. */
@@ -35,7 +35,7 @@ typedef struct tn_source {
     TN_VECTOR(uint32_t) frames; /* By slot. */
 } tn_source;
 
-/* A stranger, or NULL if there is no memory. */
+/* An unconnected process, or NULL if there is no memory. */
 tn_source *tn_source_create(tn_probe probe);
 
 /* Takes one connection, or returns false if none waits. It gives a source if it brought a greeting

@@ -14,7 +14,7 @@
 #define OLD_SAMPLE_NS (500 * TN_NS_PER_MS)
 #define OWN_FRAME UINT32_MAX
 #define OLD_FROM_NS (60 * SECOND_NS)
-/* A stranger that goes sooner may have been on its way to opening a channel. */
+/* A process that ends sooner may have been on its way to opening a channel. */
 #define MISSED_FROM_NS SECOND_NS
 
 enum {
@@ -227,8 +227,8 @@ static void handle(tn_collector *collector, tn_source *source, const tn_message 
     }
 }
 
-static void follow_stranger(tn_collector *collector, tn_source *source, uint64_t now_ns,
-                            bool is_due) {
+static void follow_unconnected(tn_collector *collector, tn_source *source, uint64_t now_ns,
+                               bool is_due) {
     if (is_due && source->presence == TN_PRESENT) {
         char command[TN_RECORDING_MOST_TEXT_BYTES];
         tn_probe_command(&source->probe, command);
@@ -276,7 +276,7 @@ void tn_transcribe(tn_collector *collector, tn_source *source, bool must_look) {
         source->presence = tn_probe_presence(&source->probe);
     }
     if (source->channel == NULL) {
-        follow_stranger(collector, source, now_ns, is_due);
+        follow_unconnected(collector, source, now_ns, is_due);
         return;
     }
     bool is_present = source->presence == TN_PRESENT;

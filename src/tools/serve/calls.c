@@ -77,7 +77,8 @@ static tn_status find_served(tn_session *session, const tn_device *device,
 }
 
 /* The client gets one handle for the tensor and its memory, which reaches only its elements. */
-static tn_status hand_over(tn_session *session, tn_tensor *tensor, tn_wire_value out_values[2]) {
+static tn_status export_tensor(tn_session *session, tn_tensor *tensor,
+                               tn_wire_value out_values[2]) {
     if (tensor->buffer == NULL || (tensor->flags & TN_TENSOR_READ_ONLY) != 0 ||
         (tensor->buffer->flags & TN_BORROW_READ_ONLY) != 0) {
         return tn_fail(TN_UNSUPPORTED, "a delayed or read-only tensor cannot be returned");
@@ -103,7 +104,7 @@ static tn_status answer(tn_session *session, const tn_value *result) {
     tn_packet packet = {.opcode = TN_OP_RETURN, .values = values, .value_count = 2};
     const tn_served_device *served = NULL;
     if (result->kind == TN_VALUE_TENSOR) {
-        TN_TRY(hand_over(session, result->as.tensor, &values[1]));
+        TN_TRY(export_tensor(session, result->as.tensor, &values[1]));
         packet.value_count++;
     } else if (result->kind == TN_VALUE_DEVICE) {
         TN_TRY(find_served(session, result->as.device, &served));

@@ -91,43 +91,43 @@ tn_address_text tn_server_get_address(const tn_server *server) {
     return tn_address_format(&server->address);
 }
 
-static void attend(void *context) {
-    client *guest = context;
-    tn_server *server = guest->server;
-    if (tn_session_serve(&server->service, guest->socket) != TN_OK) {
-        report(server, guest->name.text);
+static void serve_client(void *context) {
+    client *entry = context;
+    tn_server *server = entry->server;
+    if (tn_session_serve(&server->service, entry->socket) != TN_OK) {
+        report(server, entry->name.text);
     }
-    atomic_store(&guest->is_done, true);
+    atomic_store(&entry->is_done, true);
     tn_bell_ring(server->bell);
 }
 
-static void see_off(client *guest) {
-    tn_thread_join(&guest->thread);
-    tn_socket_close(guest->socket);
-    guest->server = NULL;
+static void join_client(client *entry) {
+    tn_thread_join(&entry->thread);
+    tn_socket_close(entry->socket);
+    entry->server = NULL;
 }
 
 /* Returns a free entry, or NULL. */
 static client *reap(tn_server *server) {
     client *vacant = NULL;
     for (size_t i = TN_MOST_CLIENTS; i-- > 0;) {
-        client *guest = &server->clients[i];
-        if (guest->server != NULL && atomic_load(&guest->is_done)) {
-            see_off(guest);
+        client *entry = &server->clients[i];
+        if (entry->server != NULL && atomic_load(&entry->is_done)) {
+            join_client(entry);
         }
-        vacant = guest->server == NULL ? guest : vacant;
+        vacant = entry->server == NULL ? entry : vacant;
     }
     return vacant;
 }
 
-static tn_status admit(tn_server *server, client *guest, int socket, tn_address_text name) {
-    if (guest == NULL) {
+static tn_status admit(tn_server *server, client *entry, int socket, tn_address_text name) {
+    if (entry == NULL) {
         return tn_fail(TN_LIMIT_EXCEEDED, "there are %d clients already", TN_MOST_CLIENTS);
     }
-    *guest = (client){.server = server, .socket = socket, .name = name};
-    tn_status status = tn_thread_start(&guest->thread, "tenure-client", attend, guest);
+    *entry = (client){.server = server, .socket = socket, .name = name};
+    tn_status status = tn_thread_start(&entry->thread, "tenure-client", serve_client, entry);
     if (status != TN_OK) {
-        guest->server = NULL;
+        entry->server = NULL;
     }
     return status;
 }
@@ -148,7 +148,7 @@ static tn_status check_user(const tn_server *server, int socket) {
     return TN_OK;
 }
 
-static void turn_away(const tn_server *server, int socket, const tn_address *peer, uint32_t code) {
+static void refuse(const tn_server *server, int socket, const tn_address *peer, uint32_t code) {
     report(server, tn_address_format(peer).text);
     tn_greeting_refuse(socket, code);
     tn_socket_close(socket);
@@ -161,9 +161,9 @@ static void accept_one(tn_server *server, client *vacant) {
         /* Descriptors have run out, until a client leaves. */
         tn_socket_wait(-1, 0, server->bell, tn_os_now_ns() + ACCEPT_PAUSE_NS);
     } else if (socket >= 0 && check_user(server, socket) != TN_OK) {
-        turn_away(server, socket, &peer, TN_GREETING_WRONG_KEY);
+        refuse(server, socket, &peer, TN_GREETING_WRONG_KEY);
     } else if (socket >= 0 && admit(server, vacant, socket, tn_address_format(&peer)) != TN_OK) {
-        turn_away(server, socket, &peer, TN_GREETING_BUSY);
+        refuse(server, socket, &peer, TN_GREETING_BUSY);
     }
 }
 
@@ -183,7 +183,7 @@ void tn_server_run(tn_server *server) {
     }
     for (size_t i = 0; i < TN_MOST_CLIENTS; i++) {
         if (server->clients[i].server != NULL) {
-            see_off(&server->clients[i]);
+            join_client(&server->clients[i]);
         }
     }
 }

@@ -126,7 +126,7 @@ tn_status tn_session_flush(tn_session *session) {
 }
 
 /* Tells the client why it is dropped, if it will listen, and keeps the message. */
-static tn_status take_leave(tn_session *session, tn_status status, bool is_old) {
+static tn_status end_with_error(tn_session *session, tn_status status, bool is_old) {
     char reason[TN_MESSAGE_BYTES];
     (void)snprintf(reason, sizeof reason, "%s", tn_status_message());
     tn_ring *out = &session->channel.out;
@@ -163,13 +163,13 @@ static tn_status await_packet(tn_session *session, tn_received *received,
             return TN_OK;
         }
         if (status == TN_TIMED_OUT && stall_ns < session->end_ns) {
-            return take_leave(session, tn_fail(status, "the client stalled inside a packet"),
-                              false);
+            return end_with_error(session, tn_fail(status, "the client stalled inside a packet"),
+                                  false);
         }
         TN_TRY(status == TN_TIMED_OUT ? TN_OK : status);
     }
-    return take_leave(session, tn_fail(TN_TIMED_OUT, "the session's own timeout has passed"),
-                      false);
+    return end_with_error(session, tn_fail(TN_TIMED_OUT, "the session's own timeout has passed"),
+                          false);
 }
 
 /* A refusal is sent before the rest of its bulk is read, so that it is prompt. */
@@ -194,7 +194,7 @@ static tn_status serve_packet(tn_session *session, const tn_received *received, 
                            session->service->stall_ms);
 }
 
-static tn_status converse(tn_session *session) {
+static tn_status serve_requests(tn_session *session) {
     uint64_t session_ms = 0;
     TN_TRY(tn_greeting_answer(&session->channel, session->service->key, session->service->stall_ms,
                               &session_ms));
@@ -205,7 +205,7 @@ static tn_status converse(tn_session *session) {
         TN_TRY(await_packet(session, &received, &state));
         tn_opcode opcode = received.packet.opcode;
         if (state == TN_PACKET_OLD || state == TN_PACKET_BROKEN) {
-            return take_leave(session, TN_INVALID_ARGUMENT, state == TN_PACKET_OLD);
+            return end_with_error(session, TN_INVALID_ARGUMENT, state == TN_PACKET_OLD);
         }
         if (opcode == TN_OP_SHUTDOWN) {
             tn_ignore(tn_session_flush(session));
@@ -214,7 +214,7 @@ static tn_status converse(tn_session *session) {
         if (opcode == TN_OP_NOTHING) {
             tn_channel_consume(&session->channel, received.size_bytes);
         } else if (handlers[opcode].handle == NULL) {
-            return take_leave(
+            return end_with_error(
                 session,
                 tn_fail(TN_INVALID_ARGUMENT, "opcode %d is an answer, not a request", opcode),
                 false);
@@ -237,7 +237,7 @@ static void give_back(tn_session *session) {
 
 tn_status tn_session_serve(tn_service *service, int socket) {
     tn_session session = {.service = service, .channel = {.socket = socket}};
-    tn_status status = converse(&session);
+    tn_status status = serve_requests(&session);
     char reason[TN_MESSAGE_BYTES];
     (void)snprintf(reason, sizeof reason, "%s", tn_status_message());
     give_back(&session);

@@ -219,7 +219,7 @@ static tn_status adopt(tn_symbols *symbols, char *text, const char **field) {
 }
 
 /* Demangles the function, and makes the file's path absolute. */
-static tn_status polish(tn_symbols *symbols, const char *folder, tn_place *place) {
+static tn_status normalize_place(tn_symbols *symbols, const char *folder, tn_place *place) {
     if (symbols->demangle != NULL && strncmp(place->function, "_Z", 2) == 0) {
         int outcome = 0;
         char *name = symbols->demangle(place->function, NULL, NULL, &outcome);
@@ -265,7 +265,7 @@ tn_status tn_symbols_resolve(tn_symbols *symbols, const char *build_id,
         folder = text_or_empty(dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute)));
     }
     for (uint32_t i = 0; i < *out_count; i++) {
-        TN_TRY(polish(symbols, folder, &places[i]));
+        TN_TRY(normalize_place(symbols, folder, &places[i]));
     }
     return TN_OK;
 }

@@ -42,7 +42,7 @@ static bool is_in_tree(const tn_collector *collector, const tn_probe *probe) {
            (probe->parent_pid == (uint32_t)getppid() && has_our_key(collector, probe));
 }
 
-void tn_collector_find_strangers(tn_collector *collector) {
+void tn_collector_discover(tn_collector *collector) {
     uint64_t start_ns = tn_os_processor_ns();
     DIR *processes = opendir("/proc");
     for (tn_probe probe; processes != NULL && tn_probe_next(processes, &probe);) {

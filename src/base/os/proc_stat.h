@@ -1,6 +1,6 @@
 /* The fields of /proc/PID/stat. */
-#ifndef TN_TOOLS_COLLECT_STAT_H
-#define TN_TOOLS_COLLECT_STAT_H
+#ifndef TN_BASE_OS_PROC_STAT_H
+#define TN_BASE_OS_PROC_STAT_H
 
 #include <stdint.h>
 #include <stdlib.h>
