@@ -4,7 +4,7 @@ usage: import_model.py TABLE_FD NOTES_FD MODEL [NAME=SIZE...]
 
 TABLE_FD gets the planner's CSV. NOTES_FD gets lines: the weights' bytes, the number of steps, each
 step's name, and each row's type. After a failure its first line is the message.
-src/tools/cli/plan/onnx.c reads both, and knows the exit statuses.
+src/tools/plan/onnx.c reads both, and knows the exit statuses.
 """
 
 import csv

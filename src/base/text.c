@@ -12,7 +12,7 @@ typedef struct character {
 } character;
 
 typedef struct spelling {
-    char text[sizeof "\\u0000"];
+    char text[sizeof "\\\\u0000"];
 } spelling;
 
 static character decode(const char *text) {
@@ -67,6 +67,21 @@ static spelling spell_for_json(character next) {
     return result;
 }
 
+static spelling spell_as(tn_text_form form, character next) {
+    bool is_hidden = next.point == NOT_UTF8 || acts_on_display(next.point);
+    spelling result = {0};
+    if (form == TN_TEXT_SHOWN_IN_JSON && is_hidden) {
+        (void)snprintf(result.text, sizeof result.text, "\\%.6s", spell_for_terminal(next).text);
+    } else if (form == TN_TEXT_SHOWN_IN_JSON || form == TN_TEXT_KEPT_IN_JSON) {
+        result = spell_for_json(next);
+    } else if (form == TN_TEXT_SHOWN_IN_XML && strchr("<>&", next.bytes[0]) != NULL) {
+        (void)snprintf(result.text, sizeof result.text, "&#%d;", next.bytes[0]);
+    } else {
+        result = spell_for_terminal(next);
+    }
+    return result;
+}
+
 const char *tn_text_escape(const char *text, char *escaped, size_t capacity) {
     size_t length = 0;
     while (*text != '\0') {
@@ -84,31 +99,33 @@ const char *tn_text_escape(const char *text, char *escaped, size_t capacity) {
     return escaped;
 }
 
-static void print_each(FILE *stream, const char *text, size_t most_characters,
-                       spelling (*spell)(character next)) {
+size_t tn_text_print_as(FILE *stream, tn_text_form form, const char *text, size_t most_characters) {
     size_t count = 0;
     for (const char *at = text; *at != '\0'; at += decode(at).length) {
         count++;
     }
     size_t cut_from = count > most_characters ? most_characters / 2 : count;
     size_t cut_to = count > most_characters ? count - most_characters / 2 : count;
+    size_t printed_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         character next = decode(text);
         text += next.length;
-        if (i == cut_from) {
-            (void)fputs("...", stream);
-        } else if (i < cut_from || i >= cut_to) {
-            (void)fputs(spell(next).text, stream);
+        if (i <= cut_from || i >= cut_to) {
+            spelling shown = i == cut_from ? (spelling){"..."} : spell_as(form, next);
+            printed_bytes += fwrite(shown.text, 1, strlen(shown.text), stream);
         }
     }
+    return printed_bytes;
 }
 
 void tn_text_print(FILE *stream, const char *text, size_t most_characters) {
-    print_each(stream, text, most_characters, spell_for_terminal);
+    (void)tn_text_print_as(stream, TN_TEXT_SHOWN, text, most_characters);
 }
 
-void tn_text_print_json(FILE *stream, const char *text, size_t most_characters) {
-    (void)fputc('"', stream);
-    print_each(stream, text, most_characters, spell_for_json);
-    (void)fputc('"', stream);
+int tn_text_fit(const char *text, size_t most_bytes) {
+    size_t length = 0;
+    while (text[length] != '\0' && length + decode(text + length).length <= most_bytes) {
+        length += decode(text + length).length;
+    }
+    return (int)length;
 }

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 #include "formats/csv/fields.h"
 
 enum {
@@ -257,13 +258,10 @@ const char *tn_csv_get_text(const tn_csv *csv, size_t column) {
 
 void tn_csv_blame(const tn_csv *csv, size_t column, const char *problem) {
     const char *text = csv->texts[column];
-    size_t shown = strnlen(text, MAX_SHOWN_BYTES);
-    while (shown > 0 && ((uint8_t)text[shown] & 0xc0) == 0x80) {
-        shown--; /* To the start of a UTF-8 character. */
-    }
+    int shown = tn_text_fit(text, MAX_SHOWN_BYTES);
     tn_status_set_message("line %" PRIu64 ": %s '%.*s%s' %s", csv->lines.first_line,
-                          csv->columns[column].name, (int)shown, text,
-                          text[shown] == '\0' ? "" : "...", problem);
+                          csv->columns[column].name, shown, text, text[shown] == '\0' ? "" : "...",
+                          problem);
 }
 
 static tn_status require_whole(const tn_csv *csv, size_t column, tn_number_kind kind) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 
 enum {
     MAX_SHOWN_BYTES = 60
@@ -40,13 +41,10 @@ tn_status tn_plan_table_add_row(tn_plan_table *table, const char *id, uint64_t l
 static tn_plan_name name_row(const void *context, uint32_t index) {
     const tn_plan_table *table = context;
     const char *id = tn_plan_table_get_id(table, index);
-    size_t shown = strnlen(id, MAX_SHOWN_BYTES);
-    while (shown > 0 && ((uint8_t)id[shown] & 0xc0) == 0x80) {
-        shown--; /* To the start of a UTF-8 character. */
-    }
+    int shown = tn_text_fit(id, MAX_SHOWN_BYTES);
     tn_plan_name name;
     (void)snprintf(name.text, sizeof name.text, "line %" PRIu64 " (id '%.*s%s')",
-                   table->rows.items[index].line, (int)shown, id, id[shown] == '\0' ? "" : "...");
+                   table->rows.items[index].line, shown, id, id[shown] == '\0' ? "" : "...");
     return name;
 }
 

@@ -2,11 +2,6 @@
 #ifndef TN_TOOLS_CLI_COMMANDS_H
 #define TN_TOOLS_CLI_COMMANDS_H
 
-enum {
-    TN_EXIT_FAILURE = 1,
-    TN_EXIT_USAGE = 2
-};
-
 int tn_command_run(int count, char **arguments);
 int tn_command_report(int count, char **arguments);
 int tn_command_stats(int count, char **arguments);

@@ -57,8 +57,7 @@ int tn_command_devices(int count, char **arguments) {
         .flags = no_flags,
     };
     if (tn_flags_parse(&syntax, count, arguments) != 0) {
-        tn_complain(syntax.command, "unexpected argument '%s'", arguments[0]);
-        return TN_EXIT_USAGE;
+        tn_refuse(syntax.command, "unexpected argument '%s'", arguments[0]);
     }
     for (size_t i = 0; i < TN_COUNT_OF(backends); i++) {
         uint32_t device_count = 0;

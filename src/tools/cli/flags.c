@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "tools/cli/commands.h"
+#include "base/units.h"
 
 void tn_complain(const char *command, const char *format, ...) {
     char message[2048];
@@ -39,8 +39,7 @@ static void store(const tn_syntax *syntax, const tn_flag *flag, const char *valu
         }
     }
     if (at == TN_FLAG_MOST_REPEATS) {
-        tn_complain(syntax->command, "%s may be given %zu times at most", flag->name, at);
-        exit(TN_EXIT_USAGE);
+        tn_refuse(syntax->command, "%s may be given %zu times at most", flag->name, at);
     }
     flag->out_value[at] = value;
 }
@@ -92,4 +91,14 @@ int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments) {
     }
     arguments[operand_count] = NULL;
     return operand_count;
+}
+
+void tn_flags_read_size(const char *command, const char *flag, const char *text,
+                        const char *zero_advice, uint64_t *size_bytes) {
+    if (text != NULL && tn_size_parse(text, size_bytes) != TN_OK) {
+        tn_refuse(command, "%s '%s': %s", flag, text, tn_status_message());
+    }
+    if (text != NULL && *size_bytes == 0 && zero_advice != NULL) {
+        tn_refuse(command, "%s '%s' %s", flag, text, zero_advice);
+    }
 }

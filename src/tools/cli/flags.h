@@ -3,8 +3,12 @@
 #define TN_TOOLS_CLI_FLAGS_H
 
 #include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
 
 enum {
+    TN_EXIT_FAILURE = 1,
+    TN_EXIT_USAGE = 2,
     TN_FLAG_MOST_REPEATS = 1024
 };
 
@@ -29,9 +33,17 @@ typedef struct tn_syntax {
  * ends them with NULL and returns their number. Prints and exits on --help or a bad flag. */
 int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments);
 
+/* Reads a flag's value, unless `text` is NULL. Prints and exits if it is no size, or if it is zero
+ * and there is a `zero_advice` to give. */
+void tn_flags_read_size(const char *command, const char *flag, const char *text,
+                        const char *zero_advice, uint64_t *size_bytes);
+
 /* Prints "tenure COMMAND: ..." and a newline on standard error, with control characters escaped so
  * that a user's text stays text. `command` may be NULL. */
 __attribute__((format(printf, 2, 3))) void tn_complain(const char *command, const char *format,
                                                        ...);
+
+/* Complains of a wrong command line, and exits. */
+#define tn_refuse(...) (tn_complain(__VA_ARGS__), exit(TN_EXIT_USAGE))
 
 #endif

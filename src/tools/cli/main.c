@@ -45,8 +45,7 @@ static int dispatch(int count, char **arguments) {
             return commands[i].run(count, arguments);
         }
     }
-    tn_complain(NULL, "unknown command '%s' (see tenure --help)", name);
-    return TN_EXIT_USAGE;
+    tn_refuse(NULL, "unknown command '%s' (see tenure --help)", name);
 }
 
 int main(int count, char **arguments) {

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/units.h"
+#include "formats/json/writer.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/replay/replay.h"
@@ -32,35 +33,22 @@ typedef struct request {
     bool json;
 } request;
 
-static bool choose_policies(const char *name, request *asked) {
+static void choose_policies(const char *name, request *asked) {
     if (strcmp(name, "all") == 0) {
         asked->policy_count = POLICY_COUNT;
-        return true;
+        return;
     }
     for (uint32_t policy = 0; policy < POLICY_COUNT; policy++) {
         if (strcmp(name, policy_names[policy]) == 0) {
             asked->first_policy = policy;
             asked->policy_count = 1;
-            return true;
+            return;
         }
     }
-    tn_complain(command, "unknown policy '%s': use default, naive, exact, rounded or all", name);
-    return false;
+    tn_refuse(command, "unknown policy '%s': use default, naive, exact, rounded or all", name);
 }
 
-static bool choose_limit(const char *text, request *asked) {
-    if (text == NULL) {
-        return true;
-    }
-    if (tn_size_parse(text, &asked->limit_bytes) != TN_OK) {
-        tn_complain(command, "--limit '%s': %s", text, tn_status_message());
-    } else if (asked->limit_bytes == 0) {
-        tn_complain(command, "--limit '%s' allows nothing: leave it out for no limit", text);
-    }
-    return asked->limit_bytes != 0;
-}
-
-static bool parse_request(int count, char **arguments, request *out_asked) {
+static void parse_request(int count, char **arguments, request *out_asked) {
     *out_asked = (request){.device_name = "host"};
     const char *policy = "default";
     const char *limit = NULL;
@@ -86,29 +74,38 @@ static bool parse_request(int count, char **arguments, request *out_asked) {
     };
     int operand_count = tn_flags_parse(&syntax, count, arguments);
     if (operand_count != 1) {
-        tn_complain(command, "needs one trace file, but got %d (see tenure replay --help)",
-                    operand_count);
-        return false;
+        tn_refuse(command, "needs one trace file, but got %d (see tenure replay --help)",
+                  operand_count);
     }
     out_asked->path = arguments[0];
     out_asked->touch = touch != NULL;
     out_asked->json = json != NULL;
-    return choose_policies(policy, out_asked) && choose_limit(limit, out_asked);
+    choose_policies(policy, out_asked);
+    tn_flags_read_size(command, "--limit", limit, "allows nothing: leave it out for no limit",
+                       &out_asked->limit_bytes);
 }
 
 static void print_json(const request *asked, const char *device_name, const tn_pool_stats *stats) {
     bool is_list = asked->policy_count > 1;
-    printf("%s", is_list ? "{\"policies\": [\n" : "");
-    for (uint32_t i = 0; i < asked->policy_count; i++) {
-        printf("%s{\"policy\": \"%s\", \"device\": \"%s\", \"peak_live_bytes\": %" PRIu64
-               ", \"peak_held_bytes\": %" PRIu64 ", \"allocation_count\": %" PRIu64
-               ", \"device_allocation_count\": %" PRIu64 ", \"moved_bytes\": %" PRIu64 "}%s\n",
-               is_list ? "  " : "", policy_names[asked->first_policy + i], device_name,
-               stats[i].peak_live_bytes, stats[i].peak_held_bytes, stats[i].allocation_count,
-               stats[i].device_allocation_count, stats[i].moved_bytes,
-               i + 1 < asked->policy_count ? "," : "");
+    tn_json json = {.stream = stdout, .line_depth = is_list ? 2 : 0};
+    if (is_list) {
+        tn_json_object(&json, NULL);
+        tn_json_array(&json, "policies");
     }
-    printf("%s", is_list ? "]}\n" : "");
+    for (uint32_t i = 0; i < asked->policy_count; i++) {
+        tn_json_object(&json, NULL);
+        tn_json_text(&json, "policy", policy_names[asked->first_policy + i]);
+        tn_json_text(&json, "device", device_name);
+        tn_json_whole(&json, "peak_live_bytes", stats[i].peak_live_bytes);
+        tn_json_whole(&json, "peak_held_bytes", stats[i].peak_held_bytes);
+        tn_json_whole(&json, "allocation_count", stats[i].allocation_count);
+        tn_json_whole(&json, "device_allocation_count", stats[i].device_allocation_count);
+        tn_json_whole(&json, "moved_bytes", stats[i].moved_bytes);
+        tn_json_end(&json);
+    }
+    while (json.depth > 0) {
+        tn_json_end(&json);
+    }
 }
 
 static void print_table(const request *asked, const char *device_name, const tn_pool_stats *stats) {
@@ -161,9 +158,7 @@ static int replay_file(const request *asked, tn_device *device) {
 
 int tn_command_replay(int count, char **arguments) {
     request asked;
-    if (!parse_request(count, arguments, &asked)) {
-        return TN_EXIT_USAGE;
-    }
+    parse_request(count, arguments, &asked);
     tn_device *device = NULL;
     tn_status status = tn_device_open(asked.device_name, &device);
     if (status != TN_OK) {

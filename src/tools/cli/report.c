@@ -3,12 +3,11 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
-#include "base/units.h"
 #include "formats/trace/convert.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/output.h"
-#include "tools/report/analysis/report.h"
+#include "tools/files/output.h"
+#include "tools/report/write.h"
 
 static const char command[] = "report";
 
@@ -26,22 +25,19 @@ typedef struct request {
     uint64_t bound_bytes;
 } request;
 
-static bool check_request(request *asked) {
-    if (asked->bound != NULL && tn_size_parse(asked->bound, &asked->bound_bytes) != TN_OK) {
-        tn_complain(command, "--fail-on-growth '%s': %s", asked->bound, tn_status_message());
-    } else if (asked->json != NULL && asked->csv != NULL) {
-        tn_complain(command, "--json and --csv both write to standard output: choose one");
-    } else if (asked->page_path != NULL && (tn_output_is_same_file(asked->path, asked->page_path) ||
-                                            tn_trace_is_recording(asked->page_path))) {
-        tn_complain(command, "--html '%s' would overwrite a recording: name a new file",
-                    asked->page_path);
-    } else {
-        return true;
+static void check_request(request *asked) {
+    tn_flags_read_size(command, "--fail-on-growth", asked->bound, NULL, &asked->bound_bytes);
+    if (asked->json != NULL && asked->csv != NULL) {
+        tn_refuse(command, "--json and --csv both write to standard output: choose one");
     }
-    return false;
+    if (asked->page_path != NULL && (tn_output_is_same_file(asked->path, asked->page_path) ||
+                                     tn_trace_is_recording(asked->page_path))) {
+        tn_refuse(command, "--html '%s' would overwrite a recording: name a new file",
+                  asked->page_path);
+    }
 }
 
-static bool parse_request(int count, char **arguments, request *out_asked) {
+static void parse_request(int count, char **arguments, request *out_asked) {
     *out_asked = (request){0};
     const tn_flag flags[] = {
         {"--json", NULL, "print the report as one JSON object", &out_asked->json},
@@ -60,14 +56,13 @@ static bool parse_request(int count, char **arguments, request *out_asked) {
     };
     int operand_count = tn_flags_parse(&syntax, count, arguments);
     if (operand_count != 1) {
-        tn_complain(command, "needs one recording, but got %d (%s)", operand_count,
-                    out_asked->csv != NULL && operand_count == 2
-                        ? "--csv prints its table: redirect it with >"
-                        : "see tenure report --help");
-        return false;
+        tn_refuse(command, "needs one recording, but got %d (%s)", operand_count,
+                  out_asked->csv != NULL && operand_count == 2
+                      ? "--csv prints its table: redirect it with >"
+                      : "see tenure report --help");
     }
     out_asked->path = arguments[0];
-    return check_request(out_asked);
+    check_request(out_asked);
 }
 
 /* One line that counts up on a terminal; a few lines in a log. */
@@ -123,9 +118,7 @@ static int report_on(const request *asked, tn_recording *recording) {
 
 int tn_command_report(int count, char **arguments) {
     request asked;
-    if (!parse_request(count, arguments, &asked)) {
-        return TN_EXIT_USAGE;
-    }
+    parse_request(count, arguments, &asked);
     tn_recording *recording = NULL;
     if (tn_recording_open(asked.path, &recording) != TN_OK) {
         tn_complain(command, "%s: %s", asked.path, tn_status_message());

@@ -12,9 +12,9 @@
 #include "memory/check/mode.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
-#include "tools/cli/own_files.h"
-#include "tools/cli/program.h"
 #include "tools/collect/collector.h"
+#include "tools/files/own_files.h"
+#include "tools/run/program.h"
 
 #define PRELOAD_NAME "libtenure-preload.so"
 
@@ -98,8 +98,7 @@ static void pass_setting(const char *flag, const char *variable, const char *tex
         return;
     }
     if (tn_settings_apply(&settings, variable, text) != TN_OK) {
-        tn_complain("run", "%s '%s': %s", flag, text, tn_status_message());
-        exit(TN_EXIT_USAGE);
+        tn_refuse("run", "%s '%s': %s", flag, text, tn_status_message());
     }
     set_variable(variable, text);
 }
@@ -107,16 +106,14 @@ static void pass_setting(const char *flag, const char *variable, const char *tex
 static uint64_t parse_record_max(const char *text, const char *path) {
     uint64_t most_bytes = TN_DEFAULT_RECORD_MAX_BYTES;
     if (text != NULL && path == NULL) {
-        tn_complain("run", "--record-max needs --record FILE");
-    } else if (text != NULL && tn_size_parse(text, &most_bytes) != TN_OK) {
-        tn_complain("run", "--record-max '%s': %s", text, tn_status_message());
-    } else if (most_bytes < TN_LEAST_RECORD_MAX_BYTES) {
-        tn_complain("run", "--record-max '%s': the least is %s", text,
-                    TN_SIZE(TN_LEAST_RECORD_MAX_BYTES));
-    } else {
-        return most_bytes;
+        tn_refuse("run", "--record-max needs --record FILE");
     }
-    exit(TN_EXIT_USAGE);
+    tn_flags_read_size("run", "--record-max", text, NULL, &most_bytes);
+    if (most_bytes < TN_LEAST_RECORD_MAX_BYTES) {
+        tn_refuse("run", "--record-max '%s': the least is %s", text,
+                  TN_SIZE(TN_LEAST_RECORD_MAX_BYTES));
+    }
+    return most_bytes;
 }
 
 static void start_recording(const char *path, uint64_t most_bytes) {
@@ -138,7 +135,11 @@ static int become(char **command) {
     char own_id[16];
     (void)snprintf(own_id, sizeof own_id, "%d", getpid());
     set_variable(TN_TOP_PROCESS_VARIABLE, own_id);
-    tn_program_warn_if_out_of_reach(command[0]);
+    char path[PATH_MAX];
+    const char *obstacle = tn_program_find_obstacle(command[0], path);
+    if (obstacle != NULL) {
+        tn_complain("run", "%s %s: Tenure cannot manage its memory", path, obstacle);
+    }
     execvp(command[0], command);
     if (errno == ENOENT && !tn_program_exists(command[0])) {
         tn_complain("run", "%s: command not found", command[0]);
@@ -179,8 +180,7 @@ int tn_command_run(int count, char **arguments) {
                               "from Tenure's pool.",
                               flags, true};
     if (tn_flags_parse(&syntax, count, arguments) == 0) {
-        tn_complain("run", "no command to run (example: tenure run -- python serve.py)");
-        return TN_EXIT_USAGE;
+        tn_refuse("run", "no command to run (example: tenure run -- python serve.py)");
     }
     uint64_t record_max_bytes = parse_record_max(record_max, record);
     pass_setting("--limit", TN_LIMIT_VARIABLE, limit);

@@ -3,18 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/arithmetic.h"
-#include "base/os/cgroup.h"
-#include "base/units.h"
 #include "memory/wire/greeting.h"
-#include "tenure/device.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/serve/server.h"
-
-enum {
-    SPARE_DIVISOR = 8
-};
 
 static const char command[] = "serve";
 static tn_server *running;
@@ -34,22 +26,7 @@ static void report(const char *client, const char *reason) {
     tn_complain(command, "dropped %s: %s", client, reason);
 }
 
-/* Every allocation is written at once, so a client could otherwise have the server killed. */
-static uint64_t find_host_room(void) {
-    tn_device *host = NULL;
-    tn_device_info info = {.struct_size = sizeof info};
-    tn_cgroup_room room;
-    bool is_known =
-        tn_device_open("host", &host) == TN_OK && tn_device_get_info(host, &info) == TN_OK;
-    tn_device_release(host);
-    uint64_t free_bytes = is_known ? info.free_bytes : UINT64_MAX;
-    if (tn_cgroup_read(NULL, &room) && room.limit_bytes != UINT64_MAX) {
-        free_bytes = tn_min(free_bytes, room.free_bytes);
-    }
-    return tn_max(free_bytes - free_bytes / SPARE_DIVISOR, 1);
-}
-
-static bool read_options(int count, char **arguments, tn_server_options *options) {
+static void read_options(int count, char **arguments, tn_server_options *options) {
     const char *port = "9090";
     const char *limit = NULL;
     const tn_flag flags[] = {
@@ -69,18 +46,14 @@ static bool read_options(int count, char **arguments, tn_server_options *options
         .flags = flags,
     };
     if (tn_flags_parse(&syntax, count, arguments) != 0) {
-        tn_complain(command, "unexpected argument '%s'", arguments[0]);
-    } else if (!tn_port_parse(port, strlen(port), &options->port)) {
-        tn_complain(command, "--port '%s' is not a number from 0 to 65535", port);
-    } else if (limit != NULL && tn_size_parse(limit, &options->limit_bytes) != TN_OK) {
-        tn_complain(command, "--limit '%s': %s", limit, tn_status_message());
-    } else if (limit != NULL && options->limit_bytes == 0) {
-        tn_complain(command, "--limit '%s' allows nothing: leave it out for the default", limit);
-    } else {
-        options->host_limit_bytes = limit == NULL ? find_host_room() : 0;
-        return true;
+        tn_refuse(command, "unexpected argument '%s'", arguments[0]);
     }
-    return false;
+    if (!tn_port_parse(port, strlen(port), &options->port)) {
+        tn_refuse(command, "--port '%s' is not a number from 0 to 65535", port);
+    }
+    tn_flags_read_size(command, "--limit", limit, "allows nothing: leave it out for the default",
+                       &options->limit_bytes);
+    options->host_limit_bytes = limit == NULL ? tn_server_find_host_room() : 0;
 }
 
 /* Every user can read a command line, so the key moves out of it. */
@@ -95,9 +68,7 @@ static void hide_key(tn_server_options *options) {
 
 int tn_command_serve(int count, char **arguments) {
     tn_server_options options = {.report = report};
-    if (!read_options(count, arguments, &options)) {
-        return TN_EXIT_USAGE;
-    }
+    read_options(count, arguments, &options);
     hide_key(&options);
     tn_status status = tn_server_create(&options, &running);
     if (status != TN_OK) {

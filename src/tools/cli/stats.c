@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "formats/json/writer.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/collect/inspect.h"
@@ -13,25 +14,6 @@ enum {
     MOST_COMMAND_CHARACTERS = 80,
     MOST_INDENTS = 8
 };
-
-/* A page that processes share counts once. Those of a pool are its live blocks, before all else. */
-static tn_sample add_up(const tn_inspected_list *processes) {
-    tn_sample total = {0};
-    for (uint32_t i = 0; i < processes->count; i++) {
-        const tn_inspected *process = &processes->items[i];
-        tn_sample own = process->sample;
-        own.held_bytes = tn_excess(own.held_bytes, process->shared_bytes);
-        own.live_bytes = tn_excess(own.live_bytes, process->shared_bytes);
-        tn_sample_divide(&own, own.cached_bytes);
-        bool is_divided = processes->count > 1 && own.proportional_bytes != 0;
-        total.resident_bytes += is_divided ? own.proportional_bytes : own.resident_bytes;
-        total.held_bytes += own.held_bytes;
-        total.live_bytes += own.live_bytes;
-        total.cached_bytes += own.cached_bytes;
-        total.stranded_bytes += own.stranded_bytes;
-    }
-    return total;
-}
 
 static void print_sizes(const tn_sample *sample, bool has_pool) {
     const uint64_t sizes[] = {sample->held_bytes, sample->live_bytes, sample->cached_bytes,
@@ -56,65 +38,59 @@ static void print_table(const tn_inspected_list *processes) {
         printf(has_pool ? "\n" : " (%s)\n", process->problem);
     }
     if (processes->count > 1) {
-        tn_sample total = add_up(processes);
+        tn_sample total = tn_inspect_add_up(processes);
         printf("%7s", "total");
         print_sizes(&total, true);
         putchar('\n');
     }
 }
 
-static void print_json_pool(const tn_sample *sample) {
-    printf("\"held_bytes\": %" PRIu64 ", \"live_bytes\": %" PRIu64 ", \"cached_bytes\": %" PRIu64
-           ", \"stranded_bytes\": %" PRIu64,
-           sample->held_bytes, sample->live_bytes, sample->cached_bytes, sample->stranded_bytes);
+static void print_json_pool(tn_json *json, const tn_sample *sample) {
+    tn_json_whole(json, "held_bytes", sample->held_bytes);
+    tn_json_whole(json, "live_bytes", sample->live_bytes);
+    tn_json_whole(json, "cached_bytes", sample->cached_bytes);
+    tn_json_whole(json, "stranded_bytes", sample->stranded_bytes);
 }
 
-static void print_json_process(const tn_inspected *process) {
-    printf("    {\"pid\": %" PRIu32 ", \"parent_pid\": %" PRIu32 ", \"command\": ", process->pid,
-           process->parent_pid);
-    tn_text_print_json(stdout, process->command, sizeof process->command);
-    printf(", \"resident_bytes\": %" PRIu64 ",\n     \"pool\": ", process->sample.resident_bytes);
+static void print_json_process(tn_json *json, const tn_inspected *process) {
+    tn_json_whole(json, "pid", process->pid);
+    tn_json_whole(json, "parent_pid", process->parent_pid);
+    tn_json_text(json, "command", process->command);
+    tn_json_whole(json, "resident_bytes", process->sample.resident_bytes);
     if (process->status != TN_OK) {
-        printf("null, \"problem\": ");
-        tn_text_print_json(stdout, process->problem, sizeof process->problem);
-        putchar('}');
+        tn_json_null(json, "pool");
+        tn_json_text(json, "problem", process->problem);
         return;
     }
-    putchar('{');
-    print_json_pool(&process->sample);
-    printf(", \"peak_held_bytes\": %" PRIu64 ", \"peak_live_bytes\": %" PRIu64
-           ", \"allocation_count\": %" PRIu64 ", \"limit_bytes\": ",
-           process->peak_held_bytes, process->peak_live_bytes, process->allocation_count);
-    printf(process->limit_bytes == UINT64_MAX ? "null}}" : "%" PRIu64 "}}", process->limit_bytes);
+    tn_json_object(json, "pool");
+    print_json_pool(json, &process->sample);
+    tn_json_whole(json, "peak_held_bytes", process->peak_held_bytes);
+    tn_json_whole(json, "peak_live_bytes", process->peak_live_bytes);
+    tn_json_whole(json, "allocation_count", process->allocation_count);
+    if (process->limit_bytes == UINT64_MAX) {
+        tn_json_null(json, "limit_bytes");
+    } else {
+        tn_json_whole(json, "limit_bytes", process->limit_bytes);
+    }
+    tn_json_end(json);
 }
 
 static void print_json(const tn_inspected_list *processes) {
-    printf("{\n  \"processes\": [\n");
+    tn_json json = {.stream = stdout, .line_depth = 2};
+    tn_json_object(&json, NULL);
+    tn_json_array(&json, "processes");
     for (uint32_t i = 0; i < processes->count; i++) {
-        print_json_process(&processes->items[i]);
-        printf("%s\n", i + 1 < processes->count ? "," : "");
+        tn_json_object(&json, NULL);
+        print_json_process(&json, &processes->items[i]);
+        tn_json_end(&json);
     }
-    tn_sample total = add_up(processes);
-    printf("  ],\n  \"total\": {\"resident_bytes\": %" PRIu64 ", ", total.resident_bytes);
-    print_json_pool(&total);
-    printf("}\n}\n");
-}
-
-static tn_status require_a_pool(const tn_inspected_list *processes) {
-    const tn_inspected *blamed = NULL;
-    for (uint32_t i = processes->count; i-- > 0;) {
-        if (processes->items[i].status == TN_OK) {
-            return TN_OK;
-        }
-        blamed = processes->items[i].status == TN_UNAVAILABLE ? blamed : &processes->items[i];
-    }
-    if (blamed != NULL) {
-        return tn_fail(blamed->status, "process %" PRIu32 ": %s", blamed->pid, blamed->problem);
-    }
-    return tn_fail(TN_UNAVAILABLE,
-                   "neither process %" PRIu32
-                   " nor a descendant has a pool: start it with tenure run",
-                   processes->items[0].pid);
+    tn_json_end(&json);
+    tn_sample total = tn_inspect_add_up(processes);
+    tn_json_object(&json, "total");
+    tn_json_whole(&json, "resident_bytes", total.resident_bytes);
+    print_json_pool(&json, &total);
+    tn_json_end(&json);
+    tn_json_end(&json);
 }
 
 int tn_command_stats(int count, char **arguments) {
@@ -125,18 +101,15 @@ int tn_command_stats(int count, char **arguments) {
                               "descendants.",
                               flags, false};
     if (tn_flags_parse(&syntax, count, arguments) != 1) {
-        tn_complain("stats", "give one process id (example: tenure stats 4242)");
-        return TN_EXIT_USAGE;
+        tn_refuse("stats", "give one process id (example: tenure stats 4242)");
     }
     const char *text = arguments[0];
     unsigned long pid = text[strspn(text, "0123456789")] == '\0' ? strtoul(text, NULL, 10) : 0;
     if (pid == 0 || pid > INT32_MAX) {
-        tn_complain("stats", "'%s' is not a process id", text);
-        return TN_EXIT_USAGE;
+        tn_refuse("stats", "'%s' is not a process id", text);
     }
     tn_inspected_list processes;
     tn_status status = tn_inspect_tree((uint32_t)pid, &processes);
-    status = status == TN_OK ? require_a_pool(&processes) : status;
     if (status != TN_OK) {
         tn_complain("stats", "%s", tn_status_message());
     } else if (json != NULL) {

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/arithmetic.h"
+
 typedef struct relation {
     uint32_t pid;
     uint32_t parent_pid;
@@ -60,6 +62,23 @@ static tn_status take(relation_list *all, relation_list *waiting, uint32_t pid, 
     return TN_OK;
 }
 
+static tn_status require_a_pool(const tn_inspected_list *processes) {
+    const tn_inspected *blamed = NULL;
+    for (uint32_t i = processes->count; i-- > 0;) {
+        if (processes->items[i].status == TN_OK) {
+            return TN_OK;
+        }
+        blamed = processes->items[i].status == TN_UNAVAILABLE ? blamed : &processes->items[i];
+    }
+    if (blamed != NULL) {
+        return tn_fail(blamed->status, "process %" PRIu32 ": %s", blamed->pid, blamed->problem);
+    }
+    return tn_fail(TN_UNAVAILABLE,
+                   "neither process %" PRIu32
+                   " nor a descendant has a pool: start it with tenure run",
+                   processes->items[0].pid);
+}
+
 static tn_status walk(uint32_t pid, relation_list *all, relation_list *waiting,
                       tn_inspected_list *processes) {
     TN_TRY(list_processes(all));
@@ -70,7 +89,7 @@ static tn_status walk(uint32_t pid, relation_list *all, relation_list *waiting,
         TN_TRY(take(all, waiting, place.pid, place.depth + 1));
     }
     return processes->count > 0
-               ? TN_OK
+               ? require_a_pool(processes)
                : tn_fail(TN_INVALID_ARGUMENT, "no running process has the id %" PRIu32, pid);
 }
 
@@ -82,4 +101,23 @@ tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_processes) {
     free(all.items);
     free(waiting.items);
     return status;
+}
+
+/* The pages of a pool that are shared are its live blocks, before all else. */
+tn_sample tn_inspect_add_up(const tn_inspected_list *processes) {
+    tn_sample total = {0};
+    for (uint32_t i = 0; i < processes->count; i++) {
+        const tn_inspected *process = &processes->items[i];
+        tn_sample own = process->sample;
+        own.held_bytes = tn_excess(own.held_bytes, process->shared_bytes);
+        own.live_bytes = tn_excess(own.live_bytes, process->shared_bytes);
+        tn_sample_divide(&own, own.cached_bytes);
+        bool is_divided = processes->count > 1 && own.proportional_bytes != 0;
+        total.resident_bytes += is_divided ? own.proportional_bytes : own.resident_bytes;
+        total.held_bytes += own.held_bytes;
+        total.live_bytes += own.live_bytes;
+        total.cached_bytes += own.cached_bytes;
+        total.stranded_bytes += own.stranded_bytes;
+    }
+    return total;
 }

@@ -25,9 +25,12 @@ typedef struct tn_inspected {
 
 typedef TN_VECTOR(tn_inspected) tn_inspected_list;
 
-/* Lists a process and its descendants, each before its children. The caller frees the items, even
- * after a failure. */
+/* Lists a process and its descendants, each before its children. Fails if none has a pool. The
+ * caller frees the items, even after a failure. */
 TN_MUST_CHECK tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_processes);
+
+/* A page that processes share counts once. */
+tn_sample tn_inspect_add_up(const tn_inspected_list *processes);
 
 /* In inspect_pool.c. Sets the pool's figures, and gives its addresses. */
 TN_MUST_CHECK tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process,

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "tools/report/wording.h"
+#include "tools/report/write.h"
 
 enum {
     MOST_GROWING = 10,
@@ -234,10 +235,11 @@ tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     print_objects(&out);
     TN_TRY(print_list(&out, "Not released", &report->unreleased));
     print_processes(&out);
-    TN_TRY(tn_report_finish_notes(report));
-    for (uint32_t i = 0; i < report->notes.count; i++) {
+    tn_notes notes;
+    tn_say_notes(report, &notes);
+    for (uint32_t i = 0; i < notes.count; i++) {
         fputs(i == 0 ? "\nNote: " : "Note: ", stream);
-        tn_text_print(stream, report->notes.items[i], SIZE_MAX);
+        tn_text_print(stream, notes.texts[i], SIZE_MAX);
         fputc('\n', stream);
     }
     return TN_OK;

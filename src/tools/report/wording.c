@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/arithmetic.h"
-#include "tools/report/analysis/passes.h"
 
 enum {
     SHORT_RUN_US = 1000000,
@@ -168,9 +168,32 @@ tn_verdict tn_say_verdict(const tn_report *report) {
     return verdict;
 }
 
-tn_status tn_report_finish_notes(tn_report *report) {
-    TN_TRY(tn_report_add_note(report, tn_recording_get_warning(report->recording)));
-    return tn_report_add_note(report, tn_symbols_get_warning(report->sites.symbols));
+static tn_phrase say_thinning(const tn_thinning *thinning) {
+    if (thinning->has_merged) {
+        return say("too much was live for the size of the recording (raise --record-max): blocks "
+                   "from the first %s were merged, so figures are estimates where those were freed",
+                   TN_TIME(thinning->until_ns / 1000));
+    }
+    return say("the first %s were thinned to fit the recording's size: there, live memory is exact "
+               "at the peak and once every %s, and may be too low in between",
+               TN_TIME(thinning->until_ns / 1000), TN_TIME(thinning->step_ns / 1000));
+}
+
+static void add_note(tn_notes *notes, const char *text) {
+    if (text != NULL) {
+        notes->texts[notes->count++] = text;
+    }
+}
+
+void tn_say_notes(const tn_report *report, tn_notes *out_notes) {
+    const tn_thinning *thinning = &tn_recording_get_info(report->recording)->thinning;
+    *out_notes = (tn_notes){.thinning = say_thinning(thinning)};
+    add_note(out_notes, thinning->until_ns != 0 ? out_notes->thinning.text : NULL);
+    for (uint32_t i = 0; i < report->notes.count; i++) {
+        add_note(out_notes, report->notes.items[i]);
+    }
+    add_note(out_notes, tn_recording_get_warning(report->recording));
+    add_note(out_notes, tn_symbols_get_warning(report->sites.symbols));
 }
 
 /* A recording may come from someone else, and must not get just any file quoted. */

@@ -39,8 +39,14 @@ typedef struct tn_verdict {
 
 tn_verdict tn_say_verdict(const tn_report *report);
 
-/* Adds the notes that are known only once stacks have been resolved. */
-TN_MUST_CHECK tn_status tn_report_finish_notes(tn_report *report);
+typedef struct tn_notes {
+    const char *texts[TN_MOST_NOTES + 3]; /* Borrowed from the report, or from `thinning`. */
+    uint32_t count;
+    tn_phrase thinning;
+} tn_notes;
+
+/* What qualifies the report. Some of it is known only once stacks have been resolved. */
+void tn_say_notes(const tn_report *report, tn_notes *out_notes);
 
 /* The place's line of source, trimmed. Empty unless its file is on this machine, looks like source
  * and has not been written since the recording began. */

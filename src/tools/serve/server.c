@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/arithmetic.h"
+#include "base/os/cgroup.h"
 #include "base/os/os.h"
 #include "base/os/thread.h"
 #include "memory/wire/greeting.h"
@@ -13,6 +15,7 @@
 #define ACCEPT_PAUSE_NS (100 * TN_NS_PER_MS)
 
 enum {
+    SPARE_DIVISOR = 8,
     STALL_MS = 10000
 };
 
@@ -85,6 +88,21 @@ tn_status tn_server_create(const tn_server_options *options, tn_server **out_ser
         *out_server = NULL;
     }
     return status;
+}
+
+/* Every allocation is written at once, so a client could otherwise have the server killed. */
+uint64_t tn_server_find_host_room(void) {
+    tn_device *host = NULL;
+    tn_device_info info = {.struct_size = sizeof info};
+    tn_cgroup_room room;
+    bool is_known =
+        tn_device_open("host", &host) == TN_OK && tn_device_get_info(host, &info) == TN_OK;
+    tn_device_release(host);
+    uint64_t free_bytes = is_known ? info.free_bytes : UINT64_MAX;
+    if (tn_cgroup_read(NULL, &room) && room.limit_bytes != UINT64_MAX) {
+        free_bytes = tn_min(free_bytes, room.free_bytes);
+    }
+    return tn_max(free_bytes - free_bytes / SPARE_DIVISOR, 1);
 }
 
 tn_address_text tn_server_get_address(const tn_server *server) {

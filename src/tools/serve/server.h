@@ -15,15 +15,17 @@ enum {
 
 /* Zero means the default in every field but `port`. The strings are borrowed. */
 typedef struct tn_server_options {
-    const char *host;     /* Default: 127.0.0.1. */
-    uint16_t port;        /* Zero picks a free one. */
-    const char *key;      /* As for tn_greeting_choose_key. */
-    uint64_t limit_bytes; /* On each device, for all clients together. */
-    uint64_t
-        host_limit_bytes; /* A further one, for the host and its integrated devices together. */
+    const char *host;          /* Default: 127.0.0.1. */
+    uint16_t port;             /* Zero picks a free one. */
+    const char *key;           /* As for tn_greeting_choose_key. */
+    uint64_t limit_bytes;      /* On each device, for all clients together. */
+    uint64_t host_limit_bytes; /* A further one, shared by the host and integrated devices. */
     /* Told, on any thread, why a client was dropped. */
     void (*report)(const char *client, const char *reason);
 } tn_server_options;
+
+/* A host limit that the system and the cgroup can bear now, with some to spare. */
+uint64_t tn_server_find_host_room(void);
 
 /* Starts to listen. With no key it admits only this user, and an address other than loopback is
  * TN_INVALID_ARGUMENT. */

@@ -1,5 +1,6 @@
 /* The growth verdict on imagined programs, whose clocks no load on the machine can disturb. */
 #include <math.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"

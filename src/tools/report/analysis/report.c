@@ -1,15 +1,13 @@
 #include "base/arithmetic.h"
 #include "tools/report/analysis/passes.h"
-#include "tools/report/wording.h"
 
 enum {
-    MOST_NOTES = 20,
     RECORDS_PER_UPDATE = 65536,
     FIRST_PASS_PERCENT = 65,
 };
 
 tn_status tn_report_add_note(tn_report *report, const char *note) {
-    if (note == NULL || report->notes.count == MOST_NOTES) {
+    if (report->notes.count == TN_MOST_NOTES) {
         return TN_OK;
     }
     for (uint32_t i = 0; i < report->notes.count; i++) {
@@ -83,34 +81,11 @@ static tn_status find_holders(tn_report *report, const tn_report_options *option
     return status;
 }
 
-static tn_status note_thinning(tn_report *report) {
-    const tn_thinning *thinning = &tn_recording_get_info(report->recording)->thinning;
-    if (thinning->until_ns == 0) {
-        return TN_OK;
-    }
-    char note[200];
-    if (thinning->has_merged) {
-        (void)snprintf(
-            note, sizeof note,
-            "too much was live for the size of the recording (raise --record-max): blocks from the "
-            "first %s were merged, so figures are estimates where those were freed",
-            TN_TIME(thinning->until_ns / 1000));
-        return tn_report_add_note(report, note);
-    }
-    (void)snprintf(note, sizeof note,
-                   "the first %s were thinned to fit the recording's size: there, live memory is "
-                   "exact at the peak "
-                   "and once every %s, and may be too low in between",
-                   TN_TIME(thinning->until_ns / 1000), TN_TIME(thinning->step_ns / 1000));
-    return tn_report_add_note(report, note);
-}
-
 tn_status tn_report_make(tn_recording *recording, const tn_report_options *options,
                          tn_report *out_report) {
     *out_report = (tn_report){.recording = recording};
     TN_TRY(tn_sites_create(recording, &out_report->sites));
     TN_TRY(tn_sites_reach(&out_report->sites, 0));
-    TN_TRY(note_thinning(out_report));
     TN_TRY(find_totals_and_growth(out_report, options));
     TN_TRY(find_holders(out_report, options));
     if (options->on_progress != NULL) {

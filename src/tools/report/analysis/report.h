@@ -5,8 +5,6 @@
 #ifndef TN_TOOLS_REPORT_ANALYSIS_REPORT_H
 #define TN_TOOLS_REPORT_ANALYSIS_REPORT_H
 
-#include <stdio.h>
-
 #include "tools/report/analysis/floor.h"
 #include "tools/report/analysis/sites.h"
 
@@ -15,6 +13,7 @@ enum {
     TN_KIND_OUTSIDE = TN_OBJECT_KIND_COUNT,
     TN_MOST_OWNERS = 16,      /* Named at one moment. */
     TN_MOST_OWNER_STACKS = 6, /* Named under one owner. */
+    TN_MOST_NOTES = 20,
 };
 
 /* Host memory of the whole tree. The pool holds live + cached + stranded. */
@@ -99,7 +98,7 @@ typedef struct tn_report {
     tn_sites sites;
     TN_VECTOR(tn_process) processes;
     TN_VECTOR(uint32_t) ranking; /* Of the processes, by peak resident memory. */
-    TN_VECTOR(char *) notes;
+    TN_VECTOR(char *) notes;     /* The recording's own, each once. */
     uint64_t duration_us;
     tn_object_totals objects[TN_OBJECT_KIND_COUNT];
 
@@ -132,11 +131,6 @@ void tn_report_destroy(tn_report *report);
 
 /* Whether growth passes a bound. Objects with no size pass any, since their cost is unknown. */
 bool tn_report_exceeds(const tn_report *report, uint64_t bound_bytes);
-
-/* These resolve symbols as they go. The caller checks `stream` for errors. */
-TN_MUST_CHECK tn_status tn_report_write_text(tn_report *report, FILE *stream);
-TN_MUST_CHECK tn_status tn_report_write_json(tn_report *report, FILE *stream);
-TN_MUST_CHECK tn_status tn_report_write_page(tn_report *report, FILE *stream);
 
 /* Objects of other kinds are weighed by their number. */
 static inline bool tn_kind_has_size(uint32_t kind) {

@@ -14,11 +14,8 @@ function styled(element, style) {
   return element;
 }
 
-// Controls and marks that reorder text are shown as escapes, as on a terminal.
-function code(text) {
-  const escape = (mark) => "\\u" + mark.charCodeAt(0).toString(16).padStart(4, "0");
-  return make("span", "code", text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, escape));
-}
+// page.c has spelled out controls and marks that reorder text, as on a terminal.
+const code = (text) => make("span", "code", text);
 
 function formatSize(bytes) {
   const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];

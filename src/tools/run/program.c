@@ -1,16 +1,13 @@
-#include "tools/cli/program.h"
+#include "tools/run/program.h"
 
 #include <elf.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
-
-#include "tools/cli/flags.h"
 
 enum {
     MOST_INTERPRETERS = 4,
@@ -107,13 +104,11 @@ static const char *examine(char path[PATH_MAX], bool *out_is_script) {
     return reason;
 }
 
-void tn_program_warn_if_out_of_reach(const char *name) {
-    char path[PATH_MAX];
-    bool is_script = find(name, path);
-    for (int depth = 0; is_script && depth <= MOST_INTERPRETERS && is_runnable(path); depth++) {
-        const char *reason = examine(path, &is_script);
-        if (reason != NULL) {
-            tn_complain("run", "%s %s: Tenure cannot manage its memory", path, reason);
-        }
+const char *tn_program_find_obstacle(const char *name, char out_path[PATH_MAX]) {
+    const char *reason = NULL;
+    bool is_script = find(name, out_path);
+    for (int depth = 0; is_script && depth <= MOST_INTERPRETERS && is_runnable(out_path); depth++) {
+        reason = examine(out_path, &is_script);
     }
+    return reason;
 }

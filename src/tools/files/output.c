@@ -1,4 +1,4 @@
-#include "tools/cli/output.h"
+#include "tools/files/output.h"
 
 #include <errno.h>
 #include <fcntl.h>

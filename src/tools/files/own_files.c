@@ -1,4 +1,4 @@
-#include "tools/cli/own_files.h"
+#include "tools/files/own_files.h"
 
 #include <errno.h>
 #include <stdio.h>

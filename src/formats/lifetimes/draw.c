@@ -36,22 +36,6 @@ static double to_height(const canvas *page, uint64_t size_bytes) {
     return HEIGHT * (double)size_bytes / (double)page->arena_bytes;
 }
 
-static void write_id(FILE *stream, const char *id) {
-    char shown[16 * MOST_ID_CHARACTERS] = "";
-    FILE *memory = fmemopen(shown, sizeof shown - 1, "w");
-    if (memory != NULL) {
-        tn_text_print(memory, id, MOST_ID_CHARACTERS);
-        (void)fclose(memory);
-    }
-    for (const char *at = shown; *at != '\0'; at++) {
-        if (strchr("<>&", *at) != NULL) {
-            (void)fprintf(stream, "&#%d;", *at);
-        } else {
-            (void)putc(*at, stream);
-        }
-    }
-}
-
 static void trace_box(const canvas *page, uint64_t lower, uint64_t upper, uint64_t from,
                       uint64_t to) {
     if (lower < upper && from < to) {
@@ -79,7 +63,8 @@ static void draw_buffer(const canvas *page, const tn_plan_table *table, uint32_t
     }
     trace_box(page, step, buffer->upper, offset, offset + buffer->size_bytes);
     (void)fputs("\"><title>", page->stream);
-    write_id(page->stream, tn_plan_table_get_id(table, index));
+    (void)tn_text_print_as(page->stream, TN_TEXT_SHOWN_IN_XML, tn_plan_table_get_id(table, index),
+                           MOST_ID_CHARACTERS);
     (void)fprintf(page->stream,
                   ": %s at %" PRIu64 ", steps [%" PRId64 ", %" PRId64 ")</title></path>\n",
                   TN_SIZE(buffer->size_bytes), offset, tn_plan_table_get_step(table, buffer->lower),

@@ -1,6 +1,6 @@
 /* A result file that replaces the old one whole, or not at all. */
-#ifndef TN_TOOLS_CLI_OUTPUT_H
-#define TN_TOOLS_CLI_OUTPUT_H
+#ifndef TN_TOOLS_FILES_OUTPUT_H
+#define TN_TOOLS_FILES_OUTPUT_H
 
 #include <limits.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /* Finding the command's files from its own place, so that an installed tree can be moved. */
-#ifndef TN_TOOLS_CLI_OWN_FILES_H
-#define TN_TOOLS_CLI_OWN_FILES_H
+#ifndef TN_TOOLS_FILES_OWN_FILES_H
+#define TN_TOOLS_FILES_OWN_FILES_H
 
 #include <limits.h>
 

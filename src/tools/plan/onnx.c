@@ -1,5 +1,5 @@
 /* Runs the importer, whose first lines state what it takes and gives. */
-#include "tools/cli/plan/onnx.h"
+#include "tools/plan/onnx.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -11,13 +11,12 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
-#include "tools/cli/commands.h"
-#include "tools/cli/flags.h"
-#include "tools/cli/own_files.h"
+#include "tools/files/own_files.h"
 
 #define IMPORTER "tenure/onnx-import/import_model.py"
 
-static const char command[] = "plan";
+#define set_problem(model, ...)                                                                    \
+    (void)snprintf((model)->problem, sizeof(model)->problem, __VA_ARGS__)
 
 /* The importer's exit statuses, and ours for a Python that does not start. */
 enum {
@@ -119,20 +118,20 @@ static const char *line_at(const tn_onnx_model *model, uint64_t index) {
     return index < model->line_count ? model->lines[index] : "";
 }
 
-static int explain(const char *path, int status, const tn_onnx_model *model) {
+static tn_status explain(const char *path, int status, tn_onnx_model *model) {
     const char *note = line_at(model, 0);
     if (status == NO_PYTHON) {
-        tn_complain(command, "reading an ONNX model needs python3 (3.10 or later) in PATH, with "
-                             "the onnx package: python3 -m pip install onnx");
+        set_problem(model, "reading an ONNX model needs python3 (3.10 or later) in PATH, with "
+                           "the onnx package: python3 -m pip install onnx");
     } else if (status == NO_ONNX) {
-        tn_complain(command, "reading an ONNX model needs the onnx package: %s -m pip install onnx",
+        set_problem(model, "reading an ONNX model needs the onnx package: %s -m pip install onnx",
                     note);
     } else if (status == BAD_MODEL || status == BAD_DIMENSION) {
-        tn_complain(command, "%s: %s", path, note);
+        set_problem(model, "%s: %s", path, note);
     } else {
-        tn_complain(command, "%s: the ONNX importer ended with status %d", path, status);
+        set_problem(model, "%s: the ONNX importer ended with status %d", path, status);
     }
-    return status == BAD_DIMENSION ? TN_EXIT_USAGE : TN_EXIT_FAILURE;
+    return status == BAD_DIMENSION ? TN_INVALID_ARGUMENT : TN_IO_ERROR;
 }
 
 /* The importer inherits it. */
@@ -145,18 +144,18 @@ static FILE *create_memory_file(void) {
     return file;
 }
 
-int tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_model *out_model) {
+tn_status tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_model *out_model) {
     *out_model = (tn_onnx_model){0};
     char importer[PATH_MAX];
     if (tn_own_file(TN_DATA_FROM_COMMAND, "../share", IMPORTER, importer) != TN_OK) {
-        tn_complain(command, "%s", tn_status_message());
-        return TN_EXIT_FAILURE;
+        set_problem(out_model, "%s", tn_status_message());
+        return TN_IO_ERROR;
     }
     out_model->table = create_memory_file();
     FILE *notes = out_model->table == NULL ? NULL : create_memory_file();
     if (notes == NULL) {
-        tn_complain(command, "cannot make a file for the ONNX importer: %s", strerror(errno));
-        return TN_EXIT_FAILURE;
+        set_problem(out_model, "cannot make a file for the ONNX importer: %s", strerror(errno));
+        return TN_IO_ERROR;
     }
     int status = run_importer(importer, path, bindings, out_model->table, notes);
     bool has_notes = read_notes(notes, out_model);
@@ -166,7 +165,7 @@ int tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_model 
     }
     out_model->weight_bytes = strtoull(line_at(out_model, 0), NULL, 10);
     out_model->step_count = strtoull(line_at(out_model, 1), NULL, 10);
-    return 0;
+    return TN_OK;
 }
 
 void tn_onnx_model_destroy(tn_onnx_model *model) {

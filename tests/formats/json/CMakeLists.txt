@@ -1,0 +1,1 @@
+tenure_add_test(test_json test_json.c)
