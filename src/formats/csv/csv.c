@@ -256,12 +256,12 @@ const char *tn_csv_get_text(const tn_csv *csv, size_t column) {
     return csv->texts[column];
 }
 
-void tn_csv_blame(const tn_csv *csv, size_t column, const char *problem) {
+tn_status tn_csv_blame(const tn_csv *csv, size_t column, const char *problem) {
     const char *text = csv->texts[column];
     int shown = tn_text_fit(text, MAX_SHOWN_BYTES);
-    tn_status_set_message("line %" PRIu64 ": %s '%.*s%s' %s", csv->lines.first_line,
-                          csv->columns[column].name, shown, text, text[shown] == '\0' ? "" : "...",
-                          problem);
+    return tn_fail(TN_INVALID_ARGUMENT, "line %" PRIu64 ": %s '%.*s%s' %s", csv->lines.first_line,
+                   csv->columns[column].name, shown, text, text[shown] == '\0' ? "" : "...",
+                   problem);
 }
 
 static tn_status require_whole(const tn_csv *csv, size_t column, tn_number_kind kind) {
@@ -274,8 +274,7 @@ static tn_status require_whole(const tn_csv *csv, size_t column, tn_number_kind 
         [TN_NUMBER_INVALID] = "is not a number: use the digits 0 to 9",
     };
     if (kind != TN_NUMBER_WHOLE) {
-        tn_csv_blame(csv, column, *csv->texts[column] == '\0' ? "is empty" : problems[kind]);
-        return TN_INVALID_ARGUMENT;
+        return tn_csv_blame(csv, column, *csv->texts[column] == '\0' ? "is empty" : problems[kind]);
     }
     return TN_OK;
 }

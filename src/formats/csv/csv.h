@@ -47,7 +47,7 @@ TN_MUST_CHECK tn_status tn_csv_get_whole(const tn_csv *csv, size_t column, uint6
 /* The same, but the value may be negative. */
 TN_MUST_CHECK tn_status tn_csv_get_signed(const tn_csv *csv, size_t column, int64_t *out_value);
 
-/* Sets the message to "line 7: NAME 'VALUE' " and then `problem`. */
-void tn_csv_blame(const tn_csv *csv, size_t column, const char *problem);
+/* Gives TN_INVALID_ARGUMENT, with "line 7: NAME 'VALUE' " and then `problem`. */
+tn_status tn_csv_blame(const tn_csv *csv, size_t column, const char *problem);
 
 #endif

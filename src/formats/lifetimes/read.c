@@ -45,11 +45,6 @@ typedef struct reader {
     tn_map indices; /* From an id's hash, and a count of collisions, to its row. */
 } reader;
 
-static tn_status blame(const reader *state, size_t column, const char *problem) {
-    tn_csv_blame(state->csv, column, problem);
-    return TN_INVALID_ARGUMENT;
-}
-
 static bool is_filled(const reader *state, size_t column) {
     const char *text = tn_csv_get_text(state->csv, column);
     return text != NULL && *text != '\0';
@@ -71,7 +66,7 @@ static uint32_t find_row(const reader *state, const char *id, tn_key *out_key) {
 
 static tn_status add_row(reader *state) {
     if (!is_filled(state, ID)) {
-        return blame(state, ID, "is empty");
+        return tn_csv_blame(state->csv, ID, "is empty");
     }
     tn_key key;
     uint32_t earlier = find_row(state, tn_csv_get_text(state->csv, ID), &key);
@@ -79,7 +74,7 @@ static tn_status add_row(reader *state) {
         char problem[80];
         (void)snprintf(problem, sizeof problem, "is a duplicate: line %" PRIu64 " has it too",
                        state->table->rows.items[earlier].line);
-        return blame(state, ID, problem);
+        return tn_csv_blame(state->csv, ID, problem);
     }
     TN_TRY(tn_plan_table_add_row(state->table, tn_csv_get_text(state->csv, ID),
                                  tn_csv_get_line(state->csv)));
@@ -148,7 +143,8 @@ static tn_status read_gaps(reader *state, tn_plan_buffer *buffer) {
                        scan_number(&text, ':', &gap->kept_to_bytes);
         }
         if (!is_valid) {
-            return blame(state, GAPS, "is malformed: write 3-5 or 3-5@0:64, with spaces between");
+            return tn_csv_blame(state->csv, GAPS,
+                                "is malformed: write 3-5 or 3-5@0:64, with spaces between");
         }
         buffer->gap_count++;
         if (text[strspn(text, " ")] == '\0') {
@@ -205,7 +201,8 @@ static tn_status refuse_total(const reader *state) {
         sum += buffers[i].size_bytes;
     }
     return last >= 2 && sum == buffers[last].size_bytes
-               ? blame(state, ID, "sums the sizes above it: remove the row, or rename it")
+               ? tn_csv_blame(state->csv, ID,
+                              "sums the sizes above it: remove the row, or rename it")
                : TN_OK;
 }
 
@@ -222,10 +219,10 @@ static tn_status read_row(reader *state) {
     TN_TRY(read_step(state, LOWER, &buffer->lower));
     TN_TRY(read_step(state, state->includes_end ? END : UPPER, &buffer->upper));
     if (state->includes_end && buffer->upper < buffer->lower) {
-        return blame(state, END, "is before the start: the lifetime is reversed");
+        return tn_csv_blame(state->csv, END, "is before the start: the lifetime is reversed");
     }
     if (!tn_checked_add(buffer->upper, state->includes_end, &buffer->upper)) {
-        return blame(state, END, "is too large");
+        return tn_csv_blame(state->csv, END, "is too large");
     }
     TN_TRY(tn_csv_get_whole(state->csv, SIZE, &buffer->size_bytes));
     TN_TRY(refuse_total(state));

@@ -79,8 +79,7 @@ static tn_status parse_row(reader *state, tn_trace_event *out_event, uint64_t *o
     *out_event = (tn_trace_event){.line = tn_csv_get_line(state->csv),
                                   .is_free = strcasecmp(word, "free") == 0};
     if (!out_event->is_free && strcasecmp(word, "alloc") != 0) {
-        tn_csv_blame(state->csv, EVENT, "is unknown: use alloc or free");
-        return TN_INVALID_ARGUMENT;
+        return tn_csv_blame(state->csv, EVENT, "is unknown: use alloc or free");
     }
     TN_TRY(check_time(state));
     TN_TRY(tn_csv_get_whole(state->csv, ID, out_id));

@@ -51,14 +51,10 @@ int tn_command_devices(int count, char **arguments) {
     static const char *const backends[] = {"host", "opencl", "cuda"};
     static const tn_flag no_flags[] = {{NULL, NULL, NULL, NULL}};
     static const tn_syntax syntax = {
-        .command = "devices",
-        .operands = "",
         .summary = "Lists each device with its memory and limits, and says why a backend has none.",
         .flags = no_flags,
     };
-    if (tn_flags_parse(&syntax, count, arguments) != 0) {
-        tn_refuse(syntax.command, "unexpected argument '%s'", arguments[0]);
-    }
+    (void)tn_flags_parse(&syntax, count, arguments);
     for (size_t i = 0; i < TN_COUNT_OF(backends); i++) {
         uint32_t device_count = 0;
         if (tn_device_count(backends[i], &device_count) != TN_OK) {

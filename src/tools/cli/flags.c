@@ -8,20 +8,23 @@
 #include "base/text.h"
 #include "base/units.h"
 
-void tn_complain(const char *command, const char *format, ...) {
+const char *tn_subcommand;
+
+void tn_complain(const char *format, ...) {
     char message[2048];
     char escaped[4 * sizeof message];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    (void)fprintf(stderr, "tenure%s%s: %s\n", command == NULL ? "" : " ",
-                  command == NULL ? "" : command, tn_text_escape(message, escaped, sizeof escaped));
+    (void)fprintf(stderr, "tenure%s%s: %s\n", tn_subcommand == NULL ? "" : " ",
+                  tn_subcommand == NULL ? "" : tn_subcommand,
+                  tn_text_escape(message, escaped, sizeof escaped));
 }
 
 static _Noreturn void show_help(const tn_syntax *syntax) {
-    printf("usage: tenure %s [OPTION...] %s\n\n%s\n\n", syntax->command, syntax->operands,
-           syntax->summary);
+    printf("usage: tenure %s [OPTION...] %s\n\n%s\n\n", tn_subcommand,
+           syntax->operands == NULL ? "" : syntax->operands, syntax->summary);
     for (const tn_flag *flag = syntax->flags; flag->name != NULL; flag++) {
         char left[64];
         (void)snprintf(left, sizeof left, "%s %s", flag->name,
@@ -31,7 +34,7 @@ static _Noreturn void show_help(const tn_syntax *syntax) {
     exit(0);
 }
 
-static void store(const tn_syntax *syntax, const tn_flag *flag, const char *value) {
+static void store(const tn_flag *flag, const char *value) {
     size_t at = 0;
     if (flag->value_name != NULL && strstr(flag->value_name, "...") != NULL) {
         while (flag->out_value[at] != NULL) {
@@ -39,7 +42,7 @@ static void store(const tn_syntax *syntax, const tn_flag *flag, const char *valu
         }
     }
     if (at == TN_FLAG_MOST_REPEATS) {
-        tn_refuse(syntax->command, "%s may be given %zu times at most", flag->name, at);
+        tn_refuse("%s may be given %zu times at most", flag->name, at);
     }
     flag->out_value[at] = value;
 }
@@ -58,17 +61,16 @@ static int read_flag(const tn_syntax *syntax, char **arguments) {
     }
     bool joined = argument[length] == '=';
     if (flag->name == NULL) {
-        tn_complain(syntax->command, "unknown option '%s' (see tenure %s --help)", argument,
-                    syntax->command);
+        tn_complain("unknown option '%s' (see tenure %s --help)", argument, tn_subcommand);
     } else if (flag->value_name == NULL && joined) {
-        tn_complain(syntax->command, "%s takes no value", flag->name);
+        tn_complain("%s takes no value", flag->name);
     } else if (flag->value_name == NULL || joined) {
-        store(syntax, flag, joined ? argument + length + 1 : flag->name);
+        store(flag, joined ? argument + length + 1 : flag->name);
         return 1;
     } else if (arguments[1] == NULL || strncmp(arguments[1], "--", 2) == 0) {
-        tn_complain(syntax->command, "%s needs a value: %s", flag->name, flag->value_name);
+        tn_complain("%s needs a value: %s", flag->name, flag->value_name);
     } else {
-        store(syntax, flag, arguments[1]);
+        store(flag, arguments[1]);
         return 2;
     }
     exit(TN_EXIT_USAGE);
@@ -89,16 +91,19 @@ int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments) {
             at += read_flag(syntax, arguments + at);
         }
     }
+    if (operand_count > 0 && syntax->operands == NULL) {
+        tn_refuse("unexpected argument '%s'", arguments[0]);
+    }
     arguments[operand_count] = NULL;
     return operand_count;
 }
 
-void tn_flags_read_size(const char *command, const char *flag, const char *text,
-                        const char *zero_advice, uint64_t *size_bytes) {
+void tn_flags_read_size(const char *flag, const char *text, const char *zero_advice,
+                        uint64_t *size_bytes) {
     if (text != NULL && tn_size_parse(text, size_bytes) != TN_OK) {
-        tn_refuse(command, "%s '%s': %s", flag, text, tn_status_message());
+        tn_refuse("%s '%s': %s", flag, text, tn_status_message());
     }
     if (text != NULL && *size_bytes == 0 && zero_advice != NULL) {
-        tn_refuse(command, "%s '%s' %s", flag, text, zero_advice);
+        tn_refuse("%s '%s' %s", flag, text, zero_advice);
     }
 }

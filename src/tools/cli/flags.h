@@ -12,6 +12,9 @@ enum {
     TN_FLAG_MOST_REPEATS = 1024
 };
 
+/* The name in messages and in the usage line, once main has chosen. */
+extern const char *tn_subcommand;
+
 /* A flag whose value name ends in "..." may be repeated. Its `out_value` is then a zeroed array of
  * TN_FLAG_MOST_REPEATS + 1, which gets the values in order. */
 typedef struct tn_flag {
@@ -22,8 +25,7 @@ typedef struct tn_flag {
 } tn_flag;
 
 typedef struct tn_syntax {
-    const char *command;  /* "replay" */
-    const char *operands; /* "TRACE.csv", for the usage line. */
+    const char *operands; /* "TRACE.csv", for the usage line. NULL refuses any. */
     const char *summary;
     const tn_flag *flags;
     bool stop_at_operand; /* Everything from the first operand on belongs to another program. */
@@ -35,13 +37,12 @@ int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments);
 
 /* Reads a flag's value, unless `text` is NULL. Prints and exits if it is no size, or if it is zero
  * and there is a `zero_advice` to give. */
-void tn_flags_read_size(const char *command, const char *flag, const char *text,
-                        const char *zero_advice, uint64_t *size_bytes);
+void tn_flags_read_size(const char *flag, const char *text, const char *zero_advice,
+                        uint64_t *size_bytes);
 
 /* Prints "tenure COMMAND: ..." and a newline on standard error, with control characters escaped so
- * that a user's text stays text. `command` may be NULL. */
-__attribute__((format(printf, 2, 3))) void tn_complain(const char *command, const char *format,
-                                                       ...);
+ * that a user's text stays text. */
+__attribute__((format(printf, 1, 2))) void tn_complain(const char *format, ...);
 
 /* Complains of a wrong command line, and exits. */
 #define tn_refuse(...) (tn_complain(__VA_ARGS__), exit(TN_EXIT_USAGE))

@@ -42,10 +42,11 @@ static int dispatch(int count, char **arguments) {
     }
     for (size_t i = 0; i < TN_COUNT_OF(commands); i++) {
         if (strcmp(name, commands[i].name) == 0) {
+            tn_subcommand = name;
             return commands[i].run(count, arguments);
         }
     }
-    tn_refuse(NULL, "unknown command '%s' (see tenure --help)", name);
+    tn_refuse("unknown command '%s' (see tenure --help)", name);
 }
 
 int main(int count, char **arguments) {
@@ -55,7 +56,7 @@ int main(int count, char **arguments) {
     }
     int status = dispatch(count - 1, arguments + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
-        tn_complain(NULL, "cannot write the output: %s", strerror(errno));
+        tn_complain("cannot write the output: %s", strerror(errno));
         return TN_EXIT_FAILURE;
     }
     return status;

@@ -12,8 +12,6 @@
 #include "tools/files/output.h"
 #include "tools/plan/summary.h"
 
-static const char command[] = "plan";
-
 enum {
     EXIT_CANNOT_FIT = 3,
     EXIT_NOT_FOUND = 4,
@@ -27,8 +25,8 @@ typedef struct request {
     const char *svg_path;
     const char *dimensions[TN_FLAG_MOST_REPEATS + 1];
     tn_plan_options options;
-    bool json;
-    bool validate;
+    const char *json;
+    const char *validate;
 } request;
 
 typedef struct progress {
@@ -44,7 +42,7 @@ static void choose_time_limit(const char *text, tn_plan_options *options) {
     if (strcmp(text, "inf") == 0) {
         options->time_limit_ms = UINT64_MAX;
     } else if (tn_duration_parse(text, &options->time_limit_ms) != TN_OK) {
-        tn_refuse(command, "--time-limit '%s': %s", text, tn_status_message());
+        tn_refuse("--time-limit '%s': %s", text, tn_status_message());
     }
     options->work_limit = options->time_limit_ms == 0;
 }
@@ -53,8 +51,7 @@ static void choose_threads(const char *text, tn_plan_options *options) {
     uint64_t count = 1;
     if (text != NULL && (tn_number_parse(text, &count) != TN_NUMBER_WHOLE || count == 0 ||
                          count > TN_PLAN_MAX_THREADS)) {
-        tn_refuse(command, "--threads '%s': use a whole number from 1 to %d", text,
-                  TN_PLAN_MAX_THREADS);
+        tn_refuse("--threads '%s': use a whole number from 1 to %d", text, TN_PLAN_MAX_THREADS);
     }
     options->thread_count = (uint32_t)count;
 }
@@ -63,10 +60,10 @@ static void check_paths(const request *asked) {
     const char *input = strcmp(asked->input_path, "-") == 0 ? NULL : asked->input_path;
     if (tn_output_is_same_file(asked->csv_path, input) ||
         tn_output_is_same_file(asked->svg_path, input)) {
-        tn_refuse(command, "the output would replace the input %s: choose another name", input);
+        tn_refuse("the output would replace the input %s: choose another name", input);
     }
     if (tn_output_is_same_file(asked->csv_path, asked->svg_path)) {
-        tn_refuse(command, "--output and --svg both name %s: choose two files", asked->csv_path);
+        tn_refuse("--output and --svg both name %s: choose two files", asked->csv_path);
     }
 }
 
@@ -95,8 +92,6 @@ static void parse_request(int count, char **arguments, request *out_asked) {
     const char *capacity = NULL;
     const char *time_limit = NULL;
     const char *threads = NULL;
-    const char *json = NULL;
-    const char *validate = NULL;
     const char *minimize = NULL;
     const tn_flag flags[] = {
         {"--capacity", "SIZE", "stop at the first plan that fits; fail if none does", &capacity},
@@ -105,17 +100,17 @@ static void parse_request(int count, char **arguments, request *out_asked) {
         {"--threads", "N", "search on N threads (default 1)", &threads},
         {"--output", "OUT.csv", "write the table with a column of offsets", &out_asked->csv_path},
         {"--svg", "OUT.svg", "draw the plan, time by address", &out_asked->svg_path},
-        {"--json", NULL, "print one JSON object", &json},
+        {"--json", NULL, "print one JSON object", &out_asked->json},
         {"--dim", "NAME=SIZE...", "bind a dimension of an ONNX model; may be repeated",
          out_asked->dimensions},
         {"--minimize_capacity", NULL, "keep shrinking a plan that fits the capacity", &minimize},
         {"--input", "IN", "minimalloc's way to name the input", &out_asked->input_path},
         {"--timeout", "SECONDS", "minimalloc's name for --time-limit", &time_limit},
-        {"--validate", NULL, "print PASS, as minimalloc does; every plan is checked", &validate},
+        {"--validate", NULL, "print PASS, as minimalloc does; every plan is checked",
+         &out_asked->validate},
         {NULL, NULL, NULL, NULL},
     };
     const tn_syntax syntax = {
-        .command = command,
         .operands = "IN",
         .summary = "Gives buffers fixed offsets in one arena, as small as it can find.\n"
                    "IN is a CSV with the columns id,lower,upper,size, an allocation trace, a\n"
@@ -128,19 +123,15 @@ static void parse_request(int count, char **arguments, request *out_asked) {
     int input_count = tn_flags_parse(&syntax, simplify_switches(count, arguments), arguments);
     input_count += out_asked->input_path != NULL;
     if (input_count != 1) {
-        tn_refuse(command, "needs one input file, but got %d (see tenure plan --help)",
-                  input_count);
+        tn_refuse("needs one input file, but got %d (see tenure plan --help)", input_count);
     }
     out_asked->input_path = out_asked->input_path != NULL ? out_asked->input_path : arguments[0];
     if (out_asked->dimensions[0] != NULL && !tn_onnx_is_model_name(out_asked->input_path)) {
-        tn_refuse(command, "--dim is for a model whose name ends in .onnx, not for %s",
+        tn_refuse("--dim is for a model whose name ends in .onnx, not for %s",
                   out_asked->input_path);
     }
-    out_asked->json = json != NULL;
-    out_asked->validate = validate != NULL;
     out_asked->options.flags = minimize != NULL ? TN_PLAN_MINIMIZE : 0;
-    tn_flags_read_size(command, "--capacity", capacity,
-                       "holds nothing: leave it out for the smallest arena",
+    tn_flags_read_size("--capacity", capacity, "holds nothing: leave it out for the smallest arena",
                        &out_asked->options.capacity_bytes);
     choose_time_limit(time_limit, &out_asked->options);
     choose_threads(threads, &out_asked->options);
@@ -209,35 +200,33 @@ static tn_status write_drafts(const request *asked, const tn_plan_outcome *outco
     return tn_output_publish(svg);
 }
 
-static bool write_files(const request *asked, const tn_plan_outcome *outcome) {
+static tn_status write_files(const request *asked, const tn_plan_outcome *outcome) {
     tn_output csv = {0};
     tn_output svg = {0};
     tn_status status = write_drafts(asked, outcome, &csv, &svg);
     tn_output_discard(&csv);
     tn_output_discard(&svg);
-    if (status != TN_OK) {
-        tn_complain(command, "%s", tn_status_message());
-    }
-    return status == TN_OK;
+    return status;
 }
 
 static int deliver(const request *asked, tn_plan_outcome *outcome) {
     outcome->fit = tn_plan_judge(outcome->plan, asked->options.capacity_bytes);
     if (outcome->fit != TN_OK) {
-        tn_complain(command, "%s: %s%s", asked->input_path, tn_status_message(),
+        tn_complain("%s: %s%s", asked->input_path, tn_status_message(),
                     outcome->fit == TN_TIMED_OUT ? " (try a longer --time-limit)" : "");
     }
     if (outcome->fit == TN_OK || outcome->is_interrupted) {
-        if (!write_files(asked, outcome)) {
+        if (write_files(asked, outcome) != TN_OK) {
+            tn_complain("%s", tn_status_message());
             return TN_EXIT_FAILURE;
         }
-        (void)fputs(asked->validate && outcome->fit == TN_OK ? "PASS\n" : "", stderr);
+        (void)fputs(asked->validate != NULL && outcome->fit == TN_OK ? "PASS\n" : "", stderr);
     }
     bool is_taken =
         tn_output_is_standard(asked->csv_path) || tn_output_is_standard(asked->svg_path);
-    if (asked->json || outcome->fit == TN_OK || outcome->is_interrupted) {
-        (asked->json ? tn_plan_print_json : tn_plan_print_text)(is_taken ? stderr : stdout,
-                                                                outcome);
+    if (asked->json != NULL || outcome->fit == TN_OK || outcome->is_interrupted) {
+        (asked->json != NULL ? tn_plan_print_json : tn_plan_print_text)(is_taken ? stderr : stdout,
+                                                                        outcome);
     }
     if (outcome->is_interrupted) {
         return EXIT_SIGNALLED + caught_signal;
@@ -253,7 +242,7 @@ static tn_status load_input(const request *asked, const tn_onnx_model *model,
     TN_TRY(model != NULL ? tn_plan_table_read(model->table, table)
                          : tn_plan_table_load(asked->input_path, table));
     if (table->warning != NULL) {
-        tn_complain(command, "%s: warning: %s", asked->input_path, table->warning);
+        tn_complain("%s: warning: %s", asked->input_path, table->warning);
     }
     return TN_OK;
 }
@@ -267,7 +256,7 @@ static int plan_input(const request *asked, const tn_onnx_model *model) {
         (model == NULL || tn_plan_find_peak_rows(&outcome) == TN_OK)) {
         exit_status = deliver(asked, &outcome);
     } else {
-        tn_complain(command, "%s: %s", asked->input_path, tn_status_message());
+        tn_complain("%s: %s", asked->input_path, tn_status_message());
     }
     free(outcome.peak_rows);
     tn_plan_release(plan);
@@ -280,7 +269,7 @@ int tn_command_plan(int count, char **arguments) {
     parse_request(count, arguments, &asked);
     if ((asked.csv_path != NULL && tn_output_probe(asked.csv_path) != TN_OK) ||
         (asked.svg_path != NULL && tn_output_probe(asked.svg_path) != TN_OK)) {
-        tn_complain(command, "%s", tn_status_message());
+        tn_complain("%s", tn_status_message());
         return TN_EXIT_FAILURE;
     }
     if (!tn_onnx_is_model_name(asked.input_path)) {
@@ -292,7 +281,7 @@ int tn_command_plan(int count, char **arguments) {
     if (status == TN_OK) {
         exit_status = plan_input(&asked, &model);
     } else {
-        tn_complain(command, "%s", model.problem);
+        tn_complain("%s", model.problem);
     }
     tn_onnx_model_destroy(&model);
     return exit_status;

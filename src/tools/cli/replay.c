@@ -10,8 +10,6 @@
 #include "tools/cli/flags.h"
 #include "tools/replay/replay.h"
 
-static const char command[] = "replay";
-
 static const char *const policy_names[] = {
     [TN_POLICY_DEFAULT] = "default",
     [TN_POLICY_NAIVE] = "naive",
@@ -29,8 +27,8 @@ typedef struct request {
     uint32_t first_policy;
     uint32_t policy_count;
     uint64_t limit_bytes;
-    bool touch;
-    bool json;
+    const char *touch;
+    const char *json;
 } request;
 
 static void choose_policies(const char *name, request *asked) {
@@ -45,26 +43,24 @@ static void choose_policies(const char *name, request *asked) {
             return;
         }
     }
-    tn_refuse(command, "unknown policy '%s': use default, naive, exact, rounded or all", name);
+    tn_refuse("unknown policy '%s': use default, naive, exact, rounded or all", name);
 }
 
 static void parse_request(int count, char **arguments, request *out_asked) {
     *out_asked = (request){.device_name = "host"};
     const char *policy = "default";
     const char *limit = NULL;
-    const char *touch = NULL;
-    const char *json = NULL;
     const tn_flag flags[] = {
         {"--policy", "NAME", "default, naive, exact, rounded, or all to compare them", &policy},
         {"--limit", "SIZE", "fail at the first request that takes live bytes past SIZE", &limit},
         {"--device", "NAME", "host (the default), or a name from tenure devices",
          &out_asked->device_name},
-        {"--touch", NULL, "write to every page, so that the memory is really used", &touch},
-        {"--json", NULL, "print one JSON object", &json},
+        {"--touch", NULL, "write to every page, so that the memory is really used",
+         &out_asked->touch},
+        {"--json", NULL, "print one JSON object", &out_asked->json},
         {NULL, NULL, NULL, NULL},
     };
     const tn_syntax syntax = {
-        .command = command,
         .operands = "TRACE.csv|RECORDING",
         .summary = "Runs an allocation trace through a pool and shows how much memory it held.\n"
                    "The columns are time_us,event,id,bytes; event is alloc or free. "
@@ -74,14 +70,11 @@ static void parse_request(int count, char **arguments, request *out_asked) {
     };
     int operand_count = tn_flags_parse(&syntax, count, arguments);
     if (operand_count != 1) {
-        tn_refuse(command, "needs one trace file, but got %d (see tenure replay --help)",
-                  operand_count);
+        tn_refuse("needs one trace file, but got %d (see tenure replay --help)", operand_count);
     }
     out_asked->path = arguments[0];
-    out_asked->touch = touch != NULL;
-    out_asked->json = json != NULL;
     choose_policies(policy, out_asked);
-    tn_flags_read_size(command, "--limit", limit, "allows nothing: leave it out for no limit",
+    tn_flags_read_size("--limit", limit, "allows nothing: leave it out for no limit",
                        &out_asked->limit_bytes);
 }
 
@@ -124,17 +117,16 @@ static void print_table(const request *asked, const char *device_name, const tn_
 static int replay_file(const request *asked, tn_device *device) {
     tn_trace trace;
     if (tn_trace_load(asked->path, &trace) != TN_OK) {
-        tn_complain(command, "%s: %s", asked->path, tn_status_message());
+        tn_complain("%s: %s", asked->path, tn_status_message());
         return TN_EXIT_FAILURE;
     }
     if (trace.unordered_line != 0) {
-        tn_complain(command,
-                    "%s: line %" PRIu64 ": warning: time_us goes backwards; "
+        tn_complain("%s: line %" PRIu64 ": warning: time_us goes backwards; "
                     "the rows run in file order",
                     asked->path, trace.unordered_line);
     }
     if (trace.warning != NULL) {
-        tn_complain(command, "%s: warning: %s", asked->path, trace.warning);
+        tn_complain("%s: warning: %s", asked->path, trace.warning);
     }
     tn_pool_stats stats[POLICY_COUNT] = {0};
     tn_status status = TN_OK;
@@ -142,9 +134,9 @@ static int replay_file(const request *asked, tn_device *device) {
         uint32_t policy = asked->first_policy + i;
         const tn_pool_options options = {
             .struct_size = sizeof options, .policy = policy, .limit_bytes = asked->limit_bytes};
-        status = tn_replay_measure(&trace, device, &options, asked->touch, &stats[i]);
+        status = tn_replay_measure(&trace, device, &options, asked->touch != NULL, &stats[i]);
         if (status != TN_OK) {
-            tn_complain(command, "%s, policy %s: %s%s", asked->path, policy_names[policy],
+            tn_complain("%s, policy %s: %s%s", asked->path, policy_names[policy],
                         tn_status_message(), status == TN_LIMIT_EXCEEDED ? " (raise --limit)" : "");
         }
     }
@@ -152,7 +144,7 @@ static int replay_file(const request *asked, tn_device *device) {
     if (status != TN_OK) {
         return TN_EXIT_FAILURE;
     }
-    (asked->json ? print_json : print_table)(asked, device->name, stats);
+    (asked->json != NULL ? print_json : print_table)(asked, device->name, stats);
     return 0;
 }
 
@@ -162,12 +154,12 @@ int tn_command_replay(int count, char **arguments) {
     tn_device *device = NULL;
     tn_status status = tn_device_open(asked.device_name, &device);
     if (status != TN_OK) {
-        tn_complain(command, "--device: %s", tn_status_message());
+        tn_complain("--device: %s", tn_status_message());
         return status == TN_INVALID_ARGUMENT ? TN_EXIT_USAGE : TN_EXIT_FAILURE;
     }
     int exit_status = TN_EXIT_USAGE;
-    if (asked.touch && !device->is_host) {
-        tn_complain(command, "--touch works only on the host, not on %s", device->name);
+    if (asked.touch != NULL && !device->is_host) {
+        tn_complain("--touch works only on the host, not on %s", device->name);
     } else {
         exit_status = replay_file(&asked, device);
     }

@@ -9,8 +9,6 @@
 #include "tools/files/output.h"
 #include "tools/report/write.h"
 
-static const char command[] = "report";
-
 enum {
     EXIT_GROWTH = 3,
     LONG_RECORDING_BYTES = 8 << 20, /* About a million events. */
@@ -26,14 +24,13 @@ typedef struct request {
 } request;
 
 static void check_request(request *asked) {
-    tn_flags_read_size(command, "--fail-on-growth", asked->bound, NULL, &asked->bound_bytes);
+    tn_flags_read_size("--fail-on-growth", asked->bound, NULL, &asked->bound_bytes);
     if (asked->json != NULL && asked->csv != NULL) {
-        tn_refuse(command, "--json and --csv both write to standard output: choose one");
+        tn_refuse("--json and --csv both write to standard output: choose one");
     }
     if (asked->page_path != NULL && (tn_output_is_same_file(asked->path, asked->page_path) ||
                                      tn_trace_is_recording(asked->page_path))) {
-        tn_refuse(command, "--html '%s' would overwrite a recording: name a new file",
-                  asked->page_path);
+        tn_refuse("--html '%s' would overwrite a recording: name a new file", asked->page_path);
     }
 }
 
@@ -48,7 +45,6 @@ static void parse_request(int count, char **arguments, request *out_asked) {
         {NULL, NULL, NULL, NULL},
     };
     const tn_syntax syntax = {
-        .command = command,
         .operands = "RECORDING",
         .summary = "Reads a file from tenure run --record. Says what keeps growing, where memory\n"
                    "went, and who held the peak.",
@@ -56,7 +52,7 @@ static void parse_request(int count, char **arguments, request *out_asked) {
     };
     int operand_count = tn_flags_parse(&syntax, count, arguments);
     if (operand_count != 1) {
-        tn_refuse(command, "needs one recording, but got %d (%s)", operand_count,
+        tn_refuse("needs one recording, but got %d (%s)", operand_count,
                   out_asked->csv != NULL && operand_count == 2
                       ? "--csv prints its table: redirect it with >"
                       : "see tenure report --help");
@@ -72,21 +68,13 @@ static void show_progress(unsigned percent) {
         fprintf(stderr, "\rtenure report: reading, %u%%%s", percent,
                 percent == 100 ? "\r\033[K" : "");
     } else if (percent / 20 > shown / 20) {
-        tn_complain(command, "reading, %u%%", percent / 20 * 20);
+        tn_complain("reading, %u%%", percent / 20 * 20);
     }
     shown = percent;
 }
 
 static tn_status write_page(void *report, FILE *stream) {
     return tn_report_write_page(report, stream);
-}
-
-static bool save_page(tn_report *report, const char *path) {
-    tn_status status = tn_output_save(path, write_page, report);
-    if (status != TN_OK) {
-        tn_complain(command, "--html: %s", tn_status_message());
-    }
-    return status == TN_OK;
 }
 
 static tn_status print(const request *asked, tn_report *report) {
@@ -107,8 +95,11 @@ static int report_on(const request *asked, tn_recording *recording) {
     }
     int exit_status = TN_EXIT_FAILURE;
     if (status != TN_OK) {
-        tn_complain(command, "%s: %s", asked->path, tn_status_message());
-    } else if (asked->page_path == NULL || save_page(&report, asked->page_path)) {
+        tn_complain("%s: %s", asked->path, tn_status_message());
+    } else if (asked->page_path != NULL &&
+               tn_output_save(asked->page_path, write_page, &report) != TN_OK) {
+        tn_complain("--html: %s", tn_status_message());
+    } else {
         bool exceeds = asked->bound != NULL && tn_report_exceeds(&report, asked->bound_bytes);
         exit_status = exceeds ? EXIT_GROWTH : 0;
     }
@@ -121,7 +112,7 @@ int tn_command_report(int count, char **arguments) {
     parse_request(count, arguments, &asked);
     tn_recording *recording = NULL;
     if (tn_recording_open(asked.path, &recording) != TN_OK) {
-        tn_complain(command, "%s: %s", asked.path, tn_status_message());
+        tn_complain("%s: %s", asked.path, tn_status_message());
         return TN_EXIT_FAILURE;
     }
     int exit_status = report_on(&asked, recording);
@@ -129,10 +120,10 @@ int tn_command_report(int count, char **arguments) {
         asked.csv != NULL ? tn_trace_get_gaps(recording) : tn_recording_get_warning(recording);
     (void)fflush(stdout);
     if (exit_status != TN_EXIT_FAILURE && warning != NULL) {
-        tn_complain(command, "%s: warning: %s", asked.path, warning);
+        tn_complain("%s: warning: %s", asked.path, warning);
     }
     if (exit_status == EXIT_GROWTH) {
-        tn_complain(command, "growth passes --fail-on-growth %s", asked.bound);
+        tn_complain("growth passes --fail-on-growth %s", asked.bound);
     }
     tn_recording_close(recording);
     return exit_status;

@@ -25,14 +25,12 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
-static _Noreturn void fail_for_memory(void) {
-    tn_complain("run", "no memory for the program's environment");
-    exit(EXIT_CANNOT_START);
-}
+#define give_up(...) (tn_complain(__VA_ARGS__), exit(EXIT_CANNOT_START))
+#define NO_MEMORY "no memory for the program's environment"
 
 static void set_variable(const char *name, const char *value) {
     if (setenv(name, value, 1) != 0) {
-        fail_for_memory();
+        give_up(NO_MEMORY);
     }
 }
 
@@ -45,7 +43,7 @@ static void put_first(const char *name, const char *entry) {
     bool has_old = old != NULL && old[0] != '\0';
     char *list = NULL;
     if (asprintf(&list, "%s%s%s", entry, has_old ? ":" : "", has_old ? old : "") < 0) {
-        fail_for_memory();
+        give_up(NO_MEMORY);
     }
     set_variable(name, list);
     free(list);
@@ -54,13 +52,11 @@ static void put_first(const char *name, const char *entry) {
 static void find_own_file(const char *installed_folder, const char *built_folder, const char *name,
                           char path[PATH_MAX]) {
     if (tn_own_file(installed_folder, built_folder, name, path) != TN_OK) {
-        tn_complain("run", "%s", tn_status_message());
-    } else if (strchr(path, ':') != NULL) {
-        tn_complain("run", "cannot use %s: a search path cannot hold a colon; move Tenure", path);
-    } else {
-        return;
+        give_up("%s", tn_status_message());
     }
-    exit(EXIT_CANNOT_START);
+    if (strchr(path, ':') != NULL) {
+        give_up("cannot use %s: a search path cannot hold a colon; move Tenure", path);
+    }
 }
 
 static void preload(void) {
@@ -79,8 +75,7 @@ static void preload(void) {
 /* The layer that is listed first lies next to the driver, so it sees other layers' objects too. */
 static void add_opencl_layer(bool is_recording) {
 #ifndef TN_HAVE_OPENCL_LAYER
-    tn_complain("run", "this build has no --opencl: rebuild with -DTENURE_OPENCL=ON");
-    exit(EXIT_CANNOT_START);
+    give_up("this build has no --opencl: rebuild with -DTENURE_OPENCL=ON");
 #endif
     char path[PATH_MAX];
     find_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", TN_OPENCL_LAYER_NAME, path);
@@ -98,7 +93,7 @@ static void pass_setting(const char *flag, const char *variable, const char *tex
         return;
     }
     if (tn_settings_apply(&settings, variable, text) != TN_OK) {
-        tn_refuse("run", "%s '%s': %s", flag, text, tn_status_message());
+        tn_refuse("%s '%s': %s", flag, text, tn_status_message());
     }
     set_variable(variable, text);
 }
@@ -106,12 +101,11 @@ static void pass_setting(const char *flag, const char *variable, const char *tex
 static uint64_t parse_record_max(const char *text, const char *path) {
     uint64_t most_bytes = TN_DEFAULT_RECORD_MAX_BYTES;
     if (text != NULL && path == NULL) {
-        tn_refuse("run", "--record-max needs --record FILE");
+        tn_refuse("--record-max needs --record FILE");
     }
-    tn_flags_read_size("run", "--record-max", text, NULL, &most_bytes);
+    tn_flags_read_size("--record-max", text, NULL, &most_bytes);
     if (most_bytes < TN_LEAST_RECORD_MAX_BYTES) {
-        tn_refuse("run", "--record-max '%s': the least is %s", text,
-                  TN_SIZE(TN_LEAST_RECORD_MAX_BYTES));
+        tn_refuse("--record-max '%s': the least is %s", text, TN_SIZE(TN_LEAST_RECORD_MAX_BYTES));
     }
     return most_bytes;
 }
@@ -124,7 +118,7 @@ static void start_recording(const char *path, uint64_t most_bytes) {
         return;
     }
     bool goes_on = status == TN_LIMIT_EXCEEDED;
-    tn_complain("run", "cannot record in '%s': %s%s", path, tn_status_message(),
+    tn_complain("cannot record in '%s': %s%s", path, tn_status_message(),
                 goes_on ? "; the program runs without a recording" : "");
     if (!goes_on) {
         exit(EXIT_CANNOT_START);
@@ -138,14 +132,14 @@ static int become(char **command) {
     char path[PATH_MAX];
     const char *obstacle = tn_program_find_obstacle(command[0], path);
     if (obstacle != NULL) {
-        tn_complain("run", "%s %s: Tenure cannot manage its memory", path, obstacle);
+        tn_complain("%s %s: Tenure cannot manage its memory", path, obstacle);
     }
     execvp(command[0], command);
     if (errno == ENOENT && !tn_program_exists(command[0])) {
-        tn_complain("run", "%s: command not found", command[0]);
+        tn_complain("%s: command not found", command[0]);
         return EXIT_NOT_FOUND;
     }
-    tn_complain("run", "cannot run %s: %s", command[0],
+    tn_complain("cannot run %s: %s", command[0],
                 errno == ENOENT ? "its interpreter is missing" : strerror(errno));
     return EXIT_NOT_EXECUTABLE;
 }
@@ -175,12 +169,12 @@ int tn_command_run(int count, char **arguments) {
         {"--quiet", NULL, "print no summary at exit", &quiet},
         {0},
     };
-    const tn_syntax syntax = {"run", "-- COMMAND [ARGUMENT...]",
+    const tn_syntax syntax = {"-- COMMAND [ARGUMENT...]",
                               "Runs a program, and its children, with large allocations served "
                               "from Tenure's pool.",
                               flags, true};
     if (tn_flags_parse(&syntax, count, arguments) == 0) {
-        tn_refuse("run", "no command to run (example: tenure run -- python serve.py)");
+        tn_refuse("no command to run (example: tenure run -- python serve.py)");
     }
     uint64_t record_max_bytes = parse_record_max(record_max, record);
     pass_setting("--limit", TN_LIMIT_VARIABLE, limit);

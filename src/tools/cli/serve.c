@@ -8,7 +8,6 @@
 #include "tools/cli/flags.h"
 #include "tools/serve/server.h"
 
-static const char command[] = "serve";
 static tn_server *running;
 
 static void stop(int signal_number) {
@@ -23,7 +22,7 @@ static void handle_stops(void (*handler)(int)) {
 }
 
 static void report(const char *client, const char *reason) {
-    tn_complain(command, "dropped %s: %s", client, reason);
+    tn_complain("dropped %s: %s", client, reason);
 }
 
 static void read_options(int count, char **arguments, tn_server_options *options) {
@@ -39,19 +38,15 @@ static void read_options(int count, char **arguments, tn_server_options *options
         {NULL, NULL, NULL, NULL},
     };
     const tn_syntax syntax = {
-        .command = command,
-        .operands = "",
         .summary = "Serves this machine's devices and functions in TVM's RPC protocol, which is "
                    "not encrypted.",
         .flags = flags,
     };
-    if (tn_flags_parse(&syntax, count, arguments) != 0) {
-        tn_refuse(command, "unexpected argument '%s'", arguments[0]);
-    }
+    (void)tn_flags_parse(&syntax, count, arguments);
     if (!tn_port_parse(port, strlen(port), &options->port)) {
-        tn_refuse(command, "--port '%s' is not a number from 0 to 65535", port);
+        tn_refuse("--port '%s' is not a number from 0 to 65535", port);
     }
-    tn_flags_read_size(command, "--limit", limit, "allows nothing: leave it out for the default",
+    tn_flags_read_size("--limit", limit, "allows nothing: leave it out for the default",
                        &options->limit_bytes);
     options->host_limit_bytes = limit == NULL ? tn_server_find_host_room() : 0;
 }
@@ -72,7 +67,7 @@ int tn_command_serve(int count, char **arguments) {
     hide_key(&options);
     tn_status status = tn_server_create(&options, &running);
     if (status != TN_OK) {
-        tn_complain(command, "%s", tn_status_message());
+        tn_complain("%s", tn_status_message());
         return status == TN_INVALID_ARGUMENT ? TN_EXIT_USAGE : TN_EXIT_FAILURE;
     }
     handle_stops(stop);

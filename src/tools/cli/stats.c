@@ -96,22 +96,22 @@ static void print_json(const tn_inspected_list *processes) {
 int tn_command_stats(int count, char **arguments) {
     const char *json = NULL;
     const tn_flag flags[] = {{"--json", NULL, "print JSON", &json}, {0}};
-    const tn_syntax syntax = {"stats", "PID",
+    const tn_syntax syntax = {"PID",
                               "Shows the pools of a process that tenure run started, and of its "
                               "descendants.",
                               flags, false};
     if (tn_flags_parse(&syntax, count, arguments) != 1) {
-        tn_refuse("stats", "give one process id (example: tenure stats 4242)");
+        tn_refuse("give one process id (example: tenure stats 4242)");
     }
     const char *text = arguments[0];
     unsigned long pid = text[strspn(text, "0123456789")] == '\0' ? strtoul(text, NULL, 10) : 0;
     if (pid == 0 || pid > INT32_MAX) {
-        tn_refuse("stats", "'%s' is not a process id", text);
+        tn_refuse("'%s' is not a process id", text);
     }
     tn_inspected_list processes;
     tn_status status = tn_inspect_tree((uint32_t)pid, &processes);
     if (status != TN_OK) {
-        tn_complain("stats", "%s", tn_status_message());
+        tn_complain("%s", tn_status_message());
     } else if (json != NULL) {
         print_json(&processes);
     } else {

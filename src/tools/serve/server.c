@@ -99,7 +99,7 @@ uint64_t tn_server_find_host_room(void) {
         tn_device_open("host", &host) == TN_OK && tn_device_get_info(host, &info) == TN_OK;
     tn_device_release(host);
     uint64_t free_bytes = is_known ? info.free_bytes : UINT64_MAX;
-    if (tn_cgroup_read(NULL, &room) && room.limit_bytes != UINT64_MAX) {
+    if (tn_cgroup_read(NULL, &room)) {
         free_bytes = tn_min(free_bytes, room.free_bytes);
     }
     return tn_max(free_bytes - free_bytes / SPARE_DIVISOR, 1);
