@@ -1,7 +1,6 @@
 # libtenure. The command and the tests link tenure_core, which also offers the private headers.
 
 tenure_sources(library_sources base memory runtime)
-list(FILTER library_sources EXCLUDE REGEX "/memory/heap/(budget|fork|small/glibc)\\.c$")
 add_library(tenure_objects OBJECT ${library_sources})
 target_include_directories(tenure_objects PUBLIC include src)
 target_link_libraries(tenure_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

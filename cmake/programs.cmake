@@ -25,29 +25,28 @@ if(TENURE_SANITIZE)
   return()
 endif()
 
-# The interposer has its own build of the pool: inlined across files, with thread-local storage
+# The interposer has its own build of the heap: inlined across files, with thread-local storage
 # that never allocates, and with its mapping calls going past our own definitions of them.
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
 
-tenure_sources(pool_sources base memory/range memory/device memory/check memory/pages
-               memory/heap memory/pool)
-list(FILTER pool_sources EXCLUDE REGEX "/device/remote/|/memory/heap/(budget|fork|small/glibc)\\.c$")
-add_library(tenure_preload_pool STATIC ${pool_sources})
-target_compile_definitions(tenure_preload_pool PRIVATE mprotect=tn_next_mprotect
+tenure_sources(heap_sources base memory/range memory/device memory/check memory/pages
+               memory/heap)
+list(FILTER heap_sources EXCLUDE REGEX /device/remote/)
+add_library(tenure_preload_heap STATIC ${heap_sources})
+target_compile_definitions(tenure_preload_heap PRIVATE mprotect=tn_next_mprotect
                            madvise=tn_next_madvise mmap=tn_next_mmap TN_SLOT_CAPACITY=64 TN_API=
                            TN_INTERPOSER)
 
-tenure_sources(preload_sources agent formats/live memory/heap/small)
-list(APPEND preload_sources src/memory/heap/budget.c src/memory/heap/fork.c)
+tenure_sources(preload_sources agent formats/live)
 add_library(tenure_preload MODULE ${preload_sources})
-target_link_libraries(tenure_preload PRIVATE tenure_preload_pool Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tenure_preload PRIVATE tenure_preload_heap Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tenure_preload PRIVATE TN_API=)
 target_link_options(tenure_preload PRIVATE -Wl,--gc-sections,--no-undefined,-z,now,-z,nodelete)
 target_link_options(tenure_preload PRIVATE -static-libgcc)
 set_target_properties(tenure_preload PROPERTIES OUTPUT_NAME tenure-preload)
 
-foreach(target IN ITEMS tenure_preload tenure_preload_pool)
+foreach(target IN ITEMS tenure_preload tenure_preload_heap)
   target_include_directories(${target} PRIVATE include src)
   target_compile_options(${target} PRIVATE -ftls-model=initial-exec -ffunction-sections
                          -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free)

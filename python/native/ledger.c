@@ -1,8 +1,9 @@
 #include "ledger.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
-#include "memory/pool/default_pool.h"
+#include "memory/pool/default.h"
 #include "stack.h"
 
 enum {

@@ -9,7 +9,7 @@
  * NumPy's few structs and slots are declared here, so that building needs no NumPy. */
 #include "ledger.h"
 
-#include "memory/pool/default_pool.h"
+#include "memory/pool/default.h"
 
 #define CAPSULE_NAME "mem_handler"
 /* The interposer's threshold, so that a limit covers the same arrays either way. */

@@ -158,11 +158,9 @@ tn_queue *fixture_create_queue(const fixture *f) {
 }
 
 tn_pool_stats fixture_stats(tn_pool *pool) {
-    if (pool->policy != NULL && pool->policy->check != NULL) {
-        tn_spinlock_lock(&pool->lock);
-        pool->policy->check(pool);
-        tn_spinlock_unlock(&pool->lock);
-    }
+    tn_spinlock_lock(&pool->space.lock);
+    tn_pool_check(pool);
+    tn_spinlock_unlock(&pool->space.lock);
     tn_pool_stats stats = {.struct_size = sizeof stats};
     assert_ok(tn_pool_get_stats(pool, &stats));
     uint64_t parts[] = {stats.live_bytes, stats.waiting_bytes, stats.cached_bytes,

@@ -21,6 +21,7 @@ typedef struct process_recorder {
     bool has_objects;
     bool is_tearing_down;
     tn_sender sender;
+    tn_heap_counters *_Atomic counters; /* In the channel, once that is open. */
     tn_frame_table frames;
 } process_recorder;
 
@@ -52,6 +53,7 @@ static void lock(void) {
     if (recorder->process_id == 0) {
         recorder->process_id = getpid();
         tn_sender_open(&recorder->sender, key, recorder->process_id != first_process_id);
+        recorder->counters = recorder->sender.is_open ? &recorder->sender.channel->heap : NULL;
         send_command_line();
     } else if (tn_sender_resume(&recorder->sender)) {
         tn_frames_forget(&recorder->frames);
@@ -153,33 +155,6 @@ void tn_recorder_object_released(tn_object_kind kind, uint64_t id) {
     }
 }
 
-static void publish(_Atomic uint64_t *field, uint64_t value) {
-    atomic_store_explicit(field, value, memory_order_release);
-}
-
-void tn_recorder_note_pool(void) {
-    if (recorder == NULL || !recorder->sender.is_open || !tn_state_enter()) {
-        return;
-    }
-    tn_channel *channel = recorder->sender.channel;
-    tn_pool *pool = &tn_state.heap.pool;
-    tn_spinlock_lock(&pool->lock);
-    uint64_t cached_bytes = pool->policy->count_cached(pool) + pool->parked_bytes;
-    atomic_store_explicit(&channel->edition, channel->edition + 1, memory_order_release);
-    publish(&channel->held_bytes, pool->held_bytes);
-    publish(&channel->live_bytes, pool->live_bytes);
-    publish(&channel->cached_bytes, cached_bytes);
-    atomic_store_explicit(&channel->edition, channel->edition + 1, memory_order_release);
-    uint32_t span_count = (uint32_t)tn_min(pool->paged->reservation_count, TN_MOST_POOL_SPANS);
-    for (uint32_t i = 0; i < span_count; i++) {
-        publish(&channel->spans.items[i].start, pool->paged->reservations[i].start);
-        publish(&channel->spans.items[i].end, pool->paged->reservations[i].end);
-    }
-    atomic_store_explicit(&channel->spans.count, span_count, memory_order_release);
-    tn_spinlock_unlock(&pool->lock);
-    tn_state_leave();
-}
-
 static void open_channel(void) {
     int saved_errno = 0;
     if (enter(&saved_errno)) {
@@ -205,6 +180,7 @@ bool tn_recorder_start(void) {
         return false;
     }
     madvise(recorder, sizeof *recorder, MADV_WIPEONFORK);
+    tn_heap_publish_at(&recorder->counters);
     open_channel();
     return recorder->sender.is_open;
 }
@@ -215,7 +191,7 @@ static void after_fork_in_child(void) {
         memset(recorder, 0, sizeof *recorder);
     }
     open_channel();
-    tn_recorder_note_pool();
+    tn_heap_publish();
 }
 
 /* A child of vfork shares all this with its parent, and must leave it alone. */
@@ -256,7 +232,7 @@ __attribute__((destructor)) void tn_recorder_end(void) {
 void tn_recorder_finish_starting(void) {
     int saved_errno = 0;
     if (enter(&saved_errno)) {
-        pthread_atfork(NULL, tn_recorder_note_pool, after_fork_in_child);
+        pthread_atfork(NULL, tn_heap_publish, after_fork_in_child);
         tn_at_thread_exit(on_exit_start, NULL, &recorder);
         find_python(NULL);
         leave(saved_errno);

@@ -13,13 +13,10 @@ bool tn_recorder_start(void);
 /* Call once, from the library's constructor. */
 void tn_recorder_finish_starting(void);
 
-/* Call these outside tn_state_enter: the first when the object exists, and the second before its id
+/* Call these from outside the heap: the first when the object exists, and the second before its id
  * can be used again. */
 void tn_recorder_object_made(tn_object_kind kind, uint64_t id, uint64_t size_bytes);
 void tn_recorder_object_released(tn_object_kind kind, uint64_t id);
-
-/* Call, with no lock of the heap's held, after the pool has changed. */
-void tn_recorder_note_pool(void);
 
 /* Marks the start of tear-down if Python has begun to shut down. */
 void tn_recorder_look_for_teardown(void);

@@ -84,14 +84,14 @@ void tn_checked_start(void) {
         tn_check.slack_bytes = tn_check_read_slack(tn_state_variable(TN_CHECK_SLACK_VARIABLE));
         tn_check.on_damage = abort;
         tn_check.is_on = true;
-        tn_large_alignment_mask = 0;
+        tn_hook_alignment_mask = 0;
     }
 }
 
 /* A block that is never freed has had its margins compared by nobody. A signal handler that calls
  * exit may have interrupted the guard itself. */
 __attribute__((destructor)) static void sweep_at_exit(void) {
-    if (tn_check_is_on() && tn_thread_doing == 0) {
+    if (tn_check_is_on() && !tn_heap_is_interrupted() && !tn_heap_is_forking()) {
         tn_guard_sweep();
         tn_damage_report();
     }

@@ -118,7 +118,7 @@ static allocator other;
 static void *resize(const allocator *owner, entry original, action what, void **place,
                     void **with) {
     void *block = *place;
-    size_t size = tn_large_usable_size(block);
+    size_t size = tn_hook_usable_size(block);
     void *copy = owner->malloc(size);
     if (copy == NULL) {
         return what == RESIZE_INDIRECTLY ? (void *)ENOMEM : NULL;
@@ -132,7 +132,7 @@ static void *resize(const allocator *owner, entry original, action what, void **
         *place = block;
         owner->free(copy);
     } else {
-        tn_large_free(block, NULL);
+        tn_hook_free(block, NULL);
     }
     return result;
 }
@@ -141,17 +141,17 @@ static void *resize(const allocator *owner, entry original, action what, void **
 __attribute__((noinline)) static void *serve(const allocator *owner, entry original, action what,
                                              size_t position, void **with) {
     void **place = what == RESIZE_INDIRECTLY && with[0] != NULL ? with[0] : &with[position];
-    if (*place == NULL || !tn_large_may_own(*place) || !tn_large_owns(*place)) {
+    if (*place == NULL || !tn_hook_may_own(*place) || !tn_heap_contains(*place)) {
         return original(with[0], with[1], with[2], with[3], with[4], with[5]);
     }
     switch (what) {
     case RELEASE:
-        tn_large_free(*place, NULL);
+        tn_hook_free(*place, NULL);
         return NULL;
     case MEASURE:
-        return (void *)tn_large_usable_size(*place);
+        return (void *)tn_hook_usable_size(*place);
     case EXPAND:
-        return (size_t)place[1] <= tn_large_usable_size(*place) ? *place : NULL;
+        return (size_t)place[1] <= tn_hook_usable_size(*place) ? *place : NULL;
     default:
         return resize(owner, original, what, place, with);
     }
@@ -161,7 +161,7 @@ __attribute__((noinline)) static void *serve(const allocator *owner, entry origi
 #define DEFINE(owner, name, what, position)                                                        \
     static entry owner##_original_##name;                                                          \
     static void *owner##_##name(void *a, void *b, void *c, void *d, void *e, void *f) {            \
-        if ((what) != RESIZE_INDIRECTLY && !tn_large_may_own((position) == 0 ? a : b)) {           \
+        if ((what) != RESIZE_INDIRECTLY && !tn_hook_may_own((position) == 0 ? a : b)) {            \
             return owner##_original_##name(a, b, c, d, e, f);                                      \
         }                                                                                          \
         return serve(&(owner), owner##_original_##name, what, position,                            \

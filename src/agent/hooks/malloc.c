@@ -12,7 +12,7 @@
 #define COLD __attribute__((noinline))
 
 /* True if the pool has answered, with a block or a refusal. */
-static inline bool is_settled(tn_large_result result) {
+static inline bool is_settled(tn_hook_result result) {
     if (TN_UNLIKELY(result.is_refused)) {
         errno = ENOMEM;
     }
@@ -20,7 +20,7 @@ static inline bool is_settled(tn_large_result result) {
 }
 
 COLD static void *malloc_large(size_t size) {
-    tn_large_result result = tn_large_allocate(size, 0, false);
+    tn_hook_result result = tn_hook_allocate(size, 0, false);
     return is_settled(result) ? result.block : tn_next.malloc(size);
 }
 
@@ -29,13 +29,13 @@ TN_INTERPOSE void *malloc(size_t size) {
 }
 
 COLD static void free_aligned(void *pointer, const void *caller) {
-    if (pointer != NULL && !tn_large_free(pointer, caller)) {
+    if (pointer != NULL && !tn_hook_free(pointer, caller)) {
         tn_next.free(pointer);
     }
 }
 
 TN_INTERPOSE void free(void *pointer) {
-    if (TN_LIKELY(!tn_large_may_own(pointer))) {
+    if (TN_LIKELY(!tn_hook_may_own(pointer))) {
         tn_next.free(pointer);
     } else {
         free_aligned(pointer, __builtin_return_address(0));
@@ -57,7 +57,7 @@ void free_aligned_sized(void *pointer, size_t alignment, size_t size) {
 }
 
 COLD static void *calloc_large(size_t size) {
-    tn_large_result result = tn_large_allocate(size, 0, true);
+    tn_hook_result result = tn_hook_allocate(size, 0, true);
     return is_settled(result) ? result.block : tn_next.calloc(1, size);
 }
 
@@ -81,26 +81,26 @@ static void *realloc_ours(void *block, size_t size) {
         return NULL;
     }
     if (size >= TN_LARGE_BYTES) {
-        tn_large_result result = tn_large_resize(block, size);
+        tn_hook_result result = tn_hook_resize(block, size);
         if (is_settled(result)) {
             return result.block;
         }
     }
-    return move_block(tn_next.malloc(size), size, block, tn_large_usable_size(block));
+    return move_block(tn_next.malloc(size), size, block, tn_hook_usable_size(block));
 }
 
 COLD static void *realloc_large(void *block, size_t size) {
     if (block == NULL) {
         return malloc(size);
     }
-    if (tn_large_may_own(block) && tn_large_owns(block)) {
+    if (tn_hook_may_own(block) && tn_heap_contains(block)) {
         return realloc_ours(block, size);
     }
     if (tn_next_is_early_block(block)) {
         return move_block(malloc(size), size, block, TN_EARLY_BLOCK_BYTES);
     }
     if (size >= TN_LARGE_BYTES && tn_next.knows_sizes) {
-        tn_large_result result = tn_large_allocate(size, 0, false);
+        tn_hook_result result = tn_hook_allocate(size, 0, false);
         if (is_settled(result)) {
             return move_block(result.block, size, block, tn_next.usable_size(block));
         }
@@ -109,7 +109,7 @@ COLD static void *realloc_large(void *block, size_t size) {
 }
 
 TN_INTERPOSE void *realloc(void *block, size_t size) {
-    return TN_LIKELY(size < TN_LARGE_BYTES && !tn_large_may_own(block))
+    return TN_LIKELY(size < TN_LARGE_BYTES && !tn_hook_may_own(block))
                ? tn_next.realloc(block, size)
                : realloc_large(block, size);
 }
@@ -124,24 +124,24 @@ TN_INTERPOSE void *reallocarray(void *block, size_t count, size_t size) {
 }
 
 /* A bad alignment goes to the next allocator, to be treated as it always was. */
-static inline tn_large_result allocate_aligned(size_t alignment, size_t size) {
+static inline tn_hook_result allocate_aligned(size_t alignment, size_t size) {
     return size >= TN_LARGE_BYTES && tn_is_power_of_two(alignment)
-               ? tn_large_allocate(size, alignment, false)
-               : (tn_large_result){0};
+               ? tn_hook_allocate(size, alignment, false)
+               : (tn_hook_result){0};
 }
 
 TN_INTERPOSE void *memalign(size_t alignment, size_t size) {
-    tn_large_result result = allocate_aligned(alignment, size);
+    tn_hook_result result = allocate_aligned(alignment, size);
     return is_settled(result) ? result.block : tn_next.memalign(alignment, size);
 }
 
 TN_INTERPOSE void *aligned_alloc(size_t alignment, size_t size) {
-    tn_large_result result = allocate_aligned(alignment, size);
+    tn_hook_result result = allocate_aligned(alignment, size);
     return is_settled(result) ? result.block : tn_next.aligned_alloc(alignment, size);
 }
 
 TN_INTERPOSE int posix_memalign(void **out_block, size_t alignment, size_t size) {
-    tn_large_result result = allocate_aligned(alignment < sizeof(void *) ? 0 : alignment, size);
+    tn_hook_result result = allocate_aligned(alignment < sizeof(void *) ? 0 : alignment, size);
     if (result.block != NULL) {
         *out_block = result.block;
         return 0;
@@ -158,8 +158,8 @@ TN_INTERPOSE void *pvalloc(size_t size) {
 }
 
 TN_INTERPOSE size_t malloc_usable_size(void *block) {
-    if (tn_large_may_own(block) && tn_large_owns(block)) {
-        return tn_large_usable_size(block);
+    if (tn_hook_may_own(block) && tn_heap_contains(block)) {
+        return tn_hook_usable_size(block);
     }
     return tn_next_is_early_block(block) ? TN_EARLY_BLOCK_BYTES : tn_next.usable_size(block);
 }

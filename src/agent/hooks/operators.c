@@ -97,11 +97,11 @@ static bool program_replaces_operators(void) {
     return atomic_load_explicit(&answer, memory_order_relaxed) == YES;
 }
 
-static tn_large_result allocate_once(form *self, size_t size, size_t alignment) {
+static tn_hook_result allocate_once(form *self, size_t size, size_t alignment) {
     alignment = self->is_aligned ? alignment : 0;
-    tn_large_result result = {0};
+    tn_hook_result result = {0};
     if (size >= TN_LARGE_BYTES && (alignment & (alignment - 1)) == 0) {
-        result = tn_large_allocate(size, alignment, false);
+        result = tn_hook_allocate(size, alignment, false);
     }
     if (result.block == NULL && !result.is_refused &&
         find_next(self, new_without_runtime) == new_without_runtime) {
@@ -114,7 +114,7 @@ static tn_large_result allocate_once(form *self, size_t size, size_t alignment) 
  * new_handler and throws. A preloaded allocator's would serve what the limit forbids. */
 __attribute__((noinline)) static void *new_slowly(form *self, size_t size, size_t second,
                                                   size_t third, const void *caller) {
-    tn_large_result result = {0};
+    tn_hook_result result = {0};
     if (!program_replaces_operators()) {
         result = allocate_once(self, size, second);
     }
@@ -152,14 +152,14 @@ __attribute__((noinline)) static void delete_slowly(form *self, void *pointer, s
                                                     size_t third) {
     delete_function next = find_next(self, delete_without_runtime);
     bool is_ours = next == delete_without_runtime || !program_replaces_operators();
-    if (!is_ours || !tn_large_may_own(pointer) || !tn_large_free(pointer, NULL)) {
+    if (!is_ours || !tn_hook_may_own(pointer) || !tn_hook_free(pointer, NULL)) {
         next(pointer, second, third);
     }
 }
 
 static inline void delete_block(form *self, void *pointer, size_t second, size_t third) {
     delete_function next = atomic_load_explicit(&self->next, memory_order_relaxed);
-    if (TN_LIKELY(next != NULL && !tn_large_may_own(pointer))) {
+    if (TN_LIKELY(next != NULL && !tn_hook_may_own(pointer))) {
         next(pointer, second, third);
     } else {
         delete_slowly(self, pointer, second, third);

@@ -4,6 +4,7 @@
 
 #include "agent/events/python.h"
 #include "agent/hooks/opencl/names.h"
+#include "agent/hooks/request.h"
 #include "agent/process/next.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
@@ -38,7 +39,7 @@ size_t walk_script(char *script, size_t capacity) {
 }
 
 __attribute__((constructor)) static void find_interpreter(void) {
-    tn_state_start();
+    tn_hook_start();
     if (!tn_check_is_on() && tn_state_variable(TN_OPENCL_LISTS_VARIABLE) == NULL) {
         return;
     }

@@ -5,21 +5,21 @@
 #include <sys/auxv.h>
 
 #include "agent/events/recorder.h"
-#include "agent/hooks/host_table.h"
 #include "agent/process/next.h"
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
 #include "memory/check/damage.h"
+#include "memory/device/host/pages.h"
 #include "memory/heap/budget.h"
-#include "memory/heap/small/glibc.h"
 
 enum {
     FREE_REFUSAL_LINES = 20,
     LOADER_SPAN_BYTES = 256 * 1024
 };
 
-_Atomic uintptr_t tn_large_alignment_mask = TN_LARGE_ALIGNMENT - 1;
+_Atomic uintptr_t tn_hook_alignment_mask = TN_HOST_BLOCK_ALIGNMENT - 1;
+static const tn_host_watcher *_Atomic watcher;
 
 static _Noreturn void abort_on_bad_block(const char *call, const void *pointer) {
     if (!tn_damage_explain_release(call, pointer)) {
@@ -34,7 +34,7 @@ static void explain_refusal(uint64_t size_bytes) {
     static _Atomic uint64_t line_count;
     static _Atomic uint64_t last_line_ns;
     static _Thread_local uint64_t last_request;
-    uint64_t request = size_bytes ^ (tn_heap_get_figures(&tn_state.heap).allocation_count << 40);
+    uint64_t request = size_bytes ^ (tn_heap_get_figures().allocation_count << 40);
     bool is_new = request != last_request;
     last_request = request;
     uint64_t now_ns = tn_os_now_ns();
@@ -46,141 +46,151 @@ static void explain_refusal(uint64_t size_bytes) {
     }
 }
 
-static tn_large_result serve(tn_heap_call call) {
-    if (!tn_state_enter()) {
-        return (tn_large_result){.is_refused = call.resized != NULL};
-    }
-    int saved_errno = errno;
-    call.growth_allowance_bytes = UINT64_MAX;
-    tn_status status = tn_state.settings.limit_is_auto && !tn_state_is_forking()
-                           ? tn_budget_serve(&call)
-                           : tn_heap_serve(&tn_state.heap, &call);
-    if (status == TN_LIMIT_EXCEEDED) {
-        explain_refusal(call.size_bytes);
-    }
-    if (status == TN_OK) {
-        tn_small_heap_note_held(call.held_bytes);
-        tn_tree_note_held(call.held_bytes);
-    }
-    tn_state_leave();
-    if (status == TN_INVALID_ARGUMENT && call.resized != NULL) {
-        abort_on_bad_block("realloc", call.resized);
-    }
-    errno = saved_errno;
-    bool is_impossible = call.size_bytes > tn_state.heap.device.max_allocation_bytes;
-    return (tn_large_result){status == TN_OK ? call.result : NULL,
-                             status == TN_LIMIT_EXCEEDED || is_impossible};
-}
-
 static void note_allocation(void *block, uint64_t size_bytes) {
-    tn_recorder_note_pool();
+    const tn_host_watcher *told = atomic_load_explicit(&watcher, memory_order_relaxed);
+    tn_heap_publish();
     tn_recorder_object_made(TN_OBJECT_BLOCK, (uintptr_t)block, size_bytes);
-    tn_watcher_note_allocation(block, size_bytes);
+    if (told != NULL) {
+        told->on_allocate(block, size_bytes);
+    }
 }
 
+/* Before the block can be reused. */
 static void note_release(void *block) {
-    tn_watcher_note_release(block);
+    const tn_host_watcher *told = atomic_load_explicit(&watcher, memory_order_relaxed);
+    if (told != NULL) {
+        told->on_release(block);
+    }
     tn_recorder_object_released(TN_OBJECT_BLOCK, (uintptr_t)block);
 }
 
-/* A resize may free the old address for another thread at any point, so that is noted first. */
-static tn_large_result serve_watched(tn_heap_call call) {
-    if (call.resized != NULL) {
-        note_release(call.resized);
-    }
-    tn_large_result result = serve(call);
-    if (result.block != NULL) {
-        note_allocation(result.block, call.size_bytes);
-    } else if (call.resized != NULL) {
-        note_allocation(call.resized, tn_large_usable_size(call.resized));
-    }
-    return result;
-}
-
-__attribute__((noinline)) static tn_large_result serve_slowly(size_t size, size_t alignment,
-                                                              bool zeroed, void *resized) {
+static bool start(void) {
     if (!tn_state_is_on()) {
-        tn_state_start();
-        if (!tn_state_is_on()) {
-            return (tn_large_result){0};
-        }
+        tn_hook_start();
     }
-    tn_heap_call call = {
-        .resized = resized, .size_bytes = size, .alignment_bytes = alignment, .zeroed = zeroed};
-    bool is_interrupting = (tn_thread_doing & TN_THREAD_INSIDE) != 0;
-    return tn_state_is_unwatched() || is_interrupting ? serve(call) : serve_watched(call);
+    return tn_state_is_on();
 }
 
-tn_large_result tn_large_allocate(size_t size, size_t alignment, bool zeroed) {
-    if (TN_LIKELY(tn_state_is_unwatched() && alignment < TN_LARGE_ALIGNMENT && !zeroed &&
-                  tn_state_enter())) {
-        void *block = tn_heap_allocate_warm(&tn_state.heap, size);
-        tn_state_leave();
+/* A resize may free the old address for another thread at any point, so that is noted first. */
+__attribute__((noinline)) static tn_status serve(void *resized, uint64_t size_bytes,
+                                                 uint64_t alignment_bytes, uint32_t flags,
+                                                 void **out_block) {
+    if (!start()) {
+        return TN_UNAVAILABLE;
+    }
+    int saved_errno = errno;
+    bool is_watched = !tn_state_is_unwatched() && !tn_heap_is_interrupted();
+    if (is_watched && resized != NULL) {
+        note_release(resized);
+    }
+    tn_status status = resized != NULL
+                           ? tn_heap_resize(resized, size_bytes, out_block)
+                           : tn_heap_allocate(size_bytes, alignment_bytes, flags, out_block);
+    const char *unreadable = tn_budget_take_unreadable();
+    if (unreadable != NULL) {
+        tn_say("--limit auto has no effect: cannot read a memory cgroup in %s", unreadable);
+    }
+    if (status == TN_OK) {
+        tn_tree_note_growth();
+    } else if (status == TN_LIMIT_EXCEEDED) {
+        explain_refusal(size_bytes);
+    }
+    if (is_watched && status == TN_OK) {
+        note_allocation(*out_block, size_bytes);
+    } else if (is_watched && resized != NULL && status != TN_INVALID_ARGUMENT) {
+        note_allocation(resized, tn_heap_usable_bytes(resized));
+    }
+    errno = saved_errno;
+    return status;
+}
+
+static bool is_refusal(tn_status status, uint64_t size_bytes) {
+    return status == TN_LIMIT_EXCEEDED || (tn_state_is_on() && size_bytes > TN_HOST_MOST_BYTES);
+}
+
+tn_hook_result tn_hook_allocate(size_t size, size_t alignment, bool zeroed) {
+    if (TN_LIKELY(tn_state_is_unwatched() && alignment < TN_HOST_BLOCK_ALIGNMENT && !zeroed)) {
+        void *block = tn_heap_allocate_warm(size);
         if (TN_LIKELY(block != NULL)) {
-            return (tn_large_result){block, false};
+            return (tn_hook_result){block, false};
         }
     }
-    return serve_slowly(size, alignment, zeroed, NULL);
+    void *block = NULL;
+    tn_status status = serve(NULL, size, alignment, zeroed ? TN_HOST_ZEROED : 0, &block);
+    return (tn_hook_result){block, is_refusal(status, size)};
 }
 
-tn_large_result tn_large_resize(void *block, size_t size) {
-    return serve_slowly(size, 0, false, block);
+tn_hook_result tn_hook_resize(void *block, size_t size) {
+    void *result = NULL;
+    tn_status status = serve(block, size, 0, 0, &result);
+    if (status == TN_INVALID_ARGUMENT) {
+        abort_on_bad_block("realloc", block);
+    }
+    return (tn_hook_result){result, is_refusal(status, size) || status == TN_UNAVAILABLE};
 }
 
-bool tn_large_owns(const void *pointer) {
-    return tn_state_is_on() && tn_heap_contains(&tn_state.heap, pointer);
-}
-
-__attribute__((always_inline)) static inline void release(void *pointer, const void *caller) {
-    /* The loader frees thread-local storage under a lock that starting a thread needs. */
+/* The loader frees thread-local storage under a lock that starting a thread needs. */
+static inline bool is_loader(const void *caller) {
     static _Atomic uintptr_t loader_start;
     uintptr_t loader = atomic_load_explicit(&loader_start, memory_order_relaxed);
     if (TN_UNLIKELY(loader == 0)) {
         loader = getauxval(AT_BASE) | 1;
         atomic_store_explicit(&loader_start, loader, memory_order_relaxed);
     }
-    if (!tn_state_enter()) {
-        return;
-    }
+    return (uintptr_t)caller - loader < LOADER_SPAN_BYTES;
+}
+
+bool tn_hook_free(void *pointer, const void *caller) {
+    bool is_watched = !tn_state_is_unwatched() && tn_heap_contains(pointer);
     int saved_errno = errno;
-    bool was_live =
-        tn_heap_free(&tn_state.heap, pointer, (uintptr_t)caller - loader >= LOADER_SPAN_BYTES);
-    tn_state_leave();
-    if (TN_UNLIKELY(!was_live)) {
+    if (TN_UNLIKELY(is_watched)) {
+        note_release(pointer);
+    }
+    tn_heap_freed freed = tn_heap_free(pointer, !is_loader(caller));
+    if (TN_UNLIKELY(freed == TN_HEAP_NOT_LIVE)) {
         abort_on_bad_block("free", pointer);
     }
+    if (TN_UNLIKELY(is_watched)) {
+        tn_heap_publish();
+    }
     errno = saved_errno;
+    return freed == TN_HEAP_FREED || tn_next_is_early_block(pointer);
 }
 
-__attribute__((noinline)) static bool free_slowly(void *pointer, const void *caller) {
-    if (!tn_large_owns(pointer)) {
-        return tn_next_is_early_block(pointer);
-    }
-    note_release(pointer);
-    release(pointer, caller);
-    tn_recorder_note_pool();
-    return true;
-}
-
-bool tn_large_free(void *pointer, const void *caller) {
-    if (TN_UNLIKELY(!tn_state_is_unwatched())) {
-        return free_slowly(pointer, caller);
-    }
-    if (!tn_heap_contains(&tn_state.heap, pointer)) {
-        return tn_next_is_early_block(pointer);
-    }
-    release(pointer, caller);
-    return true;
-}
-
-size_t tn_large_usable_size(const void *block) {
-    if (!tn_state_enter()) {
-        return TN_LARGE_BYTES;
-    }
-    size_t size = tn_heap_usable_bytes(&tn_state.heap, block);
-    tn_state_leave();
+size_t tn_hook_usable_size(const void *block) {
+    size_t size = tn_heap_is_interrupted() ? TN_LARGE_BYTES : tn_heap_usable_bytes(block);
     if (size == 0) {
         abort_on_bad_block("realloc or malloc_usable_size", block);
     }
     return size;
 }
+
+/* Through the table, a linked libtenure and the Python module take the same path as malloc, so
+ * their blocks are limited, recorded and checked alike. */
+
+static tn_status allocate(uint64_t size_bytes, uint64_t alignment_bytes, uint32_t flags,
+                          void **out_block) {
+    return serve(NULL, size_bytes, alignment_bytes, flags, out_block);
+}
+
+static tn_status resize(void *block, uint64_t size_bytes, void **out_block) {
+    return serve(block, size_bytes, 0, 0, out_block);
+}
+
+static bool release(void *block) {
+    if (!tn_state_is_unwatched() && tn_heap_usable_bytes(block) != 0) {
+        note_release(block);
+    }
+    bool was_live = tn_heap_release(block);
+    tn_heap_publish();
+    return was_live;
+}
+
+static void watch(const tn_host_watcher *new_watcher) {
+    atomic_store(&watcher, new_watcher);
+    tn_state_begin_watching();
+}
+
+TN_INTERPOSE const tn_host_table tenure_host_table =
+    TN_HEAP_TABLE(.start = start, .allocate = allocate, .resize = resize, .release = release,
+                  .watch = watch);

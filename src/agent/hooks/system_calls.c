@@ -50,16 +50,10 @@ void *tn_next_mmap(void *start, size_t size, int protection, int flags, int file
                            offset);
 }
 
-static void mark_altered(const void *start, size_t size) {
-    if (tn_state_is_on()) {
-        tn_heap_mark_altered(&tn_state.heap, start, size);
-    }
-}
-
 TN_INTERPOSE void *mmap(void *start, size_t size, int protection, int flags, int file,
                         off_t offset) {
     if ((flags & MAP_FIXED) != 0) {
-        mark_altered(start, size);
+        tn_heap_mark_altered(start, size);
     }
     return tn_next_mmap(start, size, protection, flags, file, offset);
 }
@@ -70,12 +64,12 @@ TN_INTERPOSE void *mmap64(void *start, size_t size, int protection, int flags, i
 }
 
 TN_INTERPOSE int mprotect(void *start, size_t size, int protection) {
-    mark_altered(start, size);
+    tn_heap_mark_altered(start, size);
     return tn_next_mprotect(start, size, protection);
 }
 
 TN_INTERPOSE int pkey_mprotect(void *start, size_t size, int protection, int key) {
-    mark_altered(start, size);
+    tn_heap_mark_altered(start, size);
     return key == -1 ? tn_next_mprotect(start, size, protection)
                      : (int)syscall(SYS_pkey_mprotect, start, size, protection, key);
 }
@@ -86,25 +80,22 @@ static bool leaves_no_mark(int advice) {
 }
 
 TN_INTERPOSE int madvise(void *start, size_t size, int advice) {
-    if (advice == MADV_HUGEPAGE && tn_state_is_on() && tn_heap_contains(&tn_state.heap, start) &&
-        (uintptr_t)start % tn_state.heap.pool.granule_bytes == 0 && tn_state_enter()) {
-        tn_heap_advise_huge(&tn_state.heap, start, size);
-        tn_state_leave();
+    if (advice == MADV_HUGEPAGE && tn_heap_advise_huge(start, size)) {
         return 0;
     }
     if (!leaves_no_mark(advice)) {
-        mark_altered(start, size);
+        tn_heap_mark_altered(start, size);
     }
     return tn_next_madvise(start, size, advice);
 }
 
 TN_INTERPOSE int mlock(const void *start, size_t size) {
-    mark_altered(start, size);
+    tn_heap_mark_altered(start, size);
     return (int)syscall(SYS_mlock, start, size);
 }
 
 TN_INTERPOSE int mlock2(const void *start, size_t size, unsigned flags) {
-    mark_altered(start, size);
+    tn_heap_mark_altered(start, size);
     return flags == 0 ? mlock(start, size) : (int)syscall(SYS_mlock2, start, size, flags);
 }
 
@@ -113,15 +104,14 @@ TN_INTERPOSE long mbind(void *start, unsigned long size, int mode, const unsigne
                         unsigned long node_count, unsigned flags);
 long mbind(void *start, unsigned long size, int mode, const unsigned long *nodes,
            unsigned long node_count, unsigned flags) {
-    mark_altered(start, size);
+    tn_heap_mark_altered(start, size);
     return syscall(SYS_mbind, start, size, mode, nodes, node_count, flags);
 }
 
 TN_INTERPOSE int mlockall(int flags) {
-    if (tn_state_is_on() && tn_state_enter()) {
-        tn_heap_stop_moves(&tn_state.heap);
-        tn_heap_shed_addresses(&tn_state.heap);
-        tn_state_leave();
+    if (tn_state_is_on()) {
+        tn_heap_stop_moves();
+        tn_heap_shed_addresses();
     }
     return (int)syscall(SYS_mlockall, flags);
 }
@@ -130,10 +120,8 @@ TN_INTERPOSE int mlockall(int flags) {
 static int set_limit(pid_t process, int resource, const void *limit, void *old_limit) {
     int result = (int)syscall(SYS_prlimit64, process, resource, limit, old_limit);
     if (result == 0 && resource == RLIMIT_AS && limit != NULL && tn_state_is_on() &&
-        tn_state_is_own_process() && tn_os_address_limit_bytes() != UINT64_MAX &&
-        tn_state_enter()) {
-        tn_heap_shed_addresses(&tn_state.heap);
-        tn_state_leave();
+        tn_state_is_own_process() && tn_os_address_limit_bytes() != UINT64_MAX) {
+        tn_heap_shed_addresses();
     }
     return result;
 }
@@ -158,15 +146,11 @@ TN_INTERPOSE int prlimit64(pid_t process, enum __rlimit_resource resource,
 
 /* Some namespaces can be entered only by a process with one thread. */
 static int call_single_threaded(long number, int first, int second) {
-    bool pauses = tn_state_is_on() && tn_state_is_own_process() && tn_state_enter();
-    if (pauses) {
-        tn_heap_pause(&tn_state.heap);
-    }
+    bool pauses = tn_state_is_on() && tn_state_is_own_process() && tn_heap_pause();
     int result = (int)syscall(number, first, second);
     int saved_errno = errno;
     if (pauses) {
-        tn_heap_resume(&tn_state.heap);
-        tn_state_leave();
+        tn_heap_resume();
     }
     errno = saved_errno;
     return result;

@@ -87,14 +87,13 @@ static uint64_t find_bytes(const char *status, const char *key) {
 /* The heap's peak counts pages that may never have been touched. So at exit it is capped by the
  * process's peak less what is resident outside the heap; before, the pages are taken as touched. */
 static void write_figures(bool is_exit) {
-    tn_heap_figures heap = tn_heap_get_figures(&tn_state.heap);
+    tn_heap_figures heap = tn_heap_get_figures();
     char status[2048] = "";
     (void)tn_os_read_text("/proc/self/status", status, sizeof status);
     uint64_t now_bytes = find_bytes(status, "RssAnon:");
     uint64_t file_bytes = tn_excess(find_bytes(status, "VmRSS:"), now_bytes);
-    uint64_t other_bytes =
-        tn_excess(now_bytes, is_exit ? tn_heap_count_resident_bytes(&tn_state.heap)
-                                     : atomic_load(&own.written_held_bytes));
+    uint64_t other_bytes = tn_excess(now_bytes, is_exit ? tn_heap_count_resident_bytes()
+                                                        : atomic_load(&own.written_held_bytes));
     uint64_t peak_bytes = tn_max(tn_excess(find_bytes(status, "VmHWM:"), file_bytes),
                                  is_exit ? 0 : other_bytes + heap.peak_held_bytes);
     uint64_t managed_bytes = tn_min(heap.peak_held_bytes, tn_excess(peak_bytes, other_bytes));
@@ -116,10 +115,11 @@ static void write_figures(bool is_exit) {
     atomic_store(&own.written_held_bytes, heap.peak_held_bytes);
 }
 
-void tn_tree_note_held(uint64_t held_bytes) {
+void tn_tree_note_growth(void) {
+    uint64_t held_bytes = tn_heap_recall_held_bytes();
     uint64_t written_bytes = atomic_load_explicit(&own.written_held_bytes, memory_order_relaxed);
     if (own.start_ns != 0 && held_bytes > written_bytes + written_bytes / 32 + 2 * TN_MIB &&
-        !tn_state_is_forking() && tn_mutex_try(&own.lock)) {
+        !tn_heap_is_forking() && tn_mutex_try(&own.lock)) {
         write_figures(false);
         tn_mutex_unlock(&own.lock);
     }
@@ -132,13 +132,9 @@ void tn_tree_note_exit(uint64_t notes) {
     }
 }
 
-/* A signal handler may fork while its thread is in the heap. */
 static void start_in_child(void) {
     own = (own_part){.start_ns = tn_os_now_ns(), .inherited_bytes = tn_os_anonymous_bytes()};
-    if (tn_state_enter()) {
-        own.inherited = tn_heap_get_figures(&tn_state.heap);
-        tn_state_leave();
-    }
+    own.inherited = tn_heap_get_figures();
     own.written_request_count = own.inherited.allocation_count;
     own.written_held_bytes = own.inherited.held_bytes;
 }

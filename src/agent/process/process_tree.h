@@ -26,7 +26,7 @@ typedef struct tn_tree_figures {
 bool tn_tree_join(void);
 
 /* Call with no lock held, after the heap may have grown. */
-void tn_tree_note_held(uint64_t held_bytes);
+void tn_tree_note_growth(void);
 
 /* Call as the process exits. `notes` are bits for the summary. */
 void tn_tree_note_exit(uint64_t notes);

@@ -1,9 +1,10 @@
-/* The process's one heap: its start, and its passage through fork. */
+/* What a process under `tenure run` has been told, and how far it has started. */
 #ifndef TN_AGENT_PROCESS_STATE_H
 #define TN_AGENT_PROCESS_STATE_H
 
 #include "formats/live/settings.h"
-#include "memory/heap/large/large.h"
+#include "memory/heap/figures.h"
+#include "memory/heap/heap.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -20,24 +21,9 @@ typedef struct tn_process_state {
     int process_id;
     const char *off_reason;
     tn_settings settings;
-    tn_heap heap;
 } tn_process_state;
 
 extern tn_process_state tn_state;
-
-/* What this thread is doing with the heap: some of these bits, or none. */
-enum {
-    /* It holds the heap's locks for a fork. Handlers that were registered before ours run in that
-     * time, and may allocate. */
-    TN_THREAD_FORKING = 1,
-    /* It is in a call to the heap. A signal handler that calls exit or fork comes back in. */
-    TN_THREAD_INSIDE = 2
-};
-
-extern _Thread_local volatile unsigned tn_thread_doing;
-
-/* Starts the heap if nothing has yet. Libraries' constructors may allocate before ours runs. */
-void tn_state_start(void);
 
 /* The value of an environment variable; NULL if it is unset or empty. */
 const char *tn_state_variable(const char *name);
@@ -58,34 +44,6 @@ static inline void tn_state_begin_watching(void) {
 
 /* False in a child of vfork or of a raw clone, where no fork handler has run. */
 bool tn_state_is_own_process(void);
-
-/* These bracket every use of the heap that takes a lock. If the first fails, the caller has
- * interrupted its own thread's use and has to do without. */
-static inline bool tn_state_enter(void) {
-    unsigned doing = tn_thread_doing;
-    if (TN_UNLIKELY((doing & TN_THREAD_INSIDE) != 0)) {
-        return false;
-    }
-    tn_thread_doing = doing | TN_THREAD_INSIDE;
-    atomic_signal_fence(memory_order_seq_cst);
-    if (TN_UNLIKELY(doing != 0)) {
-        tn_heap_unlock(&tn_state.heap);
-    }
-    return true;
-}
-
-static inline void tn_state_leave(void) {
-    unsigned doing = tn_thread_doing & TN_THREAD_FORKING;
-    if (TN_UNLIKELY(doing != 0)) {
-        tn_heap_lock(&tn_state.heap);
-    }
-    atomic_signal_fence(memory_order_seq_cst);
-    tn_thread_doing = doing;
-}
-
-static inline bool tn_state_is_forking(void) {
-    return (tn_thread_doing & TN_THREAD_FORKING) != 0;
-}
 
 #pragma GCC visibility pop
 

@@ -18,6 +18,7 @@
 #include <sys/un.h>
 
 #include "formats/recording/recording.h"
+#include "memory/heap/figures.h"
 
 /* Private: the socket's name and then the password, in hexadecimal. Any user can find the name. */
 #define TN_COLLECTOR_VARIABLE "TENURE_PRIVATE_COLLECTOR"
@@ -31,8 +32,7 @@ enum {
     TN_MOST_RING_BYTES = 8 * 1024 * 1024,
     TN_RING_PARTS = 16,
     TN_FRAME_SLOTS = 16384,
-    TN_MOST_PAYLOAD_BYTES = TN_RECORDING_MOST_TEXT_BYTES + 512,
-    TN_MOST_POOL_SPANS = 256
+    TN_MOST_PAYLOAD_BYTES = TN_RECORDING_MOST_TEXT_BYTES + 512
 };
 
 typedef enum tn_message_kind {
@@ -67,15 +67,6 @@ typedef struct tn_greeting {
     uint64_t image; /* From tn_stat_image. */
 } tn_greeting;
 
-/* The pool's addresses. */
-typedef struct tn_pool_spans {
-    _Atomic uint32_t count;
-    struct {
-        _Atomic uint64_t start;
-        _Atomic uint64_t end;
-    } items[TN_MOST_POOL_SPANS];
-} tn_pool_spans;
-
 typedef struct tn_channel {
     uint32_t parent_pid;
     uint32_t is_forked;
@@ -83,11 +74,7 @@ typedef struct tn_channel {
     /* The process writes these. Positions in the ring only rise. */
     _Alignas(64) _Atomic uint64_t written_bytes;
     _Atomic uint32_t is_dropping; /* Messages, since the ring stayed full. */
-    _Atomic uint32_t edition;     /* Odd while the pool's figures change. */
-    _Atomic uint64_t held_bytes;
-    _Atomic uint64_t live_bytes;
-    _Atomic uint64_t cached_bytes;
-    tn_pool_spans spans;
+    tn_heap_counters heap;
 
     /* The collector writes these. */
     _Alignas(64) _Atomic uint64_t taken_bytes; /* Rises by whole parts of the ring. */

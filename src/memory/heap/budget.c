@@ -6,12 +6,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/process/say.h"
-#include "agent/process/state.h"
 #include "base/os/cgroup.h"
 #include "base/units.h"
-#include "formats/live/settings.h"
 #include "memory/device/host/pages.h"
+#include "memory/heap/entry.h"
+#include "memory/heap/figures.h"
 
 /* Kept for small allocations, which cannot be refused. */
 #define LARGEST_MARGIN_BYTES (64 * TN_MIB)
@@ -27,11 +26,11 @@ enum {
 };
 
 static char stand_in[TN_CGROUP_PATH_BYTES];
+static atomic_bool is_unreadable;
 static tn_mutex growth_lock;
 static _Atomic uint64_t last_refusal_ns;
 
-void tn_budget_initialize(void) {
-    const char *folder = tn_state_variable(TN_CGROUP_VARIABLE);
+void tn_budget_initialize(const char *folder) {
     (void)snprintf(stand_in, sizeof stand_in, "%s", folder == NULL ? "" : folder);
 }
 
@@ -40,12 +39,17 @@ void tn_budget_reset(void) {
 }
 
 static void read_room(tn_cgroup_room *room) {
-    static atomic_bool has_warned;
-    if (!tn_cgroup_read(stand_in[0] == '\0' ? NULL : stand_in, room) &&
-        !atomic_exchange(&has_warned, true)) {
-        tn_say("--limit auto has no effect: cannot read a memory cgroup in %s",
-               stand_in[0] == '\0' ? "/sys/fs/cgroup" : stand_in);
+    if (!tn_cgroup_read(stand_in[0] == '\0' ? NULL : stand_in, room)) {
+        atomic_store(&is_unreadable, true);
     }
+}
+
+const char *tn_budget_take_unreadable(void) {
+    static atomic_bool is_taken;
+    if (!atomic_load(&is_unreadable) || atomic_exchange(&is_taken, true)) {
+        return NULL;
+    }
+    return stand_in[0] == '\0' ? "/sys/fs/cgroup" : stand_in;
 }
 
 static uint64_t read_own_bytes(void) {
@@ -59,8 +63,10 @@ static uint64_t read_own_bytes(void) {
 
 /* The cgroup does not yet count pages that were handed out and not touched. */
 static uint64_t usable_bytes(const tn_cgroup_room *room) {
-    uint64_t untouched_bytes =
-        tn_excess(tn_heap_get_figures(&tn_state.heap).held_bytes, read_own_bytes());
+    tn_spinlock_lock(&tn_heap.space.lock);
+    uint64_t held_bytes = tn_heap.space.held_bytes;
+    tn_spinlock_unlock(&tn_heap.space.lock);
+    uint64_t untouched_bytes = tn_excess(held_bytes, read_own_bytes());
     uint64_t margin_bytes = tn_min(room->limit_bytes / MARGIN_DIVISOR, LARGEST_MARGIN_BYTES);
     return tn_excess(room->free_bytes, untouched_bytes + margin_bytes);
 }
@@ -93,7 +99,7 @@ static tn_status grow_within_room(tn_heap_call *call, tn_cgroup_room *room) {
     }
     call->growth_allowance_bytes =
         room->limit_bytes == UINT64_MAX ? UINT64_MAX : usable_bytes(room);
-    tn_status status = tn_heap_serve(&tn_state.heap, call);
+    tn_status status = tn_heap_route(call);
     if (status == TN_OK && is_contested) {
         tn_host_populate(call->result, call->size_bytes);
     }
@@ -105,14 +111,14 @@ static tn_status grow_within_room(tn_heap_call *call, tn_cgroup_room *room) {
 tn_status tn_budget_serve(tn_heap_call *call) {
     tn_cgroup_room room;
     call->growth_allowance_bytes = 0;
-    tn_status status = tn_heap_serve(&tn_state.heap, call);
+    tn_status status = tn_heap_route(call);
     if (call->needed_bytes > 0) {
         status = grow_within_room(call, &room);
     }
     if (call->needed_bytes == 0) {
         return status;
     }
-    tn_heap_trim(&tn_state.heap);
+    tn_large_trim(&tn_heap);
     status = grow_within_room(call, &room);
     /* Other processes give their caches back within this time. A program that was refused just
      * now has waited for them already. */
@@ -136,9 +142,9 @@ tn_status tn_budget_serve(tn_heap_call *call) {
 void tn_budget_relieve(void) {
     tn_cgroup_room room;
     read_room(&room);
-    tn_heap_figures figures = tn_heap_get_figures(&tn_state.heap);
+    tn_heap_figures figures = tn_heap_get_figures();
     if (room.free_bytes < room.limit_bytes / NEARLY_FULL_DIVISOR &&
         figures.held_bytes - figures.live_bytes >= room.free_bytes / NEARLY_FULL_DIVISOR) {
-        tn_pool_shrink(&tn_state.heap.pool, 0);
+        tn_space_shrink(&tn_heap.space, 0);
     }
 }

@@ -1,9 +1,6 @@
-#include "memory/heap/fork.h"
-
-#include <unistd.h>
-
-#include "agent/process/state.h"
+/* Taking the heap through fork. */
 #include "memory/heap/budget.h"
+#include "memory/heap/entry.h"
 
 /* glibc's recursive lock on its list of streams. fork takes it after our handler has run, and its
  * holder may be waiting for a thread that allocates, so it has to come before the heap's locks. */
@@ -15,36 +12,61 @@ void reset_streams_lock(void) __asm__("_IO_list_resetlock");
  * signal handler that interrupted this thread in the heap. */
 static _Thread_local unsigned interrupting_count;
 
+void tn_heap_lock(void) {
+    tn_mutex_lock(&tn_heap.space.idle.thread_lock);
+    tn_mutex_lock(&tn_heap.space.device_lock);
+    tn_spinlock_lock(&tn_heap.space.lock);
+}
+
+void tn_heap_unlock(void) {
+    tn_spinlock_unlock(&tn_heap.space.lock);
+    tn_mutex_unlock(&tn_heap.space.device_lock);
+    tn_mutex_unlock(&tn_heap.space.idle.thread_lock);
+}
+
+/* The pause drops the cache, which a child would pin and the parent would copy, a small page at a
+ * time, on its next use. */
 static void before_fork(void) {
-    if (tn_thread_doing != 0) {
+    if (tn_heap_is_forking() || !tn_heap_pause()) {
         interrupting_count++;
         return;
     }
-    tn_thread_doing = TN_THREAD_INSIDE;
-    tn_heap_pause(&tn_state.heap);
     lock_streams();
-    tn_heap_lock(&tn_state.heap);
+    tn_heap_lock();
     tn_thread_doing = TN_THREAD_FORKING;
 }
 
 static void after_fork(bool is_child) {
+    tn_space *space = &tn_heap.space;
     if (interrupting_count > 0) {
         interrupting_count--;
         if (is_child) {
-            tn_state.heap.pool.idle.needs_join = false;
+            space->idle.needs_join = false;
         }
         return;
     }
     tn_thread_doing = TN_THREAD_INSIDE;
+    /* Live pages are shared now, and writing to them splits them. Fresh ones are cheaper. */
+    for (tn_segment *segment = space->newest_segment; segment != NULL; segment = segment->older) {
+        for (uint64_t index = 0; index < segment->table->word_count; index++) {
+            tn_page_word *word = &segment->table->words[index];
+            word->stale = word->backed;
+            word->ready &= word->used;
+        }
+    }
     if (is_child) {
         reset_streams_lock();
-        tn_state.process_id = getpid();
         tn_budget_reset();
+        space->peak_live_bytes = space->live_bytes;
+        space->peak_held_bytes = space->held_bytes;
+        tn_idle_reset(space);
+        tn_heap_unlock();
+        tn_heap_leave();
     } else {
         unlock_streams();
+        tn_heap_unlock();
+        tn_heap_resume();
     }
-    tn_heap_after_fork(&tn_state.heap, is_child);
-    tn_thread_doing = 0;
 }
 
 static void after_fork_in_parent(void) {
@@ -55,6 +77,6 @@ static void after_fork_in_child(void) {
     after_fork(true);
 }
 
-bool tn_fork_watch(void) {
+bool tn_heap_watch_forks(void) {
     return pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }

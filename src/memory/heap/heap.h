@@ -1,10 +1,89 @@
-/* The heap behind the default pool in a process that has no interposer. */
+/* The process's one host heap, with the manners of malloc. A request passes the guard against
+ * re-entry and the budget, and is then served in one of three ways: on pages, as a mapping of its
+ * own, or guarded. Nothing here calls malloc, and every call is thread-safe.
+ *
+ * A signal handler may interrupt its thread inside the heap. Its requests then fail with
+ * TN_UNAVAILABLE, and its other calls do nothing. */
 #ifndef TN_MEMORY_HEAP_HEAP_H
 #define TN_MEMORY_HEAP_HEAP_H
 
 #include "memory/heap/host_table.h"
+#include "memory/heap/large/large.h"
 
-/* Its `start` is not thread-safe. */
-extern const tn_host_table tn_own_heap_table;
+#pragma GCC visibility push(hidden)
+
+enum {
+    /* malloc sends requests here from this size. Lower gains nothing on real workloads, and higher
+     * leaves glibc to fault on mid-size blocks. */
+    TN_LARGE_BYTES = 64 * 1024
+};
+
+typedef struct tn_heap_options {
+    tn_large_options large;
+    bool follows_cgroup;       /* Grow only into the room that the cgroup has at that moment. */
+    const char *cgroup_folder; /* NULL for the process's own. */
+} tn_heap_options;
+
+/* Once, before any other thread uses the heap. */
+bool tn_heap_start(const tn_heap_options *options);
+
+/* Registers the heap's fork handlers again, so that they run before any that came since. */
+bool tn_heap_watch_forks(void);
+
+/* A plain allocation from memory that is ready, or NULL if it takes tn_heap_allocate. */
+void *tn_heap_allocate_warm(uint64_t size_bytes);
+
+/* The host table's calls of the same names. `contains` takes no lock, and works before the start.
+ */
+TN_MUST_CHECK tn_status tn_heap_allocate(uint64_t size_bytes, uint64_t alignment_bytes,
+                                         uint32_t flags, void **out_block);
+TN_MUST_CHECK tn_status tn_heap_resize(void *block, uint64_t size_bytes, void **out_block);
+bool tn_heap_release(void *block);
+bool tn_heap_contains(const void *pointer);
+TN_MUST_CHECK tn_status tn_heap_get_stats(tn_pool_stats *stats);
+TN_MUST_CHECK tn_status tn_heap_set_limit(uint64_t limit_bytes);
+tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes);
+uint64_t tn_heap_get_alignment(void);
+
+/* The table of those, given the calls that its owner may wrap. */
+#define TN_HEAP_TABLE(...)                                                                         \
+    {                                                                                              \
+        .struct_size = sizeof(tn_host_table), .version = TN_HOST_TABLE_VERSION,                    \
+        .get_message = tn_status_message, .contains = tn_heap_contains,                            \
+        .get_stats = tn_heap_get_stats, .set_limit = tn_heap_set_limit, .trim = tn_heap_trim,      \
+        .get_alignment = tn_heap_get_alignment, __VA_ARGS__                                        \
+    }
+
+typedef enum tn_heap_freed {
+    TN_HEAP_FREED,
+    TN_HEAP_NOT_LIVE,
+    TN_HEAP_FOREIGN
+} tn_heap_freed;
+
+tn_heap_freed tn_heap_free(void *pointer, bool may_start_thread);
+
+/* Zero if `block` is not live. */
+uint64_t tn_heap_usable_bytes(const void *block);
+
+/* What the heap held after the latest request that may have made it grow. Takes no lock. */
+uint64_t tn_heap_recall_held_bytes(void);
+
+/* What this thread was doing when a signal or fork handler came to ask. */
+bool tn_heap_is_interrupted(void);
+bool tn_heap_is_forking(void);
+
+/* What the program asks of the system. Marking page attributes is safe in a signal handler. Advice
+ * returns false if it is the system's to take. A moved page would lose the lock of mlockall. */
+void tn_heap_mark_altered(const void *start, uint64_t size_bytes);
+bool tn_heap_advise_huge(const void *start, uint64_t size_bytes);
+void tn_heap_stop_moves(void);
+void tn_heap_shed_addresses(void);
+
+/* Ends the heap's thread and gives back what that would have. If it returns true, resume follows.
+ */
+bool tn_heap_pause(void);
+void tn_heap_resume(void);
+
+#pragma GCC visibility pop
 
 #endif

@@ -5,17 +5,17 @@
  * until it is seen densely written, and the unverified pages stay within a small share of the
  * process's resident memory. That bounds the waste whatever the program did before.
  *
- * Callers hold the pool's `device_lock`. */
+ * Callers hold the space's `device_lock`. */
 #ifndef TN_MEMORY_PAGES_DENSITY_H
 #define TN_MEMORY_PAGES_DENSITY_H
 
-#include "memory/pool/pool.h"
+#include "memory/pages/space/space.h"
 
 /* Returns how many of `page_count` fresh pages may be huge. */
-uint64_t tn_density_grant(tn_pool *pool, uint64_t page_count);
+uint64_t tn_density_grant(tn_space *space, uint64_t page_count);
 
 /* For the idle thread. Splits huge pages that stay mostly zeros, which kernels from 6.12 then free,
  * and offers dense small ones to the kernel, which makes huge ones of them at its own pace. */
-void tn_density_correct(tn_pool *pool, tn_segment *segment);
+void tn_density_correct(tn_space *space, tn_segment *segment);
 
 #endif

@@ -5,7 +5,7 @@
  * fragments that small pages come from. There a huge page can take six times as long, which its
  * faster use repays only slowly. So now and then one fresh page is faulted in against the clock.
  *
- * This is only the decision; callers hold the pool's `device_lock`. */
+ * This is only the decision; callers hold the space's `device_lock`. */
 #ifndef TN_MEMORY_PAGES_FAULT_COST_H
 #define TN_MEMORY_PAGES_FAULT_COST_H
 

@@ -13,90 +13,91 @@ enum {
     REPEATS_BEFORE_GROWTH = 8
 };
 
-static bool has_ration(tn_paged *paged) {
+static bool has_ration(tn_pages *pages) {
     uint64_t now_ns = tn_os_now_ns();
-    uint64_t earned_ns = tn_min((now_ns - paged->ration_time_ns) / RATION_DIVISOR, SAVED_RATION_NS);
-    paged->ration_time_ns = now_ns;
-    paged->ration_ns += (int64_t)earned_ns;
-    paged->ration_ns = paged->ration_ns < SAVED_RATION_NS ? paged->ration_ns : SAVED_RATION_NS;
-    return paged->ration_ns > 0;
+    uint64_t earned_ns = tn_min((now_ns - pages->ration_time_ns) / RATION_DIVISOR, SAVED_RATION_NS);
+    pages->ration_time_ns = now_ns;
+    pages->ration_ns += (int64_t)earned_ns;
+    pages->ration_ns = pages->ration_ns < SAVED_RATION_NS ? pages->ration_ns : SAVED_RATION_NS;
+    return pages->ration_ns > 0;
 }
 
-static void spend_ration(tn_paged *paged, uint64_t cost_ns) {
-    if (paged->rations_moves) {
+static void spend_ration(tn_pages *pages, uint64_t cost_ns) {
+    if (pages->rations_moves) {
         /* One huge block must not stop moves for long after it. */
-        paged->ration_ns -= (int64_t)tn_min(cost_ns, SAVED_RATION_NS);
+        pages->ration_ns -= (int64_t)tn_min(cost_ns, SAVED_RATION_NS);
     }
 }
 
 /* A loop that needs pages moved to the same range on every turn would pay for ever. */
-static bool keeps_repeating(tn_paged *paged, uint64_t offset, uint64_t size_bytes, bool is_retry) {
+static bool keeps_repeating(tn_pages *pages, uint64_t offset, uint64_t size_bytes, bool is_retry) {
     uint64_t hash = (offset ^ (size_bytes << 20) ^ size_bytes) * UINT64_C(0x9e3779b97f4a7c15);
     size_t slot = (size_t)(hash >> 48) % TN_REPEAT_SLOTS;
     uint32_t key = (uint32_t)(hash >> 16);
     /* A few slots on, so that two ranges of one loop do not keep displacing each other. */
     size_t weakest = slot;
-    for (size_t i = 0; i < 4 && paged->repeats[slot].key != key; i++) {
+    for (size_t i = 0; i < 4 && pages->repeats[slot].key != key; i++) {
         slot = (slot + 1) % TN_REPEAT_SLOTS;
-        weakest = paged->repeats[slot].count < paged->repeats[weakest].count ? slot : weakest;
+        weakest = pages->repeats[slot].count < pages->repeats[weakest].count ? slot : weakest;
     }
-    if (paged->repeats[slot].key != key) {
+    if (pages->repeats[slot].key != key) {
         slot = weakest;
-        paged->repeats[slot].key = key;
-        paged->repeats[slot].count = 0;
+        pages->repeats[slot].key = key;
+        pages->repeats[slot].count = 0;
     }
-    paged->repeats[slot].count += !is_retry || paged->repeats[slot].count == 0;
-    return paged->repeats[slot].count > REPEATS_BEFORE_GROWTH;
+    pages->repeats[slot].count += !is_retry || pages->repeats[slot].count == 0;
+    return pages->repeats[slot].count > REPEATS_BEFORE_GROWTH;
 }
 
-bool tn_move_is_worthwhile(tn_pool *pool, const tn_request *request, uint64_t offset) {
-    tn_paged *paged = pool->paged;
-    if (pool->device->is_host) {
-        return !paged->rations_moves || has_ration(paged);
+bool tn_move_is_worthwhile(tn_space *space, const tn_request *request, uint64_t offset) {
+    tn_pages *pages = space->pages;
+    if (space->device->is_host) {
+        return !pages->rations_moves || has_ration(pages);
     }
-    return !keeps_repeating(paged, offset, request->span_bytes, request->is_retry);
+    return !keeps_repeating(pages, offset, request->span_bytes, request->is_retry);
 }
 
 /* Each moved host page can cost a mapping, and the program needs most of those for itself. */
-static bool can_move(tn_pool *pool) {
-    tn_paged *paged = pool->paged;
-    if (paged->most_moved_pages == 0) {
-        paged->most_moved_pages = pool->device->is_host ? tn_os_mapping_limit() / 4 : UINT64_MAX;
+static bool can_move(tn_space *space) {
+    tn_pages *pages = space->pages;
+    if (pages->most_moved_pages == 0) {
+        pages->most_moved_pages = space->device->is_host ? tn_os_mapping_limit() / 4 : UINT64_MAX;
     }
-    return !paged->moves_are_off && paged->moved_page_count < paged->most_moved_pages;
+    return !pages->moves_are_off && pages->moved_page_count < pages->most_moved_pages;
 }
 
 /* Takes the highest cached page out of use: best fit comes to those last. `donor->first` is the
  * page, and the search goes on below it. */
-static bool claim_donor(tn_pool *pool, tn_page_span *donor) {
-    tn_spinlock_lock(&pool->lock);
+static bool claim_donor(tn_space *space, tn_page_span *donor) {
+    tn_spinlock_lock(&space->lock);
     while (donor->segment != NULL) {
-        tn_page_table *table = donor->segment->pages;
+        tn_page_table *table = donor->segment->table;
         for (uint64_t index = tn_min(donor->first / 64 + 1, table->word_count); index-- > 0;) {
             uint64_t cached = table->words[index].ready & ~table->words[index].used;
             if (cached != 0) {
                 donor->first = index * 64 + tn_floor_log2(cached);
                 table->words[index].ready &= ~tn_page_bit(donor->first);
-                tn_spinlock_unlock(&pool->lock);
+                tn_spinlock_unlock(&space->lock);
                 return true;
             }
         }
         donor->segment = donor->segment->older;
         donor->first = UINT64_MAX;
     }
-    tn_spinlock_unlock(&pool->lock);
+    tn_spinlock_unlock(&space->lock);
     return false;
 }
 
-static void record_move(tn_pool *pool, tn_move_result result, tn_page_span from, tn_page_span to) {
+static void record_move(tn_space *space, tn_move_result result, tn_page_span from,
+                        tn_page_span to) {
     tn_page_word *source = tn_page_word_of(from.segment, from.first);
     tn_page_word *target = tn_page_word_of(to.segment, to.first);
     uint64_t source_bit = tn_page_bit(from.first);
     uint64_t target_bit = tn_page_bit(to.first);
-    tn_spinlock_lock(&pool->lock);
+    tn_spinlock_lock(&space->lock);
     if (result == TN_MOVE_DONE) {
-        pool->moved_bytes += pool->device->page_bytes;
-        pool->paged->moved_page_count += (target->moved & target_bit) == 0;
+        space->moved_bytes += space->device->page_bytes;
+        space->pages->moved_page_count += (target->moved & target_bit) == 0;
         target->backed |= target_bit;
         target->opened |= target_bit;
         target->moved |= target_bit;
@@ -107,18 +108,18 @@ static void record_move(tn_pool *pool, tn_move_result result, tn_page_span from,
     if (result == TN_MOVE_DONE || result == TN_MOVE_DROPPED) {
         source->backed &= ~source_bit;
         source->unverified &= ~source_bit;
-        pool->held_bytes -= result == TN_MOVE_DROPPED ? pool->device->page_bytes : 0;
+        space->held_bytes -= result == TN_MOVE_DROPPED ? space->device->page_bytes : 0;
     } else {
         source->ready |= source_bit;
     }
-    tn_spinlock_unlock(&pool->lock);
+    tn_spinlock_unlock(&space->lock);
 }
 
 /* A block that is only partly used is used from its start, so that is where cached pages go. */
-static tn_page_span reach_of_cache(tn_pool *pool, tn_page_span span) {
-    tn_spinlock_lock(&pool->lock);
-    uint64_t cached_count = tn_paged_count_cached(pool) >> pool->paged->page_shift;
-    tn_spinlock_unlock(&pool->lock);
+static tn_page_span reach_of_cache(tn_space *space, tn_page_span span) {
+    tn_spinlock_lock(&space->lock);
+    uint64_t cached_count = tn_pages_count_cached(space) >> space->pages->page_shift;
+    tn_spinlock_unlock(&space->lock);
     uint64_t end = span.first;
     for (; end < span.end && cached_count > 0; end++) {
         cached_count -= !tn_page_is_backed(span.segment, end);
@@ -126,37 +127,37 @@ static tn_page_span reach_of_cache(tn_pool *pool, tn_page_span span) {
     return (tn_page_span){span.segment, span.first, end};
 }
 
-bool tn_move_pages(tn_pool *pool, tn_page_span span, uint64_t *out_lost_page) {
-    tn_device *device = pool->device;
-    unsigned shift = pool->paged->page_shift;
-    tn_page_span donor = {pool->newest_segment, UINT64_MAX, 0};
+bool tn_move_pages(tn_space *space, tn_page_span span, uint64_t *out_lost_page) {
+    tn_device *device = space->device;
+    unsigned shift = space->pages->page_shift;
+    tn_page_span donor = {space->newest_segment, UINT64_MAX, 0};
     tn_move_result result = TN_MOVE_DONE;
     uint64_t moved_count = 0;
-    span = reach_of_cache(pool, span);
+    span = reach_of_cache(space, span);
     /* Downwards, like the donors, so that neighbours stay neighbours and their mappings merge. */
     for (uint64_t page = span.end; result == TN_MOVE_DONE && page-- > span.first;) {
         if (tn_page_is_backed(span.segment, page)) {
             continue;
         }
-        if (!can_move(pool) || !claim_donor(pool, &donor)) {
+        if (!can_move(space) || !claim_donor(space, &donor)) {
             break;
         }
-        if (pool->poisons) {
+        if (space->poisons) {
             tn_unpoison(donor.segment->origin + (donor.first << shift), device->page_bytes);
         }
         result = device->backend->pages->move(device, &donor.segment->block, donor.first << shift,
                                               &span.segment->block, page << shift);
-        record_move(pool, result, donor, (tn_page_span){span.segment, page, page + 1});
+        record_move(space, result, donor, (tn_page_span){span.segment, page, page + 1});
         *out_lost_page = page;
         moved_count++;
     }
-    spend_ration(pool->paged, moved_count * MOVE_NS);
+    spend_ration(space->pages, moved_count * MOVE_NS);
     return result != TN_MOVE_LOST;
 }
 
-void tn_move_by_dropping(tn_pool *pool, uint64_t page_count) {
-    uint64_t held_bytes = pool->held_bytes;
-    tn_paged_drop(pool, page_count);
-    spend_ration(pool->paged,
-                 ((held_bytes - pool->held_bytes) >> pool->paged->page_shift) * REFAULT_NS);
+void tn_move_by_dropping(tn_space *space, uint64_t page_count) {
+    uint64_t held_bytes = space->held_bytes;
+    tn_pages_drop(space, page_count);
+    spend_ration(space->pages,
+                 ((held_bytes - space->held_bytes) >> space->pages->page_shift) * REFAULT_NS);
 }

@@ -1,4 +1,4 @@
-/* The default policy where pages can move: addresses and memory are kept apart.
+/* A space of pages, for the heap and the paged policy: addresses and memory are kept apart.
  *
  * Ranges are placed best-fit in reserved addresses. When a range lands on pages that are not
  * backed, wholly free pages move there from elsewhere, and the device is asked for more only when
@@ -11,7 +11,7 @@
 #define TN_MEMORY_PAGES_PAGES_H
 
 #include "memory/pages/fault_cost.h"
-#include "memory/pool/pool.h"
+#include "memory/pages/space/space.h"
 
 enum {
     TN_MOST_RESERVATIONS = 256,
@@ -36,7 +36,7 @@ typedef struct tn_page_word {
     uint64_t moved;  /* May be a mapping of its own. */
     uint64_t huge;
     uint64_t unverified; /* Made huge, and not yet seen densely written. Needs no `lock`. */
-    uint64_t doomed;     /* Under the range that is being placed, and still to be dropped. */
+    uint64_t evicting;   /* Under the range that is being placed, and still to be dropped. */
 } tn_page_word;
 
 /* Guarded by `device_lock`; `punched_bytes` is written with `lock` too. */
@@ -64,8 +64,10 @@ typedef struct tn_reservation {
     tn_segment *segment;
 } tn_reservation;
 
-typedef struct tn_paged {
+typedef struct tn_pages {
     unsigned page_shift;
+    bool may_use_huge;
+    atomic_bool moves_are_off;
     /* Under ulimit -v, addresses are too scarce to keep an empty reservation. Guarded by `lock`. */
     bool addresses_are_scarce;
     uint64_t largest_freed_bytes[2]; /* The largest first. Guarded by `lock`. */
@@ -74,7 +76,6 @@ typedef struct tn_paged {
     uint64_t reserved_bytes;
     uint64_t moved_page_count;
     uint64_t most_moved_pages; /* Zero until the first move. */
-    bool moves_are_off;
     bool rations_moves;
     bool declines_when_scarce; /* Its owner can serve a block without it. */
     int64_t ration_ns;
@@ -87,7 +88,7 @@ typedef struct tn_paged {
 
     _Atomic uint32_t reservation_count; /* Entries ever used. */
     tn_reservation reservations[TN_MOST_RESERVATIONS];
-} tn_paged;
+} tn_pages;
 
 /* Pages [first, end) of one segment. */
 typedef struct tn_page_span {
@@ -101,7 +102,7 @@ static inline uint64_t tn_page_bit(uint64_t page) {
 }
 
 static inline tn_page_word *tn_page_word_of(const tn_segment *segment, uint64_t page) {
-    return &segment->pages->words[page / 64];
+    return &segment->table->words[page / 64];
 }
 
 static inline bool tn_page_is_backed(const tn_segment *segment, uint64_t page) {
@@ -119,60 +120,59 @@ static inline uint64_t tn_page_mask(tn_page_span span, uint64_t index) {
 #define TN_EACH_PAGE_WORD(index, span)                                                             \
     for (uint64_t index = (span).first / 64; (index) <= ((span).end - 1) / 64; (index)++)
 
-static inline tn_page_span tn_pages_under(const tn_pool *pool, tn_segment *segment, uint64_t offset,
-                                          uint64_t size_bytes) {
-    unsigned shift = pool->paged->page_shift;
+static inline tn_page_span tn_pages_under(const tn_space *space, tn_segment *segment,
+                                          uint64_t offset, uint64_t size_bytes) {
+    unsigned shift = space->pages->page_shift;
     uint64_t start = offset - segment->origin;
     return (tn_page_span){segment, start >> shift, ((start + size_bytes - 1) >> shift) + 1};
 }
 
-static inline bool tn_paged_may_use_huge(const tn_pool *pool) {
-    return pool->device->backend->pages->inspect != NULL &&
-           (pool->options.flags & TN_POOL_NO_HUGE_PAGES) == 0;
-}
+extern const tn_space_calls tn_pages_calls;
 
-TN_MUST_CHECK tn_status tn_paged_create(tn_pool *pool);
+/* `pages` is zeroed storage that lasts as long as the space. */
+void tn_pages_initialize(tn_space *space, tn_pages *pages, bool allows_huge);
 
 /* `lock` held. A large block may never be written, and cached pages under it would then be out of
  * use for good. So it gets fresh ones, which cost nothing, until blocks of about its size recur. */
-static inline bool tn_paged_wants_fresh(const tn_pool *pool, const tn_request *request) {
-    return request->wants_fresh || (request->span_bytes >= 32 * TN_MIB && pool->device->is_host &&
-                                    request->span_bytes > 2 * pool->paged->largest_freed_bytes[1]);
+static inline bool tn_pages_wants_fresh(const tn_space *space, const tn_request *request) {
+    return request->wants_fresh || (request->span_bytes >= 32 * TN_MIB && space->device->is_host &&
+                                    request->span_bytes > 2 * space->pages->largest_freed_bytes[1]);
 }
 
 /* `lock` held. */
-void tn_paged_mark_used(tn_page_span span);
-uint32_t tn_paged_take(tn_pool *pool, tn_request *request);
+void tn_pages_mark_used(tn_page_span span);
+uint32_t tn_pages_take(tn_space *space, tn_request *request);
 /* `lock` held. Frees a range and returns the free range that covers it. */
-uint32_t tn_paged_release(tn_pool *pool, uint32_t id);
-uint64_t tn_paged_count_cached(tn_pool *pool);
+uint32_t tn_pages_release(tn_space *space, uint32_t id);
+uint64_t tn_pages_count_cached(tn_space *space);
+void tn_pages_check(tn_space *space);
 
 /* The rest is called with `device_lock` held, and not `lock`. */
 
 /* In reservation.c. */
-TN_MUST_CHECK tn_status tn_paged_reserve(tn_pool *pool, const tn_request *request);
-void tn_paged_unreserve_empty(tn_pool *pool);
+TN_MUST_CHECK tn_status tn_pages_reserve(tn_space *space, const tn_request *request);
+void tn_pages_unreserve_empty(tn_space *space);
 /* Host only. Gives up the unused end of each reservation. */
-void tn_paged_shed_addresses(tn_pool *pool);
-void tn_paged_destroy(tn_pool *pool);
+void tn_pages_shed_addresses(tn_space *space);
+void tn_pages_destroy(tn_space *space);
 
-/* In paged_grow.c. */
-TN_MUST_CHECK tn_status tn_paged_grow(tn_pool *pool, tn_request *request, uint32_t *out_id);
+/* In grow.c. */
+TN_MUST_CHECK tn_status tn_pages_grow(tn_space *space, tn_request *request, uint32_t *out_id);
 
-/* In paged_commit.c. Backs the `missing_count` unbacked pages of a span with new memory. */
-TN_MUST_CHECK tn_status tn_paged_commit(tn_pool *pool, tn_page_span span, uint64_t missing_count,
+/* In commit.c. Backs the `missing_count` unbacked pages of a span with new memory. */
+TN_MUST_CHECK tn_status tn_pages_commit(tn_space *space, tn_page_span span, uint64_t missing_count,
                                         bool zeroed);
 
-/* In paged_shrink.c. The first gives back the pages of word `index` in `mask`, none of which is
+/* In shrink.c. The first gives back the pages of word `index` in `mask`, none of which is
  * ready; the second up to `page_count` cached pages. */
-TN_MUST_CHECK tn_status tn_paged_decommit(tn_pool *pool, tn_segment *segment, uint64_t index,
+TN_MUST_CHECK tn_status tn_pages_decommit(tn_space *space, tn_segment *segment, uint64_t index,
                                           uint64_t mask);
-void tn_paged_drop(tn_pool *pool, uint64_t page_count);
-void tn_paged_trim(tn_pool *pool, uint64_t keep_bytes);
-bool tn_paged_age(tn_pool *pool);
+void tn_pages_drop(tn_space *space, uint64_t page_count);
+void tn_pages_trim(tn_space *space, uint64_t keep_bytes);
+bool tn_pages_age(tn_space *space);
 
-/* In paged_punch.c. Gives back the gaps in mostly free pages that have idled for `idle_ticks`. */
-void tn_paged_punch(tn_pool *pool, tn_segment *segment, uint32_t idle_ticks);
+/* In punch.c. Gives back the gaps in mostly free pages that have idled for `idle_ticks`. */
+void tn_pages_punch(tn_space *space, tn_segment *segment, uint32_t idle_ticks);
 
 /* The entry may be reused meanwhile, so its end is read on both sides of its start. */
 static inline unsigned tn_reservation_holds(const tn_reservation *entry, uint64_t address) {
@@ -182,19 +182,19 @@ static inline unsigned tn_reservation_holds(const tn_reservation *entry, uint64_
 }
 
 /* Needs no lock, and has no branch that depends on the address: every free comes this way. */
-static inline bool tn_paged_contains(const tn_paged *paged, uint64_t address) {
+static inline bool tn_pages_contains(const tn_pages *pages, uint64_t address) {
     unsigned found = 0;
-    for (uint32_t i = atomic_load(&paged->reservation_count); i-- > 0;) {
-        const tn_reservation *entry = &paged->reservations[i];
+    for (uint32_t i = atomic_load(&pages->reservation_count); i-- > 0;) {
+        const tn_reservation *entry = &pages->reservations[i];
         found |= tn_reservation_holds(entry, address);
     }
     return found != 0;
 }
 
 /* Needs no lock. The segment that holds `address`, or NULL. */
-static inline tn_segment *tn_paged_find_segment(const tn_paged *paged, uint64_t address) {
-    for (uint32_t i = atomic_load(&paged->reservation_count); i-- > 0;) {
-        const tn_reservation *entry = &paged->reservations[i];
+static inline tn_segment *tn_pages_find_segment(const tn_pages *pages, uint64_t address) {
+    for (uint32_t i = atomic_load(&pages->reservation_count); i-- > 0;) {
+        const tn_reservation *entry = &pages->reservations[i];
         if (tn_reservation_holds(entry, address)) {
             return entry->segment;
         }

@@ -1,31 +1,14 @@
 /* Host memory by pointer. */
-#include "memory/check/damage.h"
 #include "memory/check/watch.h"
-#include "memory/pool/default_pool.h"
-#include "memory/pool/request.h"
+#include "memory/pool/pool.h"
 
 static tn_status check_pointers(const tn_pool *pool) {
     if (!pool->has_pointers) {
         return tn_fail(TN_UNSUPPORTED,
                        "memory on %s has no host address: use a buffer, or TN_POOL_PINNED_HOST",
-                       pool->device->name);
+                       pool->space.device->name);
     }
-    return tn_device_check(pool->device);
-}
-
-static tn_status allocate(tn_pool *pool, uint64_t size_bytes, uint64_t alignment_bytes,
-                          void **out_pointer) {
-    if (pool->table != NULL) {
-        return tn_default_pool_allocate(size_bytes, alignment_bytes, out_pointer);
-    }
-    tn_lease lease;
-    tn_point inherited;
-    TN_TRY(tn_lease_acquire(pool, size_bytes, alignment_bytes, 0, &lease, &inherited));
-    tn_spinlock_lock(&pool->lock);
-    tn_ranges_index(&pool->ranges, lease.id);
-    tn_spinlock_unlock(&pool->lock);
-    *out_pointer = lease.block->host_address + lease.offset_bytes;
-    return TN_OK;
+    return tn_device_check(pool->space.device);
 }
 
 tn_status tn_pool_allocate(tn_pool *pool, uint64_t size_bytes, uint64_t alignment_bytes,
@@ -35,9 +18,9 @@ tn_status tn_pool_allocate(tn_pool *pool, uint64_t size_bytes, uint64_t alignmen
     TN_REQUIRE(pool);
     TN_TRY(check_pointers(pool));
     if (size_bytes == 0) {
-        return tn_request_check(pool, size_bytes, alignment_bytes);
+        return tn_request_check(&pool->space, size_bytes, alignment_bytes);
     }
-    TN_TRY(allocate(pool, size_bytes, alignment_bytes, out_pointer));
+    TN_TRY(pool->policy->allocate(pool, size_bytes, alignment_bytes, out_pointer));
     if (TN_UNLIKELY(tn_check_is_on())) {
         tn_watch_note(TN_WATCH_POINTER, *out_pointer, size_bytes);
     }
@@ -45,19 +28,10 @@ tn_status tn_pool_allocate(tn_pool *pool, uint64_t size_bytes, uint64_t alignmen
 }
 
 static inline tn_status release(tn_pool *pool, void *pointer) {
-    if (pool->table != NULL) {
-        return tn_default_pool_free(pointer);
-    }
-    tn_spinlock_lock(&pool->lock);
-    uint32_t *link = tn_ranges_look_up(&pool->ranges, (uintptr_t)pointer);
-    if (link == NULL) {
-        tn_spinlock_unlock(&pool->lock);
-        tn_damage_explain_release("tn_pool_free", pointer);
+    if (!pool->policy->free(pool, pointer)) {
         return tn_fail(TN_INVALID_ARGUMENT,
                        "%p is not a live allocation of this pool: was it freed twice?", pointer);
     }
-    tn_release_now(pool, tn_ranges_unindex(&pool->ranges, link));
-    tn_release_unlock(pool);
     return TN_OK;
 }
 

@@ -2,80 +2,71 @@
 #include "memory/pool/pool.h"
 
 #include "base/sized.h"
+#include "memory/check/damage.h"
 #include "memory/check/switch.h"
-#include "memory/pages/pages.h"
-#include "memory/pages/segment.h"
-#include "memory/pool/default_pool.h"
+#include "memory/pages/space/guarded.h"
+#include "memory/pages/space/segment.h"
+#include "memory/pool/blocks.h"
+#include "memory/pool/ranged.h"
 #include "memory/pool/registry.h"
-#include "memory/pool/request.h"
+#include "memory/pool/waiting.h"
 
-#define PARKED_LIMIT_BYTES (16 * TN_MIB)
 #define SMALL_SLAB_LANE_BYTES TN_MIB
 
-static tn_status choose_policy(tn_pool *pool) {
-    if (tn_check_is_on() && pool->device->backend == &tn_host_backend &&
-        pool->options.policy <= TN_POLICY_ROUNDED) {
-        pool->policy = &tn_guarded_policy;
-        pool->is_guarded = true;
-        pool->trims_on_free = true;
-        pool->poisons = false;
-        return tn_paged_create(pool); /* It stays empty, for a heap to look at. */
+static const tn_policy paged_policy = {TN_RANGED_POLICY(tn_pages_calls)};
+static const tn_policy slab_policy = {TN_RANGED_POLICY(tn_slab_calls)};
+static const tn_policy naive_policy = {TN_RANGED_POLICY(tn_naive_calls)};
+static const tn_policy exact_policy = {TN_RANGED_POLICY(tn_exact_calls)};
+static const tn_policy rounded_policy = {TN_RANGED_POLICY(tn_rounded_calls)};
+static const tn_policy guarded_policy = {TN_RANGED_POLICY(tn_guarded_calls),
+                                         .note_release = tn_guarded_note_release};
+
+static const tn_policy *choose_policy(tn_pool *pool) {
+    tn_space *space = &pool->space;
+    if (tn_check_is_on() && space->device->backend == &tn_host_backend) {
+        tn_guarded_initialize(space);
+        return &guarded_policy;
     }
-    switch (pool->options.policy) {
-    case TN_POLICY_DEFAULT:
-        pool->parked_limit_bytes = PARKED_LIMIT_BYTES;
-        if (pool->kind == TN_MEMORY_DEVICE && pool->device->page_bytes != 0) {
-            pool->policy = &tn_paged_policy;
-            return tn_paged_create(pool);
-        }
-        pool->policy = &tn_slab_policy;
-        pool->small_lane_bytes = SMALL_SLAB_LANE_BYTES;
-        return TN_OK;
-    case TN_POLICY_NAIVE:
-        pool->policy = &tn_naive_policy;
-        pool->trims_on_free = true;
-        return TN_OK;
-    case TN_POLICY_EXACT:
-        pool->policy = &tn_exact_policy;
-        return TN_OK;
-    case TN_POLICY_ROUNDED:
-        pool->policy = &tn_rounded_policy;
-        return TN_OK;
-    default:
-        return tn_fail(TN_INVALID_ARGUMENT, "unknown pool policy %u", pool->options.policy);
+    if (pool->options.policy != TN_POLICY_DEFAULT) {
+        space->trims_on_free = pool->options.policy == TN_POLICY_NAIVE;
+        return pool->options.policy == TN_POLICY_NAIVE   ? &naive_policy
+               : pool->options.policy == TN_POLICY_EXACT ? &exact_policy
+                                                         : &rounded_policy;
     }
+    space->parked_limit_bytes = TN_PARKED_LIMIT_BYTES;
+    if (space->kind == TN_MEMORY_DEVICE && space->device->page_bytes != 0) {
+        tn_pages_initialize(space, &pool->pages,
+                            (pool->options.flags & TN_POOL_NO_HUGE_PAGES) == 0);
+        return &paged_policy;
+    }
+    space->small_lane_bytes = SMALL_SLAB_LANE_BYTES;
+    return &slab_policy;
 }
 
-tn_status tn_pool_initialize(tn_pool *pool, tn_device *device, const tn_pool_options *options,
-                             uint64_t granule_bytes) {
-    uint32_t unknown_flags = options->flags & ~(TN_POOL_PINNED_HOST | TN_POOL_NO_HUGE_PAGES);
-    if (unknown_flags != 0) {
-        return tn_fail(TN_INVALID_ARGUMENT, "unknown pool flags 0x%x", unknown_flags);
-    }
+static void initialize(tn_pool *pool, tn_device *device, const tn_pool_options *options) {
+    tn_space *space = &pool->space;
     bool is_pinned = (options->flags & TN_POOL_PINNED_HOST) != 0 && !device->is_host;
-    pool->device = device;
     pool->options = *options;
-    tn_spinlock_allow_bias(&pool->lock);
     pool->holders = 1;
-    pool->limit_bytes = options->limit_bytes == 0 ? UINT64_MAX : options->limit_bytes;
-    pool->kind = is_pinned ? TN_MEMORY_PINNED_HOST : TN_MEMORY_DEVICE;
-    pool->granule_bytes = granule_bytes;
-    pool->large_granule_bytes = granule_bytes;
-    pool->granule_shift = tn_floor_log2(granule_bytes);
     pool->has_pointers = is_pinned || device->is_host;
-    pool->poisons = pool->has_pointers && tn_poison_is_active();
-    TN_TRY(choose_policy(pool));
-    tn_idle_configure(pool, options->idle_ms, 1, false);
-    return TN_OK;
+    tn_space_initialize(space, tn_device_retain(device), device->alignment_bytes,
+                        options->limit_bytes);
+    space->kind = is_pinned ? TN_MEMORY_PINNED_HOST : TN_MEMORY_DEVICE;
+    space->reserve_bytes = options->reserve_bytes;
+    space->poisons = pool->has_pointers && tn_poison_is_active();
+    space->collect = tn_waiting_collect;
+    space->reuse = tn_waiting_reuse;
+    pool->policy = choose_policy(pool);
+    space->calls = pool->policy->space_calls;
+    tn_idle_configure(space, options->idle_ms, 1, false);
 }
 
 static void destroy(tn_pool *pool) {
-    tn_device *device = pool->device;
-    if (pool->policy != NULL) {
-        pool->policy->destroy(pool);
-    }
-    tn_segment_free_stores(pool);
-    tn_ranges_destroy(&pool->ranges);
+    tn_space *space = &pool->space;
+    tn_device *device = space->device;
+    space->calls->destroy(space);
+    tn_segment_free_stores(space);
+    tn_ranges_destroy(&space->ranges);
     tn_os_table_free(pool->waiting, pool->waiting_capacity * sizeof *pool->waiting);
     tn_os_table_free(pool, sizeof *pool);
     tn_device_release(device);
@@ -88,16 +79,20 @@ tn_status tn_pool_create(tn_device *device, const tn_pool_options *options, tn_p
     TN_TRY(tn_device_check(device));
     tn_pool_options ours;
     TN_TRY(tn_sized_read("tn_pool_options", options, &ours, sizeof ours));
+    uint32_t unknown_flags = ours.flags & ~(TN_POOL_PINNED_HOST | TN_POOL_NO_HUGE_PAGES);
+    if (unknown_flags != 0) {
+        return tn_fail(TN_INVALID_ARGUMENT, "unknown pool flags 0x%x", unknown_flags);
+    }
+    if (ours.policy > TN_POLICY_ROUNDED) {
+        return tn_fail(TN_INVALID_ARGUMENT, "unknown pool policy %u", ours.policy);
+    }
     tn_check_consult_environment();
     tn_pool *pool = tn_os_table_allocate(sizeof *pool);
     if (pool == NULL) {
         return TN_FAIL_BOOKKEEPING();
     }
-    pool->device = tn_device_retain(device);
-    tn_status status = tn_pool_initialize(pool, device, &ours, device->alignment_bytes);
-    if (status == TN_OK) {
-        status = tn_registry_add(pool);
-    }
+    initialize(pool, device, &ours);
+    tn_status status = tn_registry_add(pool);
     if (status != TN_OK) {
         destroy(pool);
         return status;
@@ -109,12 +104,12 @@ tn_status tn_pool_create(tn_device *device, const tn_pool_options *options, tn_p
 /* Runs again each time that some of the pool's points have passed, until none is left. */
 static void tear_down(tn_deferred *teardown) {
     tn_pool *pool = (tn_pool *)((char *)teardown - offsetof(tn_pool, teardown));
-    tn_waiting_collect(pool);
+    tn_waiting_collect(&pool->space);
     if (pool->waiting_count == 0) {
         destroy(pool);
         return;
     }
-    tn_pool_shrink(pool, 0);
+    tn_space_shrink(&pool->space, 0);
     teardown->points = pool->waiting[0].points;
     for (uint32_t i = 1; i < pool->waiting_count; i++) {
         const tn_point_set *points = &pool->waiting[i].points;
@@ -126,104 +121,59 @@ static void tear_down(tn_deferred *teardown) {
     tn_defer(teardown);
 }
 
-void tn_pool_finish(tn_pool *pool) {
-    tn_registry_remove(pool);
-    tn_idle_pause(pool);
-    pool->teardown.run = tear_down;
-    tear_down(&pool->teardown);
+void tn_pool_follow_up_and_unlock(tn_pool *pool) {
+    if (pool->holders > 0) {
+        /* Another thread may drop the last reference once the lock is free. */
+        pool->holders++;
+        tn_idle_wake(&pool->space);
+        pool->holders--;
+    }
+    bool is_last = pool->holders == 0;
+    tn_spinlock_unlock(&pool->space.lock);
+    if (tn_check_is_on()) {
+        tn_damage_report();
+    }
+    if (is_last) {
+        tn_registry_remove(pool);
+        tn_idle_pause(&pool->space);
+        pool->teardown.run = tear_down;
+        tear_down(&pool->teardown);
+    }
 }
 
 tn_pool *tn_pool_retain(tn_pool *pool) {
-    if (pool != NULL && !tn_device_is_forked(pool->device)) {
-        tn_spinlock_lock(&pool->lock);
+    if (pool != NULL && !tn_device_is_forked(pool->space.device)) {
+        tn_spinlock_lock(&pool->space.lock);
         pool->holders++;
-        tn_spinlock_unlock(&pool->lock);
+        tn_spinlock_unlock(&pool->space.lock);
     }
     return pool;
 }
 
 void tn_pool_release(tn_pool *pool) {
-    if (pool != NULL && !tn_device_is_forked(pool->device)) {
-        tn_spinlock_lock(&pool->lock);
+    if (pool != NULL && !tn_device_is_forked(pool->space.device)) {
+        tn_spinlock_lock(&pool->space.lock);
         pool->holders--;
-        tn_release_unlock(pool);
+        tn_pool_unlock_after_release(pool);
     }
 }
 
 tn_device *tn_pool_get_device(const tn_pool *pool) {
-    return pool == NULL ? NULL : pool->device;
+    return pool == NULL ? NULL : pool->space.device;
 }
 
 tn_status tn_pool_get_stats(tn_pool *pool, tn_pool_stats *stats) {
     TN_REQUIRE(stats);
     TN_TRY(tn_sized_write("tn_pool_stats", stats, NULL, 0));
     TN_REQUIRE(pool);
-    TN_TRY(tn_device_check(pool->device));
-    if (pool->table != NULL) {
-        return tn_default_pool_get_stats(stats);
-    }
-    tn_pool_settle(pool);
-    tn_spinlock_lock(&pool->lock);
-    tn_parked_flush(pool);
-    tn_pool_stats ours = {
-        .held_bytes = pool->held_bytes,
-        .live_bytes = pool->live_bytes,
-        .waiting_bytes = pool->waiting_bytes,
-        .cached_bytes = pool->policy->count_cached(pool),
-        .peak_held_bytes = pool->peak_held_bytes,
-        .peak_live_bytes = pool->peak_live_bytes,
-        .allocation_count = pool->allocation_count,
-        .device_allocation_count = pool->device_allocation_count,
-        .moved_bytes = pool->moved_bytes,
-    };
-    tn_spinlock_unlock(&pool->lock);
-    ours.stranded_bytes =
-        ours.held_bytes - ours.live_bytes - ours.waiting_bytes - ours.cached_bytes;
-    return tn_sized_write("tn_pool_stats", stats, &ours, sizeof ours);
-}
-
-uint64_t tn_pool_shrink(tn_pool *pool, uint64_t keep_bytes) {
-    tn_mutex_lock(&pool->device_lock);
-    tn_spinlock_lock(&pool->lock);
-    tn_parked_flush(pool);
-    uint64_t held_bytes = pool->held_bytes;
-    tn_spinlock_unlock(&pool->lock);
-    pool->policy->trim(pool, keep_bytes);
-    tn_spinlock_lock(&pool->lock);
-    uint64_t released_bytes = held_bytes - pool->held_bytes;
-    tn_spinlock_unlock(&pool->lock);
-    tn_mutex_unlock(&pool->device_lock);
-    return released_bytes;
-}
-
-void tn_pool_settle(tn_pool *pool) {
-    tn_waiting_collect(pool);
-    uint64_t keep_bytes = pool->trims_on_free ? 0 : UINT64_MAX;
-    tn_spinlock_lock(&pool->lock);
-    if (keep_bytes > 0 && pool->held_bytes > pool->limit_bytes) {
-        tn_parked_flush(pool);
-        uint64_t cached_bytes = pool->policy->count_cached(pool);
-        if (cached_bytes > 0) {
-            keep_bytes = tn_excess(cached_bytes, pool->held_bytes - pool->limit_bytes);
-        }
-    }
-    tn_spinlock_unlock(&pool->lock);
-    if (keep_bytes != UINT64_MAX) {
-        tn_pool_shrink(pool, keep_bytes);
-    }
+    TN_TRY(tn_device_check(pool->space.device));
+    return pool->policy->get_stats(pool, stats);
 }
 
 tn_status tn_pool_set_limit(tn_pool *pool, uint64_t limit_bytes) {
     TN_REQUIRE(pool);
-    TN_TRY(tn_device_check(pool->device));
-    if (pool->table != NULL) {
-        return tn_default_pool_set_limit(limit_bytes);
-    }
-    tn_spinlock_lock(&pool->lock);
-    pool->limit_bytes = limit_bytes == 0 ? UINT64_MAX : limit_bytes;
-    tn_spinlock_unlock(&pool->lock);
-    tn_pool_settle(pool);
-    return TN_OK;
+    TN_TRY(tn_device_check(pool->space.device));
+    return pool->policy->set_limit(pool, limit_bytes);
 }
 
 tn_status tn_pool_trim(tn_pool *pool, uint64_t keep_bytes, uint64_t *out_released_bytes) {
@@ -231,11 +181,20 @@ tn_status tn_pool_trim(tn_pool *pool, uint64_t keep_bytes, uint64_t *out_release
     uint64_t *released_bytes = out_released_bytes == NULL ? &unwanted : out_released_bytes;
     *released_bytes = 0;
     TN_REQUIRE(pool);
-    TN_TRY(tn_device_check(pool->device));
-    if (pool->table != NULL) {
-        return tn_default_pool_trim(keep_bytes, released_bytes);
-    }
-    tn_waiting_collect(pool);
-    *released_bytes = tn_pool_shrink(pool, keep_bytes);
-    return TN_OK;
+    TN_TRY(tn_device_check(pool->space.device));
+    return pool->policy->trim(pool, keep_bytes, released_bytes);
+}
+
+tn_status tn_lease_acquire(tn_pool *pool, uint64_t size_bytes, uint64_t alignment_bytes,
+                           uint64_t queue_id, tn_lease *out_lease, tn_point *out_inherited) {
+    return pool->policy->lease(pool, size_bytes, alignment_bytes, queue_id, out_lease,
+                               out_inherited);
+}
+
+void tn_lease_release(tn_pool *pool, const tn_lease *lease, const tn_point_set *points) {
+    pool->policy->end_lease(pool, lease, points);
+}
+
+tn_memory_kind tn_pool_get_memory_kind(const tn_pool *pool) {
+    return pool->space.kind;
 }

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include "memory/pool/default_pool.h"
 #include "memory/pool/waiting.h"
 
 static tn_mutex lock;
@@ -41,21 +40,12 @@ uint64_t tn_registry_trim(const tn_device *device) {
     uint64_t released_bytes = 0;
     tn_mutex_lock(&lock);
     for (tn_pool *pool = first; pool != NULL; pool = pool->next_registered) {
-        if (device == NULL ||
-            (pool->device->backend == device->backend && pool->device->index == device->index)) {
-            tn_waiting_collect(pool);
-            released_bytes += tn_pool_shrink(pool, 0);
+        if (device == NULL || (pool->space.device->backend == device->backend &&
+                               pool->space.device->index == device->index)) {
+            tn_waiting_collect(&pool->space);
+            released_bytes += tn_space_shrink(&pool->space, 0);
         }
     }
     tn_mutex_unlock(&lock);
     return released_bytes;
-}
-
-tn_status tn_pool_clear_all(uint64_t *out_released_bytes) {
-    tn_collect();
-    uint64_t released_bytes = tn_registry_trim(NULL) + tn_default_pool_clear();
-    if (out_released_bytes != NULL) {
-        *out_released_bytes = released_bytes;
-    }
-    return TN_OK;
 }

@@ -5,16 +5,6 @@
 
 #include "memory/pool/pool.h"
 
-/* Where a request would go: it starts in range `id` and may run on through later ones. */
-typedef struct tn_place {
-    uint32_t id;
-    uint64_t offset;
-    uint64_t gap_bytes; /* The size of the whole gap, for comparing fits. */
-} tn_place;
-
-/* Says whether the memory at a place can be used without a call to the device. */
-typedef bool (*tn_place_test)(tn_pool *pool, const tn_request *request, const tn_place *place);
-
 /* `lock` held. Makes room for one more holder's range, so that a release cannot fail. */
 bool tn_waiting_grow(tn_pool *pool);
 
@@ -27,7 +17,7 @@ static inline bool tn_waiting_prepare(tn_pool *pool) {
 void tn_waiting_add(tn_pool *pool, uint32_t id, const tn_point_set *points);
 
 /* No lock held. Frees the ranges that every queue has passed. */
-void tn_waiting_collect(tn_pool *pool);
+void tn_waiting_collect(tn_space *space);
 
 /* No lock held. Gives the pending point that is likely to complete first, if there is one. */
 bool tn_waiting_find_earliest(tn_pool *pool, tn_point *out_point);
@@ -36,6 +26,7 @@ bool tn_waiting_find_earliest(tn_pool *pool, tn_point *out_point);
  * the request's queue still uses and the free ones beside them. If there is one, frees the part
  * that the request needs, sets `request->inherited` and replaces `place`. Leaves two spare nodes.
  */
-bool tn_waiting_reuse(tn_pool *pool, tn_request *request, tn_place_test is_ready, tn_place *place);
+bool tn_waiting_reuse(tn_space *space, tn_request *request, tn_place_test is_ready,
+                      tn_place *place);
 
 #endif

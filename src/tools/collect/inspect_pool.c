@@ -45,25 +45,26 @@ static tn_status find_data(const tn_probe *probe, uint64_t *out_start, uint64_t 
     return is_found ? TN_OK : tn_fail(TN_UNAVAILABLE, "not under tenure run");
 }
 
-static tn_status find_beacon(int memory, uint64_t start, uint64_t end, tn_beacon *out_beacon) {
+static tn_status find_heap(int memory, uint64_t start, uint64_t end, tn_heap_address *out_heap) {
     size_t size_bytes = tn_min(end - start, MOST_DATA_BYTES);
-    char *data = calloc(1, size_bytes + sizeof *out_beacon);
-    const char *found = data != NULL && read_at(memory, (const void *)start, data, size_bytes)
-                            ? memmem(data, size_bytes, TN_BEACON_MAGIC, sizeof TN_BEACON_MAGIC)
-                            : NULL;
-    *out_beacon = (tn_beacon){0};
+    char *data = calloc(1, size_bytes + sizeof *out_heap);
+    const char *found =
+        data != NULL && read_at(memory, (const void *)start, data, size_bytes)
+            ? memmem(data, size_bytes, TN_HEAP_ADDRESS_MAGIC, sizeof TN_HEAP_ADDRESS_MAGIC)
+            : NULL;
+    *out_heap = (tn_heap_address){0};
     if (found != NULL) {
-        memcpy(out_beacon, found, sizeof *out_beacon);
+        memcpy(out_heap, found, sizeof *out_heap);
     }
     free(data);
-    if (strncmp(out_beacon->release, TN_VERSION, sizeof out_beacon->release) != 0 ||
-        out_beacon->layout != TN_BEACON_LAYOUT) {
+    if (strncmp(out_heap->release, TN_VERSION, sizeof out_heap->release) != 0 ||
+        out_heap->layout != TN_HEAP_LAYOUT) {
         return tn_fail(TN_UNSUPPORTED, "it runs another build of Tenure: use that one's command");
     }
     return TN_OK;
 }
 
-/* As tn_paged_count_cached, but without the gaps that were punched in pages before they came free.
+/* As tn_pages_count_cached, but without the gaps that were punched in pages before they came free.
  */
 static uint64_t count_cached_pages(int memory, const tn_page_table *address) {
     tn_page_table table;
@@ -84,60 +85,60 @@ static uint64_t count_cached_pages(int memory, const tn_page_table *address) {
     return page_count;
 }
 
-static uint64_t count_cached(int memory, const tn_pool *pool) {
-    tn_paged paged;
-    if (!read_at(memory, pool->paged, &paged, sizeof paged)) {
+static uint64_t count_cached(int memory, const tn_space *space) {
+    tn_pages pages;
+    if (!read_at(memory, space->pages, &pages, sizeof pages)) {
         return 0;
     }
     uint64_t page_count = 0;
-    tn_segment segment = {.older = pool->newest_segment};
+    tn_segment segment = {.older = space->newest_segment};
     for (int i = 0; i < TN_MOST_RESERVATIONS && segment.older != NULL &&
                     read_at(memory, segment.older, &segment, sizeof segment);
          i++) {
-        page_count += count_cached_pages(memory, segment.pages);
+        page_count += count_cached_pages(memory, segment.table);
     }
-    return (page_count << (paged.page_shift % 64)) + pool->parked_bytes;
+    return (page_count << (pages.page_shift % 64)) + space->parked_bytes;
 }
 
-static void read_spans(int memory, const tn_pool *pool, tn_pool_spans *out_spans) {
-    tn_paged paged;
-    if (read_at(memory, pool->paged, &paged, sizeof paged)) {
-        out_spans->count = (uint32_t)tn_min(paged.reservation_count,
+static void read_spans(int memory, const tn_space *space, tn_pool_spans *out_spans) {
+    tn_pages pages;
+    if (read_at(memory, space->pages, &pages, sizeof pages)) {
+        out_spans->count = (uint32_t)tn_min(pages.reservation_count,
                                             tn_min(TN_MOST_POOL_SPANS, TN_MOST_RESERVATIONS));
         for (uint32_t i = 0; i < out_spans->count; i++) {
-            out_spans->items[i].start = paged.reservations[i].start;
-            out_spans->items[i].end = paged.reservations[i].end;
+            out_spans->items[i].start = pages.reservations[i].start;
+            out_spans->items[i].end = pages.reservations[i].end;
         }
     }
 }
 
-static tn_status read_pool(int memory, const tn_pool *address, tn_inspected *process,
+static tn_status read_pool(int memory, const tn_space *address, tn_inspected *process,
                            tn_pool_spans *out_spans) {
-    tn_pool pool;
-    tn_pool later;
+    tn_space space;
+    tn_space later;
     uint64_t cached_bytes = 0;
     for (int tries = 0; tries < MOST_TRIES; tries++) {
-        if (!read_at(memory, address, &pool, sizeof pool)) {
+        if (!read_at(memory, address, &space, sizeof space)) {
             return fail_to_open();
         }
-        cached_bytes = count_cached(memory, &pool);
-        if (read_at(memory, address, &later, sizeof later) && later.live_bytes == pool.live_bytes &&
-            later.held_bytes == pool.held_bytes &&
-            later.allocation_count == pool.allocation_count) {
+        cached_bytes = count_cached(memory, &space);
+        if (read_at(memory, address, &later, sizeof later) &&
+            later.live_bytes == space.live_bytes && later.held_bytes == space.held_bytes &&
+            later.allocation_count == space.allocation_count) {
             break;
         }
     }
-    if (pool.policy == NULL) {
+    if (space.calls == NULL) {
         return tn_fail(TN_UNAVAILABLE, "its pool is off");
     }
-    read_spans(memory, &pool, out_spans);
-    process->sample.held_bytes = pool.held_bytes;
-    process->sample.live_bytes = pool.live_bytes;
+    read_spans(memory, &space, out_spans);
+    process->sample.held_bytes = space.held_bytes;
+    process->sample.live_bytes = space.live_bytes;
     tn_sample_divide(&process->sample, cached_bytes);
-    process->peak_held_bytes = pool.peak_held_bytes;
-    process->peak_live_bytes = pool.peak_live_bytes;
-    process->allocation_count = pool.allocation_count;
-    process->limit_bytes = pool.limit_bytes;
+    process->peak_held_bytes = space.peak_held_bytes;
+    process->peak_live_bytes = space.peak_live_bytes;
+    process->allocation_count = space.allocation_count;
+    process->limit_bytes = space.limit_bytes;
     return TN_OK;
 }
 
@@ -150,9 +151,9 @@ tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process, tn_pool_
         return fail_to_open();
     }
     int memory = fileno(stream);
-    tn_beacon beacon;
-    tn_status status = find_beacon(memory, start, end, &beacon);
-    status = status == TN_OK ? read_pool(memory, beacon.pool, process, out_spans) : status;
+    tn_heap_address heap;
+    tn_status status = find_heap(memory, start, end, &heap);
+    status = status == TN_OK ? read_pool(memory, heap.space, process, out_spans) : status;
     (void)fclose(stream);
     return status;
 }

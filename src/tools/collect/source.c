@@ -183,11 +183,11 @@ void tn_source_read_pool(const tn_source *source, tn_sample *sample) {
     const tn_channel *channel = source->channel;
     uint64_t cached_bytes = 0;
     for (int tries = 0; tries < MOST_READ_TRIES; tries++) {
-        uint32_t edition = channel->edition;
-        sample->held_bytes = channel->held_bytes;
-        sample->live_bytes = channel->live_bytes;
-        cached_bytes = channel->cached_bytes;
-        if (edition % 2 == 0 && edition == channel->edition) {
+        uint32_t edition = channel->heap.edition;
+        sample->held_bytes = channel->heap.held_bytes;
+        sample->live_bytes = channel->heap.live_bytes;
+        cached_bytes = channel->heap.cached_bytes;
+        if (edition % 2 == 0 && edition == channel->heap.edition) {
             break;
         }
         sched_yield();

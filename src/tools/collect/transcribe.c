@@ -121,7 +121,7 @@ static void sample(tn_collector *collector, tn_source *source, uint64_t now_ns, 
     }
     if (is_last || now_ns >= source->next_survey_ns) {
         uint64_t start_ns = tn_os_processor_ns();
-        tn_probe_survey(&source->probe, &source->channel->spans, &figures);
+        tn_probe_survey(&source->probe, &source->channel->heap.spans, &figures);
         source->next_survey_ns = now_ns + (tn_os_processor_ns() - start_ns) * SURVEY_SHARE_DIVISOR *
                                               collector->source_count;
     }

@@ -215,22 +215,35 @@ static bool check_aborts(void *context) {
     tn_pool *pool = context;
     (void)signal(SIGABRT, exit_as_passed);
     close(STDERR_FILENO);
-    pool->policy->check(pool);
+    tn_pool_check(pool);
     return false;
 }
 
 static void the_check_of_invariants_notices_damage(void **state) {
     fixture *f = *state;
     tn_pool *pool = f->pool;
-    if (pool->policy->check == NULL || pool->paged != NULL) {
-        skip_because("the damage is to a pool of slabs or buckets");
+    tn_space *space = &pool->space;
+    if (space->calls == NULL || space->calls->check == NULL) {
+        skip_because("this policy keeps no ranges to check");
     }
     tn_buffer *buffer = make_buffer(pool, 4096, NULL);
-    tn_range *range = tn_pool_range(pool, pool->newest_segment->first_range);
-    uint64_t *fields[] = {&range->offset,    &range->size,         &range->value,
-                          &pool->held_bytes, &pool->waiting_bytes, &pool->ranges.lanes[0].used[0]};
+    tn_segment *segment = space->newest_segment;
+    tn_range *range = tn_space_range(space, segment->first_range);
+    tn_page_word *word = space->pages == NULL ? NULL : segment->table->words;
+    uint64_t *fields[] = {&range->offset,
+                          &range->size,
+                          &range->value,
+                          &space->held_bytes,
+                          &space->waiting_bytes,
+                          &space->ranges.lanes[0].used[0],
+                          word ? &word->used : NULL,
+                          word ? &word->ready : NULL,
+                          word ? &word->backed : NULL,
+                          word ? &word->stale : NULL,
+                          word ? &word->moved : NULL,
+                          word ? &word->evicting : NULL};
     assert_false(passes_in_child(check_aborts, pool));
-    for (size_t i = 0; i < TN_COUNT_OF(fields); i++) {
+    for (size_t i = 0; i < TN_COUNT_OF(fields) && fields[i] != NULL; i++) {
         *fields[i] ^= 2;
         bool noticed = passes_in_child(check_aborts, pool);
         *fields[i] ^= 2;

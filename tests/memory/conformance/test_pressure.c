@@ -206,7 +206,7 @@ static void no_cache_stays_above_a_lowered_limit(void **state) {
     tn_buffer *buffer = make_buffer(f->pool, 4 * UNIT_BYTES, NULL);
     assert_ok(tn_pool_set_limit(f->pool, UNIT_BYTES));
     tn_buffer_release(buffer);
-    assert_true(f->pool->held_bytes <= UNIT_BYTES);
+    assert_true(f->pool->space.held_bytes <= UNIT_BYTES);
 }
 
 static void a_reserve_of_the_whole_device_refuses_everything(void **state) {

@@ -1,5 +1,5 @@
-/* The interposer's heap, called directly so that the sanitizers see it: threads allocate, resize
- * and free while pages move, go back and are punched. */
+/* The heap's large blocks, called directly so that the sanitizers see them: threads allocate,
+ * resize and free while pages move, go back and are punched. */
 #include "support/test.h"
 
 #include "memory/heap/large/large.h"
@@ -20,7 +20,7 @@ typedef struct block {
 
 typedef struct worker {
     pthread_t thread;
-    tn_heap *heap;
+    tn_large *heap;
     uint64_t seed;
     const char *fault;
 } worker;
@@ -48,14 +48,14 @@ static void replace(worker *self, block *old) {
     }
     if (old->bytes != NULL && draw(self, 3) == 0) {
         call.resized = old->bytes;
-    } else if (old->bytes != NULL && !tn_heap_free(self->heap, old->bytes, true)) {
+    } else if (old->bytes != NULL && !tn_large_way.release(&self->heap->space, old->bytes, true)) {
         self->fault = "a live block was not known";
     }
     call.zeroed = call.resized == NULL && draw(self, 3) == 0;
     if (call.resized == NULL && !call.zeroed) {
-        call.result = tn_heap_allocate_warm(self->heap, call.size_bytes);
+        call.result = tn_large_allocate_warm(self->heap, call.size_bytes);
     }
-    if (call.result == NULL && tn_heap_serve(self->heap, &call) != TN_OK) {
+    if (call.result == NULL && tn_large_way.serve(&self->heap->space, &call) != TN_OK) {
         self->fault = "a request failed";
         return;
     }
@@ -78,19 +78,22 @@ static void *work(void *argument) {
     block blocks[SLOT_COUNT] = {0};
     for (int step = 0; step < STEP_COUNT && self->fault == NULL; step++) {
         replace(self, &blocks[draw(self, SLOT_COUNT)]);
+        tn_spinlock_lock(&self->heap->space.lock);
+        tn_space_check(&self->heap->space);
+        tn_spinlock_unlock(&self->heap->space.lock);
         if (draw(self, 200) == 0) {
-            tn_heap_trim(self->heap);
+            tn_large_trim(self->heap);
         }
     }
     for (size_t slot = 0; slot < SLOT_COUNT && self->fault == NULL; slot++) {
-        tn_heap_free(self->heap, blocks[slot].bytes, true);
+        tn_large_way.release(&self->heap->space, blocks[slot].bytes, true);
     }
     return NULL;
 }
 
-static void churn(tn_heap *heap, uint64_t keep_ms) {
-    tn_heap_options options = {.keep_ms = keep_ms, .no_huge_pages = true};
-    assert_ok(tn_heap_initialize(heap, &options));
+static void churn(tn_large *heap, uint64_t keep_ms) {
+    tn_large_options options = {.keep_ms = keep_ms, .no_huge_pages = true};
+    assert_ok(tn_large_initialize(heap, &options));
     worker workers[THREAD_COUNT];
     for (size_t i = 0; i < THREAD_COUNT; i++) {
         workers[i] = (worker){.heap = heap, .seed = i + 1};
@@ -102,66 +105,66 @@ static void churn(tn_heap *heap, uint64_t keep_ms) {
     for (size_t i = 0; i < THREAD_COUNT; i++) {
         assert_string_equal(workers[i].fault == NULL ? "" : workers[i].fault, "");
     }
-    tn_heap_pause(heap);
-    tn_heap_figures figures = tn_heap_get_figures(heap);
-    assert_int_equal(figures.live_bytes, 0);
-    assert_int_equal(figures.held_bytes, 0);
-    assert_null(heap->pool.newest_segment);
+    tn_idle_pause(&heap->space);
+    tn_space_shrink(&heap->space, 0);
+    assert_int_equal(heap->space.live_bytes, 0);
+    assert_int_equal(heap->space.held_bytes, 0);
+    assert_null(heap->space.newest_segment);
 }
 
 static void blocks_keep_their_bytes_beside_the_idle_thread(void **state) {
     (void)state;
-    static tn_heap heap;
+    static tn_large heap;
     churn(&heap, 2);
 }
 
 static void blocks_keep_their_bytes_when_every_free_gives_back(void **state) {
     (void)state;
-    static tn_heap heap;
+    static tn_large heap;
     churn(&heap, 0);
 }
 
 static void shed_addresses_leave_live_blocks_usable(void **state) {
     (void)state;
-    static tn_heap heap;
-    tn_heap_options options = {.keep_ms = TN_HEAP_KEEP_FOREVER};
-    assert_ok(tn_heap_initialize(&heap, &options));
+    static tn_large heap;
+    tn_large_options options = {.keep_ms = TN_KEEP_FOREVER};
+    assert_ok(tn_large_initialize(&heap, &options));
     tn_heap_call first = {.size_bytes = 5 * TN_MIB, .growth_allowance_bytes = UINT64_MAX};
     tn_heap_call second = first;
-    assert_ok(tn_heap_serve(&heap, &first));
+    assert_ok(tn_large_way.serve(&heap.space, &first));
     uint8_t *beyond = (uint8_t *)first.result + 64 * TN_MIB;
-    assert_true(tn_heap_contains(&heap, beyond));
+    assert_true(tn_pages_contains(&heap.pages, (uintptr_t)beyond));
 
-    tn_heap_shed_addresses(&heap);
-    assert_false(tn_heap_contains(&heap, beyond));
-    assert_int_equal(heap.pool.paged->reserved_bytes, 6 * TN_MIB);
-    assert_ok(tn_heap_serve(&heap, &second));
+    tn_large_shed_addresses(&heap);
+    assert_false(tn_pages_contains(&heap.pages, (uintptr_t)beyond));
+    assert_int_equal(heap.pages.reserved_bytes, 6 * TN_MIB);
+    assert_ok(tn_large_way.serve(&heap.space, &second));
     memset(first.result, 1, first.size_bytes);
     memset(second.result, 2, second.size_bytes);
     assert_true(holds(first.result, first.size_bytes, 1));
-    assert_true(tn_heap_free(&heap, first.result, true));
-    assert_false(tn_heap_free(&heap, first.result, true));
+    assert_true(tn_large_way.release(&heap.space, first.result, true));
+    assert_false(tn_large_way.release(&heap.space, first.result, true));
 }
 
-static void *take(tn_heap *heap, uint64_t size_bytes) {
+static void *take(tn_large *heap, uint64_t size_bytes) {
     tn_heap_call call = {.size_bytes = size_bytes, .growth_allowance_bytes = UINT64_MAX};
-    assert_ok(tn_heap_serve(heap, &call));
+    assert_ok(tn_large_way.serve(&heap->space, &call));
     return call.result;
 }
 
 static void past_the_cap_on_mappings_pages_are_dropped_rather_than_moved(void **state) {
     (void)state;
-    static tn_heap heap;
-    tn_heap_options options = {.keep_ms = TN_HEAP_KEEP_FOREVER};
-    assert_ok(tn_heap_initialize(&heap, &options));
-    heap.pool.paged->most_moved_pages = 2;
-    heap.pool.paged->rations_moves = false;
+    static tn_large heap;
+    tn_large_options options = {.keep_ms = TN_KEEP_FOREVER};
+    assert_ok(tn_large_initialize(&heap, &options));
+    heap.pages.most_moved_pages = 2;
+    heap.pages.rations_moves = false;
     void *first = take(&heap, 16 * TN_MIB);
     take(&heap, 2 * TN_MIB);
-    assert_true(tn_heap_free(&heap, first, true));
+    assert_true(tn_large_way.release(&heap.space, first, true));
     take(&heap, 18 * TN_MIB);
-    assert_true(heap.pool.moved_bytes <= 4 * TN_MIB);
-    assert_int_equal(heap.pool.peak_held_bytes, 20 * TN_MIB);
+    assert_true(heap.space.moved_bytes <= 4 * TN_MIB);
+    assert_int_equal(heap.space.peak_held_bytes, 20 * TN_MIB);
 }
 
 static bool is_huge(const tn_segment *segment, uint64_t page) {
@@ -170,15 +173,15 @@ static bool is_huge(const tn_segment *segment, uint64_t page) {
 
 static void only_the_page_where_the_writing_stops_is_split(void **state) {
     (void)state;
-    static tn_heap heap;
-    tn_heap_options options = {.keep_ms = TN_HEAP_KEEP_FOREVER};
-    assert_ok(tn_heap_initialize(&heap, &options));
-    heap.pool.paged->fault_cost.pages_until_trial = UINT64_MAX;
+    static tn_large heap;
+    tn_large_options options = {.keep_ms = TN_KEEP_FOREVER};
+    assert_ok(tn_large_initialize(&heap, &options));
+    heap.pages.fault_cost.pages_until_trial = UINT64_MAX;
     uint8_t *bytes = memset(take(&heap, 8 * TN_MIB), 1, 2 * TN_MIB + 64 * TN_KIB);
-    tn_segment *segment = heap.pool.newest_segment;
-    tn_density_correct(&heap.pool, segment);
+    tn_segment *segment = heap.space.newest_segment;
+    tn_density_correct(&heap.space, segment);
     assert_true(is_huge(segment, 1));
-    tn_density_correct(&heap.pool, segment);
+    tn_density_correct(&heap.space, segment);
     assert_true(is_huge(segment, 0) && !is_huge(segment, 1) && is_huge(segment, 2));
     assert_true(holds(bytes, 2 * TN_MIB + 64 * TN_KIB, 1));
 }
@@ -203,15 +206,14 @@ static void small_pages_are_preferred_only_while_huge_ones_are_far_slower(void *
 
 static void small_pages_that_prove_dense_are_offered_as_huge_ones(void **state) {
     (void)state;
-    static tn_heap heap;
-    tn_heap_options options = {.keep_ms = TN_HEAP_KEEP_FOREVER};
-    assert_ok(tn_heap_initialize(&heap, &options));
-    heap.pool.paged->fault_cost =
-        (tn_fault_cost){.pages_until_trial = UINT64_MAX, .prefers_small = true};
+    static tn_large heap;
+    tn_large_options options = {.keep_ms = TN_KEEP_FOREVER};
+    assert_ok(tn_large_initialize(&heap, &options));
+    heap.pages.fault_cost = (tn_fault_cost){.pages_until_trial = UINT64_MAX, .prefers_small = true};
     memset(take(&heap, 8 * TN_MIB), 1, 2 * TN_MIB + 64 * TN_KIB);
-    tn_segment *segment = heap.pool.newest_segment;
+    tn_segment *segment = heap.space.newest_segment;
     assert_false(is_huge(segment, 0));
-    tn_density_correct(&heap.pool, segment);
+    tn_density_correct(&heap.space, segment);
     assert_true(is_huge(segment, 0) && !is_huge(segment, 1) && !is_huge(segment, 2));
 }
 

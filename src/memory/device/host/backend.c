@@ -24,7 +24,7 @@ static tn_status open_host(tn_device *device, uint32_t index, void *adopted) {
     device->is_host = true;
     device->dlpack_type = TN_DLPACK_CPU;
     device->total_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * tn_os_page_bytes();
-    device->max_allocation_bytes = UINT64_C(1) << 46;
+    device->max_allocation_bytes = TN_HOST_MOST_BYTES;
     device->alignment_bytes = CACHE_LINE_BYTES;
     device->page_bytes = TN_HOST_PAGE_BYTES;
     return TN_OK;

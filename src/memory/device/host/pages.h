@@ -6,6 +6,7 @@
 #include "memory/device/backend.h"
 
 #define TN_HOST_PAGE_BYTES (2 * TN_MIB)
+#define TN_HOST_MOST_BYTES (UINT64_C(1) << 46)
 
 extern const tn_page_calls tn_host_page_calls;
 

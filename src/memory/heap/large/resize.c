@@ -3,60 +3,50 @@
 #include <string.h>
 
 #include "memory/heap/large/large.h"
-#include "memory/pool/request.h"
 
 /* Smaller blocks are simply copied. */
 #define LARGE_FROM_BYTES (8 * TN_MIB)
 
-/* `lock` held. Changes what the statistics and the limit count for a live range. */
-static void recount(tn_pool *pool, uint32_t id, uint64_t size_bytes) {
-    tn_range *range = tn_pool_range(pool, id);
-    pool->live_bytes += size_bytes - range->value;
-    pool->peak_live_bytes = tn_max(pool->peak_live_bytes, pool->live_bytes);
-    range->value = size_bytes;
-}
-
 /* Frees the part of a live range past `span_bytes`. A failure only leaves it longer. */
-static void cut(tn_heap *heap, uint32_t id, const tn_range *old, uint64_t span_bytes) {
-    tn_pool *pool = &heap->pool;
-    if (!tn_heap_restore(heap, old, span_bytes)) {
+static void cut(tn_large *large, uint32_t id, const tn_range *old, uint64_t span_bytes) {
+    tn_space *space = &large->space;
+    if (!tn_large_restore(large, old, span_bytes)) {
         return;
     }
-    tn_spinlock_lock(&pool->lock);
-    if (tn_ranges_prepare(&pool->ranges, 1)) {
-        pool->freed_bytes += old->size - span_bytes;
-        pool->policy->put(pool, tn_ranges_split(&pool->ranges, id, span_bytes));
+    tn_spinlock_lock(&space->lock);
+    if (tn_ranges_prepare(&space->ranges, 1)) {
+        space->freed_bytes += old->size - span_bytes;
+        space->calls->put(space, tn_ranges_split(&space->ranges, id, span_bytes));
     }
-    tn_release_unlock(pool);
+    tn_way_unlock_after_release(space);
 }
 
-static tn_status extend(tn_heap *heap, tn_heap_call *call, uint32_t id, const tn_range *old) {
-    tn_pool *pool = &heap->pool;
-    tn_request request = tn_request_make(pool, call->size_bytes, 0);
+static tn_status extend(tn_large *large, tn_heap_call *call, uint32_t id, const tn_range *old) {
+    tn_space *space = &large->space;
+    tn_request request = tn_request_make(space, call->size_bytes, 0);
     request.size_bytes -= old->value;
     request.span_bytes -= old->size;
     request.extends = id;
     uint32_t piece = TN_RANGE_NONE;
-    TN_TRY(tn_heap_place(heap, call, &request, &piece));
-    tn_spinlock_lock(&pool->lock);
-    tn_ranges_join(&pool->ranges, id);
-    tn_pool_range(pool, id)->value = call->size_bytes;
-    if (call->size_bytes > heap->recycled_bytes) {
-        tn_pool_range(pool, id)->state = TN_RANGE_RESETS;
+    TN_TRY(tn_large_place(large, call, &request, &piece));
+    tn_spinlock_lock(&space->lock);
+    tn_ranges_join(&space->ranges, id);
+    tn_space_range(space, id)->value = call->size_bytes;
+    if (call->size_bytes > large->recycled_bytes) {
+        tn_space_range(space, id)->state = TN_RANGE_RESETS;
     }
-    pool->holders--;
-    tn_spinlock_unlock(&pool->lock);
+    tn_spinlock_unlock(&space->lock);
     call->result = call->resized;
     return TN_OK;
 }
 
-static bool is_mostly_unwritten(tn_heap *heap, const tn_range *range) {
-    tn_page_span span = tn_pages_under(&heap->pool, range->area, range->offset, range->size);
+static bool is_mostly_unwritten(tn_large *large, const tn_range *range) {
+    tn_page_span span = tn_pages_under(&large->space, range->area, range->offset, range->size);
     uint64_t dense_count = 0;
     for (uint64_t page = span.first; page < span.end; page++) {
         dense_count +=
-            heap->device.backend->pages->inspect(&heap->device, &span.segment->block,
-                                                 page * heap->device.page_bytes) == TN_PAGE_DENSE;
+            large->device.backend->pages->inspect(&large->device, &span.segment->block,
+                                                  page * large->device.page_bytes) == TN_PAGE_DENSE;
     }
     return dense_count < (span.end - span.first) / 2;
 }
@@ -71,16 +61,17 @@ static void copy_written(uint8_t *to, const uint8_t *from, uint64_t size_bytes,
     }
 }
 
-static void copy_and_give_back(tn_heap *heap, uint8_t *to, const tn_range *old, bool is_sparse) {
-    tn_device *device = &heap->device;
+static void copy_and_give_back(tn_large *large, uint8_t *to, const tn_range *old, bool is_sparse) {
+    tn_device *device = &large->device;
     tn_segment *segment = old->area;
-    const uint8_t *from = tn_heap_address_of(old);
+    const uint8_t *from = tn_way_address_of(old);
     for (uint64_t done_bytes = 0; done_bytes < old->size;) {
         uint64_t start = old->offset + done_bytes;
         uint64_t piece_bytes =
             tn_min(old->size - done_bytes, device->page_bytes - start % device->page_bytes);
         if (is_sparse) {
-            copy_written(to + done_bytes, from + done_bytes, piece_bytes, heap->pool.granule_bytes);
+            copy_written(to + done_bytes, from + done_bytes, piece_bytes,
+                         large->space.granule_bytes);
         } else {
             memcpy(to + done_bytes, from + done_bytes, piece_bytes);
         }
@@ -93,60 +84,56 @@ static void copy_and_give_back(tn_heap *heap, uint8_t *to, const tn_range *old, 
 }
 
 /* A block that has grown once will grow again, so it goes where it has room to do so in place. */
-static tn_status relocate(tn_heap *heap, tn_heap_call *call, uint32_t id, const tn_range *old) {
-    tn_pool *pool = &heap->pool;
-    bool is_large = old->size >= LARGE_FROM_BYTES && !pool->is_guarded;
-    tn_request request = tn_request_make(pool, call->size_bytes, 0);
+static tn_status relocate(tn_large *large, tn_heap_call *call, uint32_t id, const tn_range *old) {
+    tn_space *space = &large->space;
+    bool is_large = old->size >= LARGE_FROM_BYTES;
+    tn_request request = tn_request_make(space, call->size_bytes, 0);
     request.size_bytes = tn_excess(request.size_bytes, old->value);
-    request.zeroed = is_large && is_mostly_unwritten(heap, old);
+    request.zeroed = is_large && is_mostly_unwritten(large, old);
     if (is_large && tn_os_address_limit_bytes() == UINT64_MAX) {
-        request.room_bytes = tn_round_up(call->size_bytes, heap->device.page_bytes);
+        request.room_bytes = tn_round_up(call->size_bytes, large->device.page_bytes);
     }
     uint32_t new_id = TN_RANGE_NONE;
-    TN_TRY(tn_heap_place(heap, call, &request, &new_id));
-    tn_spinlock_lock(&pool->lock);
-    recount(pool, id, 0);
-    if (new_id != TN_RANGE_NONE) {
-        recount(pool, new_id, call->size_bytes);
-    }
-    tn_spinlock_unlock(&pool->lock);
+    TN_TRY(tn_large_place(large, call, &request, &new_id));
+    tn_spinlock_lock(&space->lock);
+    tn_way_take_over(space, id, new_id, call->size_bytes);
+    tn_spinlock_unlock(&space->lock);
     if (is_large) {
-        copy_and_give_back(heap, call->result, old, request.zeroed);
+        copy_and_give_back(large, call->result, old, request.zeroed);
     } else {
         memcpy(call->result, call->resized, tn_min(old->size, request.span_bytes));
     }
-    tn_heap_free(heap, call->resized, true);
+    tn_large_way.release(space, call->resized, true);
     return TN_OK;
 }
 
-tn_status tn_heap_resize(tn_heap *heap, tn_heap_call *call) {
-    tn_pool *pool = &heap->pool;
-    uint64_t span_bytes = tn_request_round(pool, call->size_bytes);
-    tn_spinlock_lock(&pool->lock);
-    const uint32_t *link = tn_ranges_look_up(&pool->ranges, (uintptr_t)call->resized);
-    if (link == NULL) {
-        tn_spinlock_unlock(&pool->lock);
-        return tn_fail(TN_INVALID_ARGUMENT, "%p is not a live block", call->resized);
-    }
-    uint32_t id = *link;
-    tn_range old = *tn_pool_range(pool, id);
-    if (pool->is_guarded) {
-        /* The guard has to follow the new end, and a pointer to the old block has to go bad. */
-        tn_spinlock_unlock(&pool->lock);
-        return relocate(heap, call, id, &old);
+void tn_large_move_out(tn_large *large, void *block, uint8_t *to) {
+    tn_range old;
+    tn_way_look_up(&large->space, block, &old);
+    copy_and_give_back(large, to, &old, true);
+    tn_large_way.release(&large->space, block, true);
+}
+
+tn_status tn_large_resize(tn_large *large, tn_heap_call *call) {
+    tn_space *space = &large->space;
+    uint64_t span_bytes = tn_request_round(space, call->size_bytes);
+    tn_range old;
+    uint32_t id = tn_way_look_up(space, call->resized, &old);
+    if (id == TN_RANGE_NONE) {
+        return TN_FAIL_NOT_LIVE(call->resized);
     }
     if (call->size_bytes > old.size) {
-        tn_spinlock_unlock(&pool->lock);
-        tn_status status = extend(heap, call, id, &old);
-        return status == TN_UNAVAILABLE ? relocate(heap, call, id, &old) : status;
+        tn_status status = extend(large, call, id, &old);
+        return status == TN_UNAVAILABLE ? relocate(large, call, id, &old) : status;
     }
-    bool is_allowed =
-        call->size_bytes <= old.value || tn_pool_has_allowance(pool, call->size_bytes - old.value);
-    tn_status status = is_allowed ? TN_OK : tn_request_refuse(pool);
-    recount(pool, id, is_allowed ? call->size_bytes : old.value);
-    tn_spinlock_unlock(&pool->lock);
-    if (is_allowed && span_bytes < old.size) {
-        cut(heap, id, &old, span_bytes);
+    tn_spinlock_lock(&space->lock);
+    tn_status status = tn_request_check_limit(space, tn_excess(call->size_bytes, old.value));
+    if (status == TN_OK) {
+        tn_space_recount(space, &tn_space_range(space, id)->value, call->size_bytes);
+    }
+    tn_spinlock_unlock(&space->lock);
+    if (status == TN_OK && span_bytes < old.size) {
+        cut(large, id, &old, span_bytes);
     }
     call->result = call->resized;
     return status;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "memory/device/host/pages.h"
+#include "memory/heap/large/way.h"
 
 #define LEAST_MARKED_BYTES (64 * TN_KIB)
 
@@ -21,27 +21,23 @@ static uint8_t *find_middle(const tn_marked_block *block) {
     return block->start + tn_round_down(block->size_bytes / 2, MARK_BYTES);
 }
 
-static bool is_live(tn_pool *pool, const tn_marked_block *block) {
-    tn_spinlock_lock(&pool->lock);
-    const uint32_t *link = tn_ranges_look_up(&pool->ranges, (uintptr_t)block->start);
-    bool found = link != NULL && tn_pool_range(pool, *link)->size == block->size_bytes;
-    tn_spinlock_unlock(&pool->lock);
-    return found;
+static bool is_live(tn_space *space, const tn_marked_block *block) {
+    return block->start != NULL && tn_way_usable_bytes(space, block->start) == block->size_bytes;
 }
 
 /* Forgets the block if it was written or freed. */
-static bool stays_unwritten(tn_pool *pool, tn_marked_block *block) {
+static bool stays_unwritten(tn_space *space, tn_marked_block *block) {
     uint8_t found[MARK_BYTES];
-    if (block->start != NULL &&
-        !(is_live(pool, block) && tn_os_read_samples(find_middle(block), 0, 1, MARK_BYTES, found) &&
-          memcmp(found, block->zeroed ? zeros : mark, MARK_BYTES) == 0)) {
+    if (block->start != NULL && !(is_live(space, block) &&
+                                  tn_os_read_samples(find_middle(block), 0, 1, MARK_BYTES, found) &&
+                                  memcmp(found, block->zeroed ? zeros : mark, MARK_BYTES) == 0)) {
         *block = (tn_marked_block){0};
     }
     return block->start != NULL;
 }
 
-bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_pool *pool, const tn_request *request) {
-    if (atomic_load(&reuse->watch_count) == 0 || !tn_mutex_try(&pool->device_lock)) {
+bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_space *space, const tn_request *request) {
+    if (atomic_load(&reuse->watch_count) == 0 || !tn_mutex_try(&space->device_lock)) {
         return false;
     }
     bool wants_fresh = false;
@@ -49,12 +45,12 @@ bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_pool *pool, const tn_request *requ
         tn_marked_block *block = &reuse->blocks[i];
         wants_fresh = block->fresh_count > 0 && block->zeroed == request->zeroed &&
                       request->span_bytes < 2 * block->size_bytes &&
-                      block->size_bytes < 2 * request->span_bytes && stays_unwritten(pool, block);
+                      block->size_bytes < 2 * request->span_bytes && stays_unwritten(space, block);
         if (wants_fresh && --block->fresh_count == 0) {
             block->start = NULL;
         }
     }
-    tn_mutex_unlock(&pool->device_lock);
+    tn_mutex_unlock(&space->device_lock);
     return wants_fresh;
 }
 
@@ -63,23 +59,23 @@ static bool is_resident(const uint8_t *middle) {
 }
 
 /* Written blocks are looked for last, since that takes a system call for each. */
-static tn_marked_block *find_entry(tn_reuse *reuse, tn_pool *pool, const uint8_t *start) {
+static tn_marked_block *find_entry(tn_reuse *reuse, tn_space *space, const uint8_t *start) {
     tn_marked_block *entry = NULL;
     for (tn_marked_block *at = reuse->blocks; at < reuse->blocks + TN_MARKED_BLOCK_COUNT; at++) {
         if (at->start == start) {
             return at;
         }
-        entry = entry == NULL && !is_live(pool, at) ? at : entry;
+        entry = entry == NULL && !is_live(space, at) ? at : entry;
     }
     for (size_t i = 0; i < TN_MARKED_BLOCK_COUNT && entry == NULL; i++) {
-        entry = stays_unwritten(pool, &reuse->blocks[i]) ? NULL : &reuse->blocks[i];
+        entry = stays_unwritten(space, &reuse->blocks[i]) ? NULL : &reuse->blocks[i];
     }
     return entry;
 }
 
-void tn_reuse_note(tn_reuse *reuse, tn_pool *pool, tn_marked_block block, bool is_dirty,
+void tn_reuse_note(tn_reuse *reuse, tn_space *space, tn_marked_block block, bool is_dirty,
                    uint64_t growth_count) {
-    if (!tn_mutex_try(&pool->device_lock)) {
+    if (!tn_mutex_try(&space->device_lock)) {
         return;
     }
     uint32_t watch_count = atomic_load(&reuse->watch_count);
@@ -89,19 +85,19 @@ void tn_reuse_note(tn_reuse *reuse, tn_pool *pool, tn_marked_block block, bool i
         for (size_t i = 0; i < TN_MARKED_BLOCK_COUNT; i++) {
             tn_marked_block *earlier = &reuse->blocks[i];
             if (earlier->fresh_count == 0 && earlier->start != block.start &&
-                stays_unwritten(pool, earlier)) {
+                stays_unwritten(space, earlier)) {
                 earlier->fresh_count = FRESH_PER_UNWRITTEN_BLOCK;
             }
         }
     }
     if (watch_count > 0 && is_dirty && block.size_bytes >= LEAST_MARKED_BYTES &&
         is_resident(find_middle(&block))) {
-        tn_marked_block *entry = find_entry(reuse, pool, block.start);
+        tn_marked_block *entry = find_entry(reuse, space, block.start);
         if (entry != NULL) {
             *entry = block;
             memcpy(find_middle(&block), mark, MARK_BYTES);
         }
     }
     atomic_store(&reuse->watch_count, watch_count - (watch_count > 0));
-    tn_mutex_unlock(&pool->device_lock);
+    tn_mutex_unlock(&space->device_lock);
 }

@@ -11,7 +11,7 @@
 #ifndef TN_MEMORY_HEAP_LARGE_REUSE_H
 #define TN_MEMORY_HEAP_LARGE_REUSE_H
 
-#include "memory/pool/pool.h"
+#include "memory/pages/space/space.h"
 
 enum {
     TN_MARKED_BLOCK_COUNT = 16
@@ -32,12 +32,12 @@ typedef struct tn_reuse {
 } tn_reuse;
 
 /* No lock held. Says whether a new block has to get fresh pages. */
-bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_pool *pool, const tn_request *request);
+bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_space *space, const tn_request *request);
 
 /* No lock held. Call it for each new block that was not served warm, before it is cleared.
  * `is_dirty` says that its middle page has had another block on it, and `growth_count` is how often
  * the pool has grown. */
-void tn_reuse_note(tn_reuse *reuse, tn_pool *pool, tn_marked_block block, bool is_dirty,
+void tn_reuse_note(tn_reuse *reuse, tn_space *space, tn_marked_block block, bool is_dirty,
                    uint64_t growth_count);
 
 #endif

@@ -6,12 +6,13 @@
  * An adaptive pool waits longer in two cases where giving back would only buy page faults: while
  * it keeps using a good share of its memory, and once what it gave back in a pause between bursts
  * of work has been wanted again soon after, twice running. */
-#ifndef TN_MEMORY_PAGES_IDLE_H
-#define TN_MEMORY_PAGES_IDLE_H
+#ifndef TN_MEMORY_PAGES_SPACE_IDLE_H
+#define TN_MEMORY_PAGES_SPACE_IDLE_H
 
 #include "base/os/lock.h"
 #include "base/os/thread.h"
-#include "tenure/pool.h"
+
+typedef struct tn_space tn_space;
 
 enum {
     TN_IDLE_TICKS = 4
@@ -24,16 +25,16 @@ typedef struct tn_idle {
     /* Called on the thread, with no lock held, after each tick. */
     void (*on_tick)(bool is_last);
 
-    bool is_running; /* Guarded by the pool's `lock`. */
+    bool is_running; /* Guarded by the space's `lock`. */
     bool trim_is_due;
 
-    tn_mutex thread_lock; /* Comes before the pool's locks, and guards the next three. */
+    tn_mutex thread_lock; /* Comes before the space's locks, and guards the next three. */
     tn_thread thread;
     bool needs_join;
     uint32_t pause_count;
     _Atomic uint32_t stop;
 
-    /* Guarded by the pool's `device_lock`. */
+    /* Guarded by the space's `device_lock`. */
     uint32_t patience_ticks;
     uint32_t quiet_ticks;
     uint32_t regret_count;
@@ -46,20 +47,21 @@ typedef struct tn_idle {
 
 /* Before the pool is shared. `idle_ms` zero is never; the thread starts only for `threshold_bytes`
  * or more. */
-void tn_idle_configure(tn_pool *pool, uint64_t idle_ms, uint64_t threshold_bytes, bool is_adaptive);
+void tn_idle_configure(tn_space *space, uint64_t idle_ms, uint64_t threshold_bytes,
+                       bool is_adaptive);
 
 /* `lock` held, and dropped for a time. Starts the thread or trims, whichever a release made due. */
-void tn_idle_wake(tn_pool *pool);
+void tn_idle_wake(tn_space *space);
 
 /* `lock` held. Asks for a trim when the present release ends. */
-void tn_idle_request_trim(tn_pool *pool);
+void tn_idle_request_trim(tn_space *space);
 
 /* No lock held. Ends the thread; until the matching resume, what it would do is done at once. */
-void tn_idle_pause(tn_pool *pool);
-void tn_idle_resume(tn_pool *pool);
+void tn_idle_pause(tn_space *space);
+void tn_idle_resume(tn_space *space);
 
 /* In a forked child, which has no thread and no history. */
-void tn_idle_reset(tn_pool *pool);
+void tn_idle_reset(tn_space *space);
 
 /* For the policy, with `device_lock` held. The first starts a tick and returns how many unused
  * ticks send a page back; the others report what went back in it, and growth at any time. */

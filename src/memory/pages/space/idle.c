@@ -1,7 +1,6 @@
-#include "memory/pages/idle.h"
+#include "memory/pages/space/idle.h"
 
-#include "memory/pages/parked.h"
-#include "memory/pool/waiting.h"
+#include "memory/pages/space/parked.h"
 
 enum {
     BUSY_TICKS = 10 * TN_IDLE_TICKS,
@@ -11,25 +10,25 @@ enum {
 };
 
 /* `lock` held, or the pool is not shared. */
-static void set_wake(tn_pool *pool) {
-    const tn_idle *idle = &pool->idle;
-    if (pool->trims_on_free) {
-        pool->wake_bytes = 1;
+static void set_wake(tn_space *space) {
+    const tn_idle *idle = &space->idle;
+    if (space->trims_on_free) {
+        space->wake_bytes = 1;
     } else {
-        pool->wake_bytes =
+        space->wake_bytes =
             idle->tick_ns == 0 || idle->is_running ? UINT64_MAX : idle->threshold_bytes;
     }
 }
 
-void tn_idle_configure(tn_pool *pool, uint64_t idle_ms, uint64_t threshold_bytes,
+void tn_idle_configure(tn_space *space, uint64_t idle_ms, uint64_t threshold_bytes,
                        bool is_adaptive) {
     const uint64_t longest_ms = UINT64_C(1) << 40;
-    tn_idle *idle = &pool->idle;
+    tn_idle *idle = &space->idle;
     idle->tick_ns = tn_min(idle_ms, longest_ms) * TN_NS_PER_MS / TN_IDLE_TICKS;
     idle->threshold_bytes = threshold_bytes;
     idle->is_adaptive = is_adaptive;
     idle->patience_ticks = TN_IDLE_TICKS;
-    set_wake(pool);
+    set_wake(space);
 }
 
 /* False if the thread has to end. */
@@ -47,35 +46,35 @@ static bool sleep_one_tick(tn_idle *idle) {
     return true;
 }
 
-static bool tick(tn_pool *pool, bool process_sleeps) {
-    tn_idle *idle = &pool->idle;
-    tn_waiting_collect(pool);
-    tn_mutex_lock(&pool->device_lock);
-    tn_spinlock_lock(&pool->lock);
-    tn_parked_flush(pool);
-    pool->freed_bytes = 0;
-    tn_spinlock_unlock(&pool->lock);
+static bool tick(tn_space *space, bool process_sleeps) {
+    tn_idle *idle = &space->idle;
+    tn_space_collect(space);
+    tn_mutex_lock(&space->device_lock);
+    tn_spinlock_lock(&space->lock);
+    tn_parked_flush(space);
+    space->freed_bytes = 0;
+    tn_spinlock_unlock(&space->lock);
     idle->process_sleeps = process_sleeps;
-    bool more = pool->policy->age(pool);
-    tn_mutex_unlock(&pool->device_lock);
+    bool more = space->calls->age(space);
+    tn_mutex_unlock(&space->device_lock);
 
-    tn_spinlock_lock(&pool->lock);
-    more = more || pool->freed_bytes > 0 || pool->waiting_bytes > 0;
+    tn_spinlock_lock(&space->lock);
+    more = more || space->freed_bytes > 0 || space->waiting_bytes > 0;
     idle->is_running = more;
-    set_wake(pool);
-    tn_spinlock_unlock(&pool->lock);
+    set_wake(space);
+    tn_spinlock_unlock(&space->lock);
     return more;
 }
 
 static void run(void *context) {
-    tn_pool *pool = context;
-    tn_idle *idle = &pool->idle;
+    tn_space *space = context;
+    tn_idle *idle = &space->idle;
     for (bool more = true; more;) {
         uint64_t processor_ns = tn_os_processor_ns();
         if (!sleep_one_tick(idle)) {
             return;
         }
-        more = tick(pool, tn_os_processor_ns() - processor_ns < idle->tick_ns / 20);
+        more = tick(space, tn_os_processor_ns() - processor_ns < idle->tick_ns / 20);
         if (idle->on_tick != NULL) {
             idle->on_tick(!more);
         }
@@ -93,70 +92,70 @@ static void join(tn_idle *idle) {
     }
 }
 
-static void set_running(tn_pool *pool, bool is_running) {
-    tn_spinlock_lock(&pool->lock);
-    pool->idle.is_running = is_running;
-    set_wake(pool);
-    tn_spinlock_unlock(&pool->lock);
+static void set_running(tn_space *space, bool is_running) {
+    tn_spinlock_lock(&space->lock);
+    space->idle.is_running = is_running;
+    set_wake(space);
+    tn_spinlock_unlock(&space->lock);
 }
 
-static bool start(tn_pool *pool) {
-    tn_idle *idle = &pool->idle;
+static bool start(tn_space *space) {
+    tn_idle *idle = &space->idle;
     tn_mutex_lock(&idle->thread_lock);
     join(idle);
-    set_running(pool, true);
-    idle->needs_join =
-        idle->pause_count == 0 && tn_thread_start(&idle->thread, "tenure-idle", run, pool) == TN_OK;
+    set_running(space, true);
+    idle->needs_join = idle->pause_count == 0 &&
+                       tn_thread_start(&idle->thread, "tenure-idle", run, space) == TN_OK;
     bool started = idle->needs_join;
     if (!started) {
-        set_running(pool, false);
+        set_running(space, false);
     }
     tn_mutex_unlock(&idle->thread_lock);
     return started;
 }
 
-void tn_idle_wake(tn_pool *pool) {
-    tn_idle *idle = &pool->idle;
+void tn_idle_wake(tn_space *space) {
+    tn_idle *idle = &space->idle;
     bool trim_is_due = idle->trim_is_due;
-    bool trims = pool->trims_on_free || trim_is_due;
-    bool starts = !pool->trims_on_free && idle->tick_ns != 0 && !idle->is_running &&
-                  pool->held_bytes - pool->live_bytes >= idle->threshold_bytes;
+    bool trims = space->trims_on_free || trim_is_due;
+    bool starts = !space->trims_on_free && idle->tick_ns != 0 && !idle->is_running &&
+                  space->held_bytes - space->live_bytes >= idle->threshold_bytes;
     idle->is_running = idle->is_running || starts;
     idle->trim_is_due = false;
-    pool->freed_bytes = idle->is_running;
-    set_wake(pool);
-    if (!starts && !trims && pool->held_bytes <= pool->limit_bytes) {
+    space->freed_bytes = idle->is_running;
+    set_wake(space);
+    if (!starts && !trims && space->held_bytes <= space->limit_bytes) {
         return;
     }
-    tn_spinlock_unlock(&pool->lock);
-    tn_pool_settle(pool);
-    if ((starts && !start(pool)) || trim_is_due) {
-        tn_pool_shrink(pool, 0);
+    tn_spinlock_unlock(&space->lock);
+    tn_space_settle(space);
+    if ((starts && !start(space)) || trim_is_due) {
+        tn_space_shrink(space, 0);
     }
-    tn_spinlock_lock(&pool->lock);
+    tn_spinlock_lock(&space->lock);
 }
 
-void tn_idle_request_trim(tn_pool *pool) {
-    pool->idle.trim_is_due = true;
-    pool->wake_bytes = 0;
+void tn_idle_request_trim(tn_space *space) {
+    space->idle.trim_is_due = true;
+    space->wake_bytes = 0;
 }
 
-void tn_idle_pause(tn_pool *pool) {
-    tn_mutex_lock(&pool->idle.thread_lock);
-    pool->idle.pause_count++;
-    join(&pool->idle);
-    set_running(pool, false);
-    tn_mutex_unlock(&pool->idle.thread_lock);
+void tn_idle_pause(tn_space *space) {
+    tn_mutex_lock(&space->idle.thread_lock);
+    space->idle.pause_count++;
+    join(&space->idle);
+    set_running(space, false);
+    tn_mutex_unlock(&space->idle.thread_lock);
 }
 
-void tn_idle_resume(tn_pool *pool) {
-    tn_mutex_lock(&pool->idle.thread_lock);
-    pool->idle.pause_count--;
-    tn_mutex_unlock(&pool->idle.thread_lock);
+void tn_idle_resume(tn_space *space) {
+    tn_mutex_lock(&space->idle.thread_lock);
+    space->idle.pause_count--;
+    tn_mutex_unlock(&space->idle.thread_lock);
 }
 
-void tn_idle_reset(tn_pool *pool) {
-    tn_idle *idle = &pool->idle;
+void tn_idle_reset(tn_space *space) {
+    tn_idle *idle = &space->idle;
     *idle = (tn_idle){
         .tick_ns = idle->tick_ns,
         .threshold_bytes = idle->threshold_bytes,
@@ -164,7 +163,7 @@ void tn_idle_reset(tn_pool *pool) {
         .on_tick = idle->on_tick,
         .patience_ticks = TN_IDLE_TICKS,
     };
-    set_wake(pool);
+    set_wake(space);
 }
 
 uint32_t tn_idle_choose_ticks(tn_idle *idle, uint64_t active_bytes, uint64_t cached_bytes) {

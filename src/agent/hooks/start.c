@@ -1,0 +1,96 @@
+/* Starting the heap and the recorder, at the first large request or when the library is loaded. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "agent/events/recorder.h"
+#include "agent/hooks/checked.h"
+#include "agent/hooks/direct_entries.h"
+#include "agent/hooks/request.h"
+#include "agent/hooks/summary.h"
+#include "agent/process/next.h"
+#include "agent/process/say.h"
+#include "agent/process/state.h"
+#include "formats/live/heap_address.h"
+
+__attribute__((used)) static volatile tn_heap_address heap_address = TN_HEAP_ADDRESS;
+
+/* AddressSanitizer refuses to start behind another preloaded library unless it is told this. */
+TN_INTERPOSE const char *tn_asan_options(void) __asm__("__asan_default_options");
+const char *tn_asan_options(void) {
+    return "verify_asan_link_order=0";
+}
+
+void tn_asan_start(void) __asm__("__asan_init") __attribute__((weak, visibility("default")));
+
+static void read_settings(tn_settings *settings) {
+    static const char *const variables[] = {TN_LIMIT_VARIABLE, TN_KEEP_VARIABLE,
+                                            TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE};
+    *settings = TN_DEFAULT_SETTINGS;
+    for (size_t i = 0; i < TN_COUNT_OF(variables); i++) {
+        const char *text = tn_state_variable(variables[i]);
+        if (text != NULL && tn_settings_apply(settings, variables[i], text) != TN_OK) {
+            tn_say("ignoring %s='%.64s': %s", variables[i], text, tn_status_message());
+        }
+    }
+}
+
+/* The child of a fork that interrupted the heap cannot use it. */
+static void note_fork(void) {
+    if (!tn_heap_is_interrupted()) {
+        tn_state.process_id = getpid();
+    }
+}
+
+/* Returns why the heap stays off, or NULL. */
+static const char *start_heap(void) {
+    const tn_settings *settings = &tn_state.settings;
+    tn_heap_options options = {
+        .large = {settings->limit_bytes, settings->keep_ms, settings->keep_adapts,
+                  !settings->huge_pages},
+        .follows_cgroup = settings->limit_is_auto,
+        .cgroup_folder = tn_state_variable(TN_CGROUP_VARIABLE),
+    };
+    if (tn_asan_start != NULL) {
+        return "it is built with AddressSanitizer, which has to see every allocation";
+    }
+    tn_checked_start();
+    if (!tn_heap_start(&options) || pthread_atfork(NULL, NULL, note_fork) != 0) {
+        return "there was no memory for the pool's tables";
+    }
+    tn_direct_entries_redirect();
+    return NULL;
+}
+
+void tn_hook_start(void) {
+    tn_phase expected = TN_PHASE_NEW;
+    if (environ == NULL ||
+        !atomic_compare_exchange_strong(&tn_state.phase, &expected, TN_PHASE_STARTING)) {
+        return;
+    }
+    int saved_errno = errno;
+    tn_state.process_id = getpid();
+    heap_address.space = tn_heap_get_space();
+    tn_next_resolve();
+    tn_say_initialize();
+    read_settings(&tn_state.settings);
+    tn_state.off_reason = start_heap();
+    atomic_store(&tn_state.phase, tn_state.off_reason != NULL ? TN_PHASE_OFF
+                                  : tn_recorder_start()       ? TN_PHASE_WATCHED
+                                                              : TN_PHASE_ON);
+    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void start_process(void) {
+    int saved_errno = errno;
+    tn_hook_start();
+    /* The next allocator may have added its fork handlers since the heap started, or do so on its
+     * first use. Ours have to be added later, to run earlier: they wait for threads that allocate.
+     */
+    tn_next.free(tn_next.malloc(1));
+    if (tn_state_is_on()) {
+        (void)tn_heap_watch_forks();
+    }
+    tn_summary_initialize();
+    tn_recorder_finish_starting();
+    errno = saved_errno;
+}

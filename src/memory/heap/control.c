@@ -1,0 +1,63 @@
+/* What a program asks of the heap as a whole. */
+#include "memory/heap/entry.h"
+
+tn_status tn_heap_get_stats(tn_pool_stats *stats) {
+    TN_ENTER_OR_FAIL();
+    tn_status status = tn_space_get_stats(&tn_heap.space, stats);
+    tn_heap_leave();
+    return status;
+}
+
+tn_status tn_heap_set_limit(uint64_t limit_bytes) {
+    TN_ENTER_OR_FAIL();
+    tn_space_set_limit(&tn_heap.space, limit_bytes);
+    tn_heap_leave();
+    return TN_OK;
+}
+
+tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes) {
+    TN_ENTER_OR_FAIL();
+    *out_released_bytes =
+        keep_bytes == 0 ? tn_large_trim(&tn_heap) : tn_space_shrink(&tn_heap.space, keep_bytes);
+    tn_heap_leave();
+    return TN_OK;
+}
+
+void tn_heap_mark_altered(const void *start, uint64_t size_bytes) {
+    tn_large_mark_altered(&tn_heap, start, size_bytes);
+}
+
+bool tn_heap_advise_huge(const void *start, uint64_t size_bytes) {
+    if (!tn_heap_contains(start) || (uintptr_t)start % tn_heap_get_alignment() != 0 ||
+        !tn_heap_enter()) {
+        return false;
+    }
+    tn_large_advise_huge(&tn_heap, start, size_bytes);
+    tn_heap_leave();
+    return true;
+}
+
+void tn_heap_stop_moves(void) {
+    atomic_store(&tn_heap.pages.moves_are_off, true);
+}
+
+void tn_heap_shed_addresses(void) {
+    if (tn_heap_enter()) {
+        tn_large_shed_addresses(&tn_heap);
+        tn_heap_leave();
+    }
+}
+
+bool tn_heap_pause(void) {
+    if (!tn_heap_enter()) {
+        return false;
+    }
+    tn_idle_pause(&tn_heap.space);
+    tn_space_shrink(&tn_heap.space, 0);
+    return true;
+}
+
+void tn_heap_resume(void) {
+    tn_idle_resume(&tn_heap.space);
+    tn_heap_leave();
+}
