@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
+#include "base/containers/vector.h"
 
 typedef struct rectangle {
     uint64_t lower;
@@ -87,19 +88,14 @@ static void add_buffer(checker *state, uint32_t index) {
     add(state, index, step, buffer->upper - state->is_overwritten[index], 0, buffer->size_bytes);
 }
 
-static int compare_numbers(uint64_t a, uint64_t b) {
-    return (a > b) - (a < b);
-}
-
 static int compare_starts(const void *left, const void *right) {
     const rectangle *a = left;
     const rectangle *b = right;
-    return a->lower != b->lower ? compare_numbers(a->lower, b->lower)
-                                : compare_numbers(a->buffer, b->buffer);
+    return a->lower != b->lower ? tn_order(a->lower, b->lower) : tn_order(a->buffer, b->buffer);
 }
 
 static int compare_endings(const void *left, const void *right) {
-    return compare_numbers(((const ending *)left)->upper, ((const ending *)right)->upper);
+    return tn_order(((const ending *)left)->upper, ((const ending *)right)->upper);
 }
 
 static int compare_bytes(const void *left, const void *right) {

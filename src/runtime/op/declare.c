@@ -100,13 +100,9 @@ tn_status tn_step_declare_slot(tn_step *step, uint32_t slot, const tn_slot_optio
     TN_TRY(read_transform(step, &chosen, &declared));
     TN_TRY(check_unique(step, &declared));
     tn_declaration *declaration = step->declaration;
-    tn_declared_slot *slots = tn_items_reserve(declaration->slots, &declaration->slot_capacity,
-                                               declaration->slot_count + 1, sizeof *slots);
-    if (slots == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
-    declaration->slots = slots;
-    slots[declaration->slot_count++] = declared;
+    TN_TRY(tn_items_reserve(declaration->slots, declaration->slot_count, declaration->slot_capacity,
+                            1));
+    declaration->slots[declaration->slot_count++] = declared;
     return TN_OK;
 }
 

@@ -14,20 +14,6 @@ void *tn_items_allocate(size_t count, size_t item_bytes) {
     return items;
 }
 
-void *tn_items_reserve(void *items, size_t *capacity, size_t count, size_t item_bytes) {
-    if (items != NULL && count <= *capacity) {
-        return items;
-    }
-    size_t grown_capacity = tn_max(tn_max(count, 2 * *capacity), 4);
-    void *grown = realloc(items, grown_capacity * item_bytes);
-    if (grown == NULL) {
-        tn_status_set_message("no host memory for a table of %zu entries", count);
-        return NULL;
-    }
-    *capacity = grown_capacity;
-    return grown;
-}
-
 tn_type_text tn_dtype_format(tn_dtype dtype) {
     static const char *const names[] = {"int",    "uint",    "float", "handle",
                                         "bfloat", "complex", "bool"};

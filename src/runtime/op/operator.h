@@ -2,6 +2,7 @@
 #ifndef TN_RUNTIME_OP_OPERATOR_H
 #define TN_RUNTIME_OP_OPERATOR_H
 
+#include "base/containers/vector.h"
 #include "runtime/tensor/tensor.h"
 #include "tenure/operator.h"
 
@@ -30,7 +31,7 @@ typedef struct tn_declaration {
     uint8_t *reads; /* TN_READ_* for each input. */
     tn_declared_slot *slots;
     size_t slot_count;
-    size_t slot_capacity;
+    uint32_t slot_capacity;
 } tn_declaration;
 
 void tn_declaration_clear(tn_declaration *declaration);
@@ -38,9 +39,10 @@ void tn_declaration_clear(tn_declaration *declaration);
 /* calloc that sets the message, and gives memory for no items too. */
 void *tn_items_allocate(size_t count, size_t item_bytes);
 
-/* Returns `items`, moved if need be, with room for `count` of them. On failure it returns NULL with
- * the message set, and they are as they were. */
-void *tn_items_reserve(void *items, size_t *capacity, size_t count, size_t item_bytes);
+/* Makes room for `added` zeroed items after `count`, which stays as it is. Gives a status. */
+#define tn_items_reserve(items, count, capacity, added)                                            \
+    tn_vector_grow(&(items), &(uint32_t){count}, &(capacity), sizeof(__typeof__(*(items))),        \
+                   (uint64_t)(count) + (added))
 
 /* Text such as "uint8 (2, 3)" for messages. */
 typedef struct tn_type_text {

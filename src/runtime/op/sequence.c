@@ -121,20 +121,10 @@ static tn_status reserve_links(tn_sequence *sequence, uint32_t added_count) {
     if (count >= UINT32_MAX) {
         return tn_fail(TN_INVALID_ARGUMENT, "a sequence has fewer than 2^32 - 1 tensors");
     }
-    tn_link *links =
-        tn_items_reserve(sequence->links, &sequence->link_capacity, count, sizeof *links);
-    if (links == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
-    sequence->links = links;
-    tn_tensor **types =
-        tn_items_reserve(sequence->types, &sequence->type_capacity, count, sizeof(tn_tensor *));
-    if (types == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
-    sequence->types = types;
-    memset(types + sequence->link_count, 0, added_count * sizeof(tn_tensor *));
-    return TN_OK;
+    TN_TRY(tn_items_reserve(sequence->links, sequence->link_count, sequence->link_capacity,
+                            added_count));
+    return tn_items_reserve(sequence->types, sequence->link_count, sequence->type_capacity,
+                            added_count);
 }
 
 static tn_status add_link(tn_sequence *sequence, tn_link link, tn_dtype dtype, uint32_t rank,
@@ -188,12 +178,7 @@ static tn_status check_id(const tn_sequence *sequence, tn_tensor_id id) {
 }
 
 static tn_status build_node(tn_sequence *sequence, tn_node *node, const tn_tensor_id *inputs) {
-    tn_node *nodes = tn_items_reserve(sequence->nodes, &sequence->node_capacity,
-                                      sequence->node_count + 1, sizeof *nodes);
-    if (nodes == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
-    sequence->nodes = nodes;
+    TN_TRY(tn_items_reserve(sequence->nodes, sequence->node_count, sequence->node_capacity, 1));
     node->inputs = tn_items_allocate(node->input_count, sizeof *node->inputs);
     if (node->inputs == NULL) {
         return TN_OUT_OF_MEMORY;

@@ -89,11 +89,11 @@ struct tn_sequence {
     tn_link *links;
     tn_tensor **types; /* For each link, with the shapes that it was built with. */
     uint32_t link_count;
-    size_t link_capacity;
-    size_t type_capacity;
+    uint32_t link_capacity;
+    uint32_t type_capacity;
     tn_node *nodes;
     uint32_t node_count;
-    size_t node_capacity;
+    uint32_t node_capacity;
     uint32_t input_count;
     uint32_t output_count;
     atomic_bool is_sealed;

@@ -3,6 +3,7 @@
 #ifndef TN_TOOLS_SERVE_HANDLES_H
 #define TN_TOOLS_SERVE_HANDLES_H
 
+#include "base/containers/vector.h"
 #include "tenure/function.h"
 #include "tools/serve/devices.h"
 
@@ -30,9 +31,7 @@ typedef struct tn_holding {
 
 /* All zeros is empty. */
 typedef struct tn_holdings {
-    tn_holding *entries;
-    uint32_t count;
-    uint32_t capacity;
+    TN_VECTOR(tn_holding) entries;
     uint32_t first_free; /* An index plus one, or zero. */
     uint64_t serial;
 } tn_holdings;
