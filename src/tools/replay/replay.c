@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/os/cgroup.h"
 #include "base/os/os.h"
 #include "base/units.h"
+#include "formats/live/settings.h"
 #include "memory/device/queue.h"
 
 typedef struct replay {
@@ -125,6 +127,10 @@ tn_status tn_replay_measure(const tn_trace *trace, tn_device *device,
     }
     uint64_t free_bytes = 0;
     TN_TRY(tn_device_query_free(device, &free_bytes));
+    tn_cgroup_room room;
+    if (tn_cgroup_read(getenv(TN_CGROUP_VARIABLE), &room)) {
+        free_bytes = tn_min(free_bytes, room.free_bytes);
+    }
     if (out_stats->peak_held_bytes > free_bytes) {
         return tn_fail(TN_OUT_OF_MEMORY, "cannot touch %s on %s: %s is free (leave out --touch)",
                        TN_SIZE(out_stats->peak_held_bytes), device->name, TN_SIZE(free_bytes));

@@ -121,6 +121,17 @@ def test_a_request_that_no_device_can_serve_names_its_line(replay, policy, size_
     assert "line 2: " in complaint(replay(trace, "--policy", policy), 1)
 
 
+def test_touch_refuses_more_than_the_cgroup_has_room_for(replay, tmp_path, monkeypatch):
+    monkeypatch.setenv("TENURE_CGROUP", str(tmp_path))
+    (tmp_path / "memory.max").write_text(f"{64 * MIB}\n")
+    (tmp_path / "memory.current").write_text(f"{60 * MIB}\n")
+    message = complaint(replay(SMALL, "--policy", "exact", "--touch"), 1)
+    assert "cannot touch 9.0 MiB on host: 4.0 MiB is free" in message
+    assert figures(replay(SMALL, "--json"))
+    (tmp_path / "memory.current").write_text("0\n")
+    assert figures(replay(SMALL, "--touch", "--json"))
+
+
 def test_rows_out_of_time_order_get_a_warning(replay):
     result = replay(SMALL.replace("4,alloc", "0,alloc"), "--json")
     assert "line 5: warning: time_us goes backwards" in result.stderr
