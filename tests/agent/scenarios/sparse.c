@@ -1,4 +1,5 @@
 /* Memory that a program asks for and does not use costs as little as it does under glibc. */
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,13 +105,39 @@ SCENARIO(many_sparse_blocks_after_dense_ones_get_few_huge_pages, "") {
 }
 
 SCENARIO(one_sparse_block_after_dense_ones_gets_few_huge_pages, "") {
-    turn_from_dense_to_sparse(1, 384 * MIB);
+    turn_from_dense_to_sparse(1, 256 * MIB);
 }
 
 SCENARIO(a_reserved_block_does_not_inherit_the_pages_of_one_like_it, "--keep forever") {
     free(fill(96 * MIB));
     reserve(96 * MIB);
     CHECK_BELOW(resident_mib(), 24);
+}
+
+static void reserve_after_dense_use(int warm_count, size_t size_bytes) {
+    void *blocks[32];
+    for (size_t at = 0; at < COUNT_OF(blocks); at++) {
+        blocks[at] = fill(8 * MIB);
+    }
+    for (size_t at = 0; at < COUNT_OF(blocks); at++) {
+        free(blocks[at]);
+    }
+    for (int at = 0; at < warm_count; at++) {
+        free(reserve(size_bytes));
+    }
+    for (size_t at = 0; at < 256 * MIB; at += size_bytes) {
+        reserve(size_bytes);
+    }
+    malloc_trim(0);
+    CHECK_BELOW(resident_mib(), 96);
+}
+
+SCENARIO(reserved_blocks_do_not_pile_up_on_the_cache, "--keep forever") {
+    reserve_after_dense_use(0, 16 * MIB);
+}
+
+SCENARIO(reserved_blocks_do_not_pile_up_on_the_cache_of_a_warm_loop, "--keep forever") {
+    reserve_after_dense_use(5000, 4 * MIB);
 }
 
 /* With the cache handed on each time, this would hold 40 times the scratch. */

@@ -24,13 +24,16 @@ tn_status tn_large_initialize(tn_large *large, const tn_large_options *options) 
     return TN_OK;
 }
 
+/* `lock` held. */
+static inline bool is_watched(const tn_large *large, uint64_t size_bytes) {
+    return tn_reuse_is_watching(&large->reuse, size_bytes,
+                                large->space.allocation_count + 1 - large->count_at_release);
+}
+
 __attribute__((flatten)) void *tn_large_allocate_warm(tn_large *large, uint64_t size_bytes) {
     tn_space *space = &large->space;
-    if (atomic_load_explicit(&large->reuse.watch_count, memory_order_relaxed) > 0) {
-        return NULL;
-    }
     tn_spinlock_lock(&space->lock);
-    if (size_bytes > large->recycled_bytes) {
+    if (size_bytes > large->recycled_bytes || is_watched(large, size_bytes)) {
         tn_spinlock_unlock(&space->lock);
         return NULL;
     }
@@ -53,9 +56,11 @@ __attribute__((flatten)) void *tn_large_allocate_warm(tn_large *large, uint64_t 
 tn_status tn_large_place(tn_large *large, tn_heap_call *call, tn_request *request,
                          uint32_t *out_id) {
     tn_space *space = &large->space;
-    bool is_new = request->extends == TN_RANGE_NONE;
+    tn_spinlock_lock(&space->lock);
+    bool watches = request->extends == TN_RANGE_NONE && is_watched(large, request->span_bytes);
+    tn_spinlock_unlock(&space->lock);
     request->wants_fresh = (request->zeroed && request->span_bytes > FRESH_ZEROS_FROM_BYTES) ||
-                           (is_new && tn_reuse_wants_fresh(&large->reuse, space, request));
+                           (watches && tn_reuse_wants_fresh(&large->reuse, space, request));
     TN_TRY(tn_way_place_and_lock(space, call, request, out_id));
     tn_range *range = tn_space_range(space, *out_id);
     tn_segment *segment = range->area;
@@ -63,11 +68,11 @@ tn_status tn_large_place(tn_large *large, tn_heap_call *call, tn_request *reques
         range->state = TN_RANGE_RESETS;
     }
     uint64_t middle = tn_pages_under(space, segment, range->offset + range->size / 2, 1).first;
-    bool is_dirty = is_new && (tn_page_word_of(segment, middle)->dirty & tn_page_bit(middle)) != 0;
+    bool may_mark = watches && (tn_page_word_of(segment, middle)->dirty & tn_page_bit(middle)) != 0;
     uint64_t growth_count = space->device_allocation_count;
     tn_marked_block block = {call->result, range->size, 0, request->zeroed};
     tn_spinlock_unlock(&space->lock);
-    tn_reuse_note(&large->reuse, space, block, is_dirty, growth_count);
+    tn_reuse_note(&large->reuse, space, block, may_mark, growth_count);
     if (request->zeroed) {
         tn_large_clear(large, segment, call->result, request->span_bytes);
     }
@@ -94,6 +99,7 @@ static bool release(tn_space *space, void *pointer, bool may_start_thread) {
         return false;
     }
     uint32_t id = tn_ranges_unindex(&space->ranges, link);
+    large->count_at_release = space->allocation_count;
     bool is_reusable = true;
     if (TN_UNLIKELY(tn_space_range(space, id)->state == TN_RANGE_RESETS ||
                     atomic_load_explicit(&large->has_altered_pages, memory_order_relaxed))) {

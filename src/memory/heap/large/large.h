@@ -14,6 +14,7 @@ typedef struct tn_large {
     atomic_bool has_altered_pages;
     /* Larger blocks have their protection reset when they are freed. Guarded by `lock`. */
     uint64_t recycled_bytes;
+    uint64_t count_at_release; /* Of allocations, at the latest free. Guarded by `lock`. */
     tn_reuse reuse;
 } tn_large;
 

@@ -5,6 +5,7 @@
 #include "memory/heap/large/way.h"
 
 #define LEAST_MARKED_BYTES (64 * TN_KIB)
+#define FIRST_PILE_BYTES (8 * TN_MIB)
 
 enum {
     WATCHED_REQUESTS = 4096,
@@ -36,9 +37,37 @@ static bool stays_unwritten(tn_space *space, tn_marked_block *block) {
     return block->start != NULL;
 }
 
+/* Of the marked blocks that have had no effect yet; one alone is no pile. */
+static bool is_pile(const tn_reuse *reuse) {
+    uint64_t count = 0;
+    uint64_t size_bytes = 0;
+    for (const tn_marked_block *at = reuse->blocks; at < reuse->blocks + TN_MARKED_BLOCK_COUNT;
+         at++) {
+        count += at->start != NULL && at->fresh_count == 0;
+        size_bytes += at->start != NULL && at->fresh_count == 0 ? at->size_bytes : 0;
+    }
+    return count > 1 && size_bytes >> reuse->pile_count >= FIRST_PILE_BYTES;
+}
+
+/* Forgets the marked blocks that were written or freed. With `counts`, the rest take effect. */
+static void review(tn_reuse *reuse, tn_space *space, const uint8_t *skipped, bool counts) {
+    for (tn_marked_block *at = reuse->blocks; at < reuse->blocks + TN_MARKED_BLOCK_COUNT; at++) {
+        if (at->fresh_count == 0 && at->start != skipped && stays_unwritten(space, at) && counts) {
+            at->fresh_count = FRESH_PER_UNWRITTEN_BLOCK;
+        }
+    }
+}
+
 bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_space *space, const tn_request *request) {
-    if (atomic_load(&reuse->watch_count) == 0 || !tn_mutex_try(&space->device_lock)) {
+    if (!tn_mutex_try(&space->device_lock)) {
         return false;
+    }
+    if (is_pile(reuse)) {
+        review(reuse, space, NULL, false);
+    }
+    if (is_pile(reuse)) {
+        review(reuse, space, NULL, true);
+        reuse->pile_count++;
     }
     bool wants_fresh = false;
     for (size_t i = 0; i < TN_MARKED_BLOCK_COUNT && !wants_fresh; i++) {
@@ -73,7 +102,7 @@ static tn_marked_block *find_entry(tn_reuse *reuse, tn_space *space, const uint8
     return entry;
 }
 
-void tn_reuse_note(tn_reuse *reuse, tn_space *space, tn_marked_block block, bool is_dirty,
+void tn_reuse_note(tn_reuse *reuse, tn_space *space, tn_marked_block block, bool may_mark,
                    uint64_t growth_count) {
     if (!tn_mutex_try(&space->device_lock)) {
         return;
@@ -82,16 +111,9 @@ void tn_reuse_note(tn_reuse *reuse, tn_space *space, tn_marked_block block, bool
     if (growth_count > reuse->growth_count) {
         reuse->growth_count = growth_count;
         watch_count = WATCHED_REQUESTS;
-        for (size_t i = 0; i < TN_MARKED_BLOCK_COUNT; i++) {
-            tn_marked_block *earlier = &reuse->blocks[i];
-            if (earlier->fresh_count == 0 && earlier->start != block.start &&
-                stays_unwritten(space, earlier)) {
-                earlier->fresh_count = FRESH_PER_UNWRITTEN_BLOCK;
-            }
-        }
+        review(reuse, space, block.start, true);
     }
-    if (watch_count > 0 && is_dirty && block.size_bytes >= LEAST_MARKED_BYTES &&
-        is_resident(find_middle(&block))) {
+    if (may_mark && block.size_bytes >= LEAST_MARKED_BYTES && is_resident(find_middle(&block))) {
         tn_marked_block *entry = find_entry(reuse, space, block.start);
         if (entry != NULL) {
             *entry = block;
