@@ -13,7 +13,7 @@ elseif(NOT Python_FOUND)
 endif()
 
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.c)
-add_library(tenure_python MODULE ${native_sources} ${PROJECT_SOURCE_DIR}/src/agent/events/python.c)
+add_library(tenure_python MODULE ${native_sources})
 target_include_directories(tenure_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_link_libraries(tenure_python PRIVATE tenure_core)
 # Its copy of the library stays its own, and its deleters have to outlive the interpreter.

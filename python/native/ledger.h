@@ -5,9 +5,14 @@
 
 #include "module.h"
 
-/* Enters an allocation with the calling thread's Python stack, and takes the GIL to read that.
- * `kind` is a static noun. */
-void tn_py_ledger_add(const void *key, uint64_t size_bytes, const char *kind);
+typedef enum tn_py_kind {
+    TN_PY_ARRAY,
+    TN_PY_TENSOR,
+    TN_PY_BLOCK
+} tn_py_kind;
+
+/* Enters an allocation with the calling thread's Python stack, and takes the GIL to read that. */
+void tn_py_ledger_add(const void *key, uint64_t size_bytes, tn_py_kind kind);
 
 /* Gives the entry's size, or zero for a key that is not listed. Needs no GIL or interpreter. */
 uint64_t tn_py_ledger_remove(const void *key);

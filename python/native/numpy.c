@@ -55,7 +55,7 @@ __attribute__((noinline)) static void *allocate_large(size_t size, uint32_t flag
     tn_status status = table->allocate(size, 0, flags, &data);
     tn_py_ledger_unmute();
     if (status == TN_OK) {
-        tn_py_ledger_add(data, size, "array");
+        tn_py_ledger_add(data, size, TN_PY_ARRAY);
     }
     return data;
 }
@@ -110,9 +110,9 @@ static void *resize_in_heap(void *context, void *data, size_t size) {
     tn_status status = table->resize(data, size, &resized);
     tn_py_ledger_unmute();
     if (status == TN_OK) {
-        tn_py_ledger_add(resized, size, "array");
+        tn_py_ledger_add(resized, size, TN_PY_ARRAY);
     } else if (listed_bytes != 0) {
-        tn_py_ledger_add(data, listed_bytes, "array");
+        tn_py_ledger_add(data, listed_bytes, TN_PY_ARRAY);
     }
     return resized;
 }

@@ -50,7 +50,7 @@ PyObject *tn_py_tensor_wrap(const tn_py_place *place, tn_tensor *tensor, bool is
         (tn_py_tensor){.references = 1, .tensor = tensor, .queue = tn_queue_retain(place->queue)};
     uint64_t size_bytes = tn_buffer_get_size(tn_tensor_get_buffer(tensor));
     if (is_new_memory && size_bytes != 0) {
-        tn_py_ledger_add(held, size_bytes, "tensor");
+        tn_py_ledger_add(held, size_bytes, TN_PY_TENSOR);
     }
     PyObject *capsule = PyCapsule_New(held, CAPSULE_NAME, destroy_capsule);
     if (capsule == NULL) {

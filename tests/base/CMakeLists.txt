@@ -1,2 +1,7 @@
 tenure_add_test(base_test test_base.c)
 tenure_add_test(base_lock_test test_lock.c)
+
+# Sanitizers put frames of their own on the stack.
+if(NOT TENURE_SANITIZE)
+  tenure_add_test(test_unwind test_unwind.c)
+endif()

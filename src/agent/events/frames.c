@@ -5,11 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "agent/events/unwind.h"
 #include "agent/process/next.h"
 #include "base/arithmetic.h"
-#include "base/containers/hash.h"
 #include "base/stacks/stack.h"
+#include "base/stacks/unwind.h"
 
 enum {
     MOST_BUILD_ID_BYTES = 64
@@ -27,24 +26,24 @@ void tn_frames_capture(tn_captured *out_captured) {
     const void *limit = NULL;
     out_captured->python_count =
         tn_python_capture(out_captured->python, TN_COUNT_OF(out_captured->python), &limit);
-    const size_t capacity = TN_COUNT_OF(out_captured->native);
-    if (!tn_unwind_quickly(out_captured->native, capacity, limit, &out_captured->native_count)) {
-        out_captured->native_count = tn_stack_capture(out_captured->native, capacity, limit);
-    }
+    out_captured->native_count =
+        tn_stack_capture(out_captured->native, TN_COUNT_OF(out_captured->native), limit);
 }
 
-/* Says whether the slot was only now given to `key`. */
-static bool claim_slot(tn_frame_table *table, uint64_t key, uint16_t *out_slot) {
-    key |= UINT64_C(1) << 63;
-    uint64_t slot = key % TN_FRAME_SLOTS;
-    while (table->keys[slot] != 0 && table->keys[slot] != key) {
-        slot = (slot + 1) % TN_FRAME_SLOTS;
+/* Says whether the frame has yet to be described. One that the map has no memory for is described
+ * each time, in a slot of its own. */
+static bool claim_slot(tn_frame_table *table, tn_key frame, uint16_t *out_slot) {
+    uint16_t *known = tn_map_find(&table->slots, frame);
+    if (known != NULL) {
+        *out_slot = *known;
+        return false;
     }
-    bool is_new = table->keys[slot] == 0;
-    table->keys[slot] = key;
-    table->used_count += is_new;
-    *out_slot = (uint16_t)slot;
-    return is_new;
+    *out_slot = table->used_count++;
+    known = tn_map_reach(&table->slots, frame);
+    if (known != NULL) {
+        *known = *out_slot;
+    }
+    return true;
 }
 
 /* Returns the end of the string. The report may be made in another folder. */
@@ -102,12 +101,14 @@ static void describe_python(tn_frame_table *table, tn_sender *sender, const tn_p
 
 void tn_frames_forget(tn_frame_table *table) {
     table->used_count = 0;
-    memset(table->keys, 0, sizeof table->keys);
+    tn_map_clear(&table->slots);
+    table->slots = (tn_map)TN_PAGE_MAP_OF(uint16_t);
 }
 
 size_t tn_frames_send(tn_frame_table *table, tn_sender *sender, const tn_captured *captured) {
     uint32_t unload_count = tn_unwind_count_unloads();
-    if (table->used_count > TN_FRAME_SLOTS / 4 * 3 || table->unload_count != unload_count) {
+    if (table->used_count > TN_FRAME_SLOTS - TN_RECORDING_MOST_FRAMES ||
+        table->unload_count != unload_count) {
         table->unload_count = unload_count;
         tn_frames_forget(table);
     }
@@ -117,13 +118,13 @@ size_t tn_frames_send(tn_frame_table *table, tn_sender *sender, const tn_capture
         if (tn_next_is_own_code(address)) {
             continue;
         }
-        if (claim_slot(table, tn_hash_add(0, address), slot)) {
+        if (claim_slot(table, (tn_key){address, 0}, slot)) {
             describe_native(table, sender, address, *slot);
         }
         slot++;
     }
     for (size_t i = 0; i < captured->python_count; i++, slot++) {
-        if (claim_slot(table, tn_python_identify(&captured->python[i]), slot)) {
+        if (claim_slot(table, (tn_key){tn_python_identify(&captured->python[i]), 1}, slot)) {
             describe_python(table, sender, &captured->python[i], *slot);
         }
     }

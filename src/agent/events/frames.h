@@ -2,8 +2,9 @@
 #ifndef TN_AGENT_EVENTS_FRAMES_H
 #define TN_AGENT_EVENTS_FRAMES_H
 
-#include "agent/events/python.h"
 #include "agent/events/sender.h"
+#include "base/containers/map.h"
+#include "base/stacks/python.h"
 
 typedef struct tn_captured {
     size_t native_count;
@@ -12,15 +13,15 @@ typedef struct tn_captured {
     tn_python_frame python[TN_RECORDING_MOST_FRAMES / 2];
 } tn_captured;
 
-/* All zeros at first. One thread at a time may use it. */
+/* Starts as zeros followed by tn_frames_forget. One thread at a time may use it. */
 typedef struct tn_frame_table {
-    uint32_t used_count;
+    tn_map slots; /* Of the frames that have been described. */
+    uint16_t used_count;
     uint32_t unload_count;      /* Of libraries, when the table was last cleared. */
     const char *python_library; /* The path of a libpython that a frame was in. */
     uint16_t stack[TN_RECORDING_MOST_FRAMES];
     tn_python_place place;
     char payload[TN_MOST_PAYLOAD_BYTES];
-    uint64_t keys[TN_FRAME_SLOTS];
 } tn_frame_table;
 
 /* The calling thread's stack. Needs no lock. */

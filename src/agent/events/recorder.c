@@ -12,6 +12,7 @@
 #include "agent/process/next.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
+#include "base/stacks/stack.h"
 
 /* The kernel clears this in a child, however it was made, so a child never writes to its parent's
  * ring nor finds the lock held. It opens a channel of its own on first use. */
@@ -54,11 +55,11 @@ static void lock(void) {
         recorder->process_id = getpid();
         tn_sender_open(&recorder->sender, key, recorder->process_id != first_process_id);
         recorder->counters = recorder->sender.is_open ? &recorder->sender.channel->heap : NULL;
-        send_command_line();
-    } else if (tn_sender_resume(&recorder->sender)) {
-        tn_frames_forget(&recorder->frames);
-        send_command_line();
+    } else if (!tn_sender_resume(&recorder->sender)) {
+        return;
     }
+    tn_frames_forget(&recorder->frames);
+    send_command_line();
 }
 
 /* These two bracket everything that sends. */
@@ -181,6 +182,7 @@ bool tn_recorder_start(void) {
     }
     madvise(recorder, sizeof *recorder, MADV_WIPEONFORK);
     tn_heap_publish_at(&recorder->counters);
+    tn_stack_use_cache(); /* frames.c stands in for dlclose. */
     open_channel();
     return recorder->sender.is_open;
 }

@@ -1,4 +1,4 @@
-/* A quick hash of bytes, for tables in memory. */
+/* A quick hash, for tables in memory. */
 #ifndef TN_BASE_CONTAINERS_HASH_H
 #define TN_BASE_CONTAINERS_HASH_H
 
@@ -6,7 +6,12 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/containers/map.h"
+/* Folds a value into a 64-bit hash. */
+static inline uint64_t tn_hash_add(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+    return (hash ^ (hash >> 32)) + 1;
+}
 
 static inline uint64_t tn_hash_bytes(uint64_t hash, const void *bytes, size_t size_bytes) {
     const uint8_t *at = bytes;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os/os.h"
+
 enum {
     ID,
     SPACE,
@@ -29,10 +31,15 @@ static uint64_t *probe(const tn_map *map, tn_key key) {
     }
 }
 
+static size_t table_bytes(const tn_map *map) {
+    return map->capacity * map->slot_words * sizeof *map->slots;
+}
+
 static bool grow(tn_map *map) {
     tn_map larger = *map;
     larger.capacity = map->capacity == 0 ? 8 : 2 * map->capacity;
-    larger.slots = calloc(larger.capacity, map->slot_words * sizeof *map->slots);
+    larger.slots = map->uses_malloc ? calloc(1, table_bytes(&larger))
+                                    : tn_os_table_allocate(table_bytes(&larger));
     if (larger.slots == NULL) {
         tn_status_set_message("no host memory for a table of %zu entries", map->count + 1);
         return false;
@@ -42,9 +49,8 @@ static bool grow(tn_map *map) {
         memcpy(probe(&larger, tn_map_key_of(value)), value - VALUE,
                map->slot_words * sizeof *value);
     }
-    free(map->slots);
-    map->slots = larger.slots;
-    map->capacity = larger.capacity;
+    tn_map_clear(map);
+    *map = larger;
     return true;
 }
 
@@ -97,6 +103,10 @@ tn_key tn_map_key_of(const void *value) {
 }
 
 void tn_map_clear(tn_map *map) {
-    free(map->slots);
-    *map = (tn_map){.slot_words = map->slot_words};
+    if (map->uses_malloc) {
+        free(map->slots);
+    } else {
+        tn_os_table_free(map->slots, table_bytes(map));
+    }
+    *map = (tn_map){.slot_words = map->slot_words, .uses_malloc = map->uses_malloc};
 }

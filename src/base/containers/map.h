@@ -1,5 +1,4 @@
-/* A hash table from a pair of integers to a value of fixed size, for the tools. The pool never
- * uses it, since it calls malloc. */
+/* A hash table from a pair of integers to a value of fixed size. */
 #ifndef TN_BASE_CONTAINERS_MAP_H
 #define TN_BASE_CONTAINERS_MAP_H
 
@@ -7,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/containers/hash.h"
 #include "base/status.h"
 
 typedef struct tn_key {
@@ -14,15 +14,21 @@ typedef struct tn_key {
     uint64_t space; /* Anything but UINT64_MAX. */
 } tn_key;
 
-/* Starts as TN_MAP_OF(type). Adding or removing an entry may move every value. */
+/* Starts as one of the two macros below. Adding or removing an entry may move every value. */
 typedef struct tn_map {
-    size_t slot_words;
+    uint32_t slot_words;
+    bool uses_malloc;
     size_t count;
     size_t capacity;
     uint64_t *slots;
 } tn_map;
 
-#define TN_MAP_OF(type) ((tn_map){.slot_words = 2 + (sizeof(type) + 7) / 8})
+#define TN_MAP_SLOT_WORDS(type) (2 + (sizeof(type) + 7) / 8)
+#define TN_MAP_OF(type) ((tn_map){.slot_words = TN_MAP_SLOT_WORDS(type), .uses_malloc = true})
+
+/* An initializer for a map that takes pages from the system, and so works inside malloc. */
+#define TN_PAGE_MAP_OF(type)                                                                       \
+    { .slot_words = TN_MAP_SLOT_WORDS(type) }
 
 /* NULL if the key is absent. */
 void *tn_map_find(const tn_map *map, tn_key key);
@@ -40,12 +46,5 @@ tn_key tn_map_key_of(const void *value);
 
 /* Leaves the map empty and usable. */
 void tn_map_clear(tn_map *map);
-
-/* Folds a value into a 64-bit hash. */
-static inline uint64_t tn_hash_add(uint64_t hash, uint64_t value) {
-    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ (hash >> 32)) * UINT64_C(0xd6e8feb86659fd93);
-    return (hash ^ (hash >> 32)) + 1;
-}
 
 #endif

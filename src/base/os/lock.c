@@ -24,7 +24,7 @@ static void pause_processor(void) {
 #endif
 }
 
-void tn_spinlock_wait(tn_spinlock *lock) {
+void tn_spinlock_lock_slowly(tn_spinlock *lock) {
     unsigned pauses = FIRST_BACKOFF_PAUSES;
     do {
         if (pauses > LAST_BACKOFF_PAUSES) {

@@ -30,7 +30,7 @@ void tn_spinlock_allow_bias(tn_spinlock *lock);
 /* Never waits, so it is safe in a signal handler that may have interrupted the holder. */
 bool tn_spinlock_try(tn_spinlock *lock);
 
-void tn_spinlock_wait(tn_spinlock *lock);
+void tn_spinlock_lock_slowly(tn_spinlock *lock);
 
 /* `held` is ours. Withdraws another thread's bias, or counts toward this thread's. */
 void tn_spinlock_settle_bias(tn_spinlock *lock);
@@ -41,7 +41,7 @@ static inline bool tn_spinlock_grab(tn_spinlock *lock) {
 
 /* The owner stores its flag and then loads the bias; a rival stores the bias, fences all threads,
  * and then loads the flag. So at least one of them sees the other. */
-static inline bool tn_spinlock_enter_by_bias(tn_spinlock *lock) {
+static inline bool tn_spinlock_lock_by_bias(tn_spinlock *lock) {
     void *self = __builtin_thread_pointer();
     if (atomic_load_explicit(&lock->biased_to, memory_order_relaxed) != self) {
         return false;
@@ -57,11 +57,11 @@ static inline bool tn_spinlock_enter_by_bias(tn_spinlock *lock) {
 }
 
 static inline void tn_spinlock_lock(tn_spinlock *lock) {
-    if (tn_spinlock_enter_by_bias(lock)) {
+    if (tn_spinlock_lock_by_bias(lock)) {
         return;
     }
     if (TN_UNLIKELY(!tn_spinlock_grab(lock))) {
-        tn_spinlock_wait(lock);
+        tn_spinlock_lock_slowly(lock);
     }
     if (lock->allows_bias) {
         tn_spinlock_settle_bias(lock);

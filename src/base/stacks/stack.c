@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/stacks/find_object.h"
+#include "base/stacks/unwind.h"
 
 typedef struct walk {
     uintptr_t *addresses;
@@ -14,6 +15,12 @@ typedef struct walk {
     uintptr_t limit;
     bool has_left_capture;
 } walk;
+
+static _Atomic bool uses_cache;
+
+void tn_stack_use_cache(void) {
+    uses_cache = true;
+}
 
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument) {
     walk *state = argument;
@@ -38,8 +45,12 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
 __attribute__((noinline)) size_t tn_stack_capture(uintptr_t *addresses, size_t capacity,
                                                   const void *limit) {
     walk state = {.addresses = addresses, .capacity = capacity, .limit = (uintptr_t)limit};
+    const uintptr_t *frame = __builtin_frame_address(0);
+    if (uses_cache && tn_unwind_quickly(frame, addresses, capacity, limit, &state.count)) {
+        return state.count;
+    }
     /* A limit below us is on another stack, as when a coroutine or a signal handler runs. */
-    if (state.limit < (uintptr_t)__builtin_frame_address(0)) {
+    if (state.limit < (uintptr_t)frame) {
         state.limit = UINTPTR_MAX;
     }
     _Unwind_Backtrace(visit_frame, &state);

@@ -12,6 +12,9 @@
  * pointers, and crosses signal handlers. */
 size_t tn_stack_capture(uintptr_t *addresses, size_t capacity, const void *limit);
 
+/* Makes capturing much faster, for a caller that reports every dlclose as unwind.h says. */
+void tn_stack_use_cache(void);
+
 typedef struct tn_module {
     const char *path; /* As the loader has it: empty for the main program. */
     uintptr_t bias;   /* What was added to the file's addresses. */

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/arithmetic.h"
-#include "base/containers/hash.h"
+#include "base/containers/map.h"
 #include "formats/csv/csv.h"
 
 /* Added to each step as it is read, which keeps negative ones in order. */

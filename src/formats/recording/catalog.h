@@ -2,12 +2,13 @@
 #ifndef TN_FORMATS_RECORDING_CATALOG_H
 #define TN_FORMATS_RECORDING_CATALOG_H
 
+#include "base/containers/map.h"
+#include "base/containers/vector.h"
 #include "formats/recording/recording.h"
 
 #define TN_FAIL_RECORDING_MEMORY() tn_fail(TN_OUT_OF_MEMORY, "no memory for the recording's tables")
 
 typedef struct tn_entry {
-    uint32_t hash;
     uint32_t size_bytes;
     uint32_t mark; /* For the catalog's owner. Zero at first. */
     uint32_t number;
@@ -16,10 +17,8 @@ typedef struct tn_entry {
 
 /* Distinct strings of bytes, numbered from 0. Entries never move. */
 typedef struct tn_entries {
-    tn_entry **items;
-    tn_entry **slots;
-    uint32_t count;
-    uint32_t slot_count;
+    TN_VECTOR(tn_entry *);
+    tn_map index;
 } tn_entries;
 
 TN_MUST_CHECK tn_status tn_entries_add(tn_entries *entries, const void *bytes, size_t size_bytes,

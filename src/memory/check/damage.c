@@ -42,9 +42,9 @@ static void add_headline(const tn_guard_block *block, const uint8_t *address, co
 
 static void add_history(const tn_guard_block *block) {
     if (block->is_released || block->released != NULL) {
-        tn_finding_add_trail("released at", block->released);
+        tn_finding_add_stack("released at", block->released);
     }
-    tn_finding_add_trail("allocated at", block->allocated);
+    tn_finding_add_stack("allocated at", block->allocated);
 }
 
 static bool take_pending(damage *out_damage) {
@@ -69,10 +69,10 @@ void tn_damage_report(void) {
             tn_os_mapping_limit());
     }
     bool any = false;
-    for (damage found; take_pending(&found) && tn_finding_begin(); any = true) {
+    for (damage found; take_pending(&found) && tn_findings_lock(); any = true) {
         add_headline(&found.block, found.changed, "an earlier write");
         add_history(&found.block);
-        tn_finding_end();
+        tn_findings_unlock();
     }
     if (any && tn_check.on_damage != NULL) {
         tn_check.on_damage();
@@ -81,7 +81,7 @@ void tn_damage_report(void) {
 
 bool tn_damage_explain_release(const char *call, const void *pointer) {
     tn_guard_block block;
-    if (!tn_guard_find(pointer, &block) || !tn_finding_begin()) {
+    if (!tn_guard_find(pointer, &block) || !tn_findings_lock()) {
         return false;
     }
     if (pointer == block.start && block.is_released) {
@@ -98,20 +98,20 @@ bool tn_damage_explain_release(const char *call, const void *pointer) {
                        getpid(), call, (const uint8_t *)pointer - block.start, block.size_bytes,
                        (void *)block.start);
     }
-    tn_finding_add_trail("called at", tn_trail_capture());
+    tn_finding_add_stack("called at", tn_stack_trace_capture());
     add_history(&block);
-    tn_finding_end();
+    tn_findings_unlock();
     return true;
 }
 
-bool tn_damage_explain_fault(const void *address, const char *access, const tn_trail *trail) {
+bool tn_damage_explain_fault(const void *address, const char *access, const tn_stack_trace *trace) {
     tn_guard_block block;
     bool is_known = tn_guard_find(address, &block);
     /* The program has protected its own block, and may be waiting for just this fault. */
     bool is_live = is_known && !block.is_released &&
                    (uintptr_t)address - (uintptr_t)(block.start - block.margin_before_bytes) <
                        tn_guard_held_bytes(&block);
-    if (!tn_arenas_contain(address) || is_live || !tn_finding_begin()) {
+    if (!tn_arenas_contain(address) || is_live || !tn_findings_lock()) {
         return false;
     }
     if (is_known) {
@@ -121,10 +121,10 @@ bool tn_damage_explain_fault(const void *address, const char *access, const tn_t
                        "one that was released too long ago to be known",
                        getpid(), access, address);
     }
-    tn_finding_add_trail("accessed at", trail);
+    tn_finding_add_stack("accessed at", trace);
     if (is_known) {
         add_history(&block);
     }
-    tn_finding_end();
+    tn_findings_unlock();
     return true;
 }

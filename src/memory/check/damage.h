@@ -16,6 +16,6 @@ void tn_damage_report(void);
 bool tn_damage_explain_release(const char *call, const void *pointer);
 
 /* Reports a fault, if the address is ours. `access` is "read", "write" or "access". */
-bool tn_damage_explain_fault(const void *address, const char *access, const tn_trail *trail);
+bool tn_damage_explain_fault(const void *address, const char *access, const tn_stack_trace *trace);
 
 #endif

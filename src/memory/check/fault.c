@@ -15,7 +15,7 @@ enum {
 typedef struct fault {
     const void *address;
     const char *access;
-    const tn_trail *trail;
+    const tn_stack_trace *trace;
     ucontext_t handler;
     ucontext_t reporter;
 } fault;
@@ -41,17 +41,18 @@ static uintptr_t find_instruction(const ucontext_t *context, const char **out_ac
 /* makecontext passes only ints. */
 static void explain_halves(unsigned high, unsigned low) {
     const fault *found = (const fault *)(uintptr_t)((uint64_t)high << 32 | low);
-    tn_damage_explain_fault(found->address, found->access, found->trail);
+    tn_damage_explain_fault(found->address, found->access, found->trace);
 }
 
 /* A signal stack may be too small to format text and start a child on. */
-static bool explain_on_own_stack(const void *address, const char *access, const tn_trail *trail) {
+static bool explain_on_own_stack(const void *address, const char *access,
+                                 const tn_stack_trace *trace) {
     fault *found = tn_os_table_allocate(sizeof *found + OWN_STACK_BYTES);
     bool switched = found != NULL && getcontext(&found->reporter) == 0;
     if (switched) {
         found->address = address;
         found->access = access;
-        found->trail = trail;
+        found->trace = trace;
         found->reporter.uc_stack = (stack_t){.ss_sp = found + 1, .ss_size = OWN_STACK_BYTES};
         found->reporter.uc_link = &found->handler;
         /* Another signal would be put on the signal stack as if that were free. */
@@ -67,19 +68,19 @@ static bool explain_on_own_stack(const void *address, const char *access, const 
 static void explain(const void *address, const ucontext_t *context) {
     /* A handler that returns makes the same fault come again. */
     static _Thread_local const void *last_address;
-    static _Thread_local const tn_trail *last_trail;
+    static _Thread_local const tn_stack_trace *last_trace;
     const char *access = NULL;
-    const tn_trail *trail = tn_trail_capture_from(find_instruction(context, &access));
-    if (address == last_address && trail == last_trail) {
+    const tn_stack_trace *trace = tn_stack_trace_capture_from(find_instruction(context, &access));
+    if (address == last_address && trace == last_trace) {
         return;
     }
     last_address = address;
-    last_trail = trail;
+    last_trace = trace;
     stack_t stack;
     bool is_cramped = sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0 &&
                       stack.ss_size < ROOMY_STACK_BYTES;
-    if (!is_cramped || !explain_on_own_stack(address, access, trail)) {
-        tn_damage_explain_fault(address, access, trail);
+    if (!is_cramped || !explain_on_own_stack(address, access, trace)) {
+        tn_damage_explain_fault(address, access, trace);
     }
 }
 

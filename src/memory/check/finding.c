@@ -16,7 +16,7 @@
 enum {
     LINE_BYTES = 400,
     MOST_FRAMES = 16,
-    MOST_FRAMES_ABOVE_SCRIPT = 6
+    MOST_FRAMES_ABOVE_PYTHON = 6
 };
 
 /* The writer's process and thread. A forked child sees that the writer is not its own. */
@@ -28,7 +28,7 @@ static void *receiver_context;
 static char text[96 * LINE_BYTES];
 static size_t text_length;
 
-bool tn_finding_begin(void) {
+bool tn_findings_lock(void) {
     uint64_t self = (uint64_t)getpid() << 32 | (uint64_t)syscall(SYS_gettid);
     for (;;) {
         uint64_t seen = writer;
@@ -47,10 +47,10 @@ bool tn_finding_begin(void) {
 }
 
 void tn_findings_send_to(tn_check_callback callback, void *context) {
-    if (tn_finding_begin()) {
+    if (tn_findings_lock()) {
         receiver = callback;
         receiver_context = context;
-        tn_finding_end();
+        tn_findings_unlock();
     }
 }
 
@@ -70,35 +70,38 @@ void tn_finding_add(const char *format, ...) {
 
 typedef struct listing {
     unsigned count;
-    bool has_script;
+    bool has_python;
     bool is_done;
 } listing;
 
 static void add_frame(void *context, const tn_symbol *symbol) {
     listing *state = context;
-    state->is_done |= state->has_script && strncmp(symbol->function, "_PyEval_", 8) == 0;
+    state->is_done |= state->has_python && strncmp(symbol->function, "_PyEval_", 8) == 0;
     if (state->is_done || symbol->is_ours) {
         return;
     }
     tn_finding_add("    %.120s (%s)", symbol->function, symbol->place);
     state->is_done =
-        ++state->count == (state->has_script ? MOST_FRAMES_ABOVE_SCRIPT : MOST_FRAMES) ||
+        ++state->count == (state->has_python ? MOST_FRAMES_ABOVE_PYTHON : MOST_FRAMES) ||
         strcmp(symbol->function, "main") == 0;
 }
 
-void tn_finding_add_trail(const char *heading, const tn_trail *trail) {
-    if (trail == NULL || trail->address_count + trail->script_bytes == 0) {
+void tn_finding_add_stack(const char *heading, const tn_stack_trace *trace) {
+    if (trace == NULL || trace->address_count + trace->python_bytes == 0) {
         tn_finding_add("  %s: an unknown place", heading);
         return;
     }
     tn_finding_add("  %s:", heading);
-    listing state = {.has_script = trail->script_bytes != 0};
-    for (uint32_t i = 0; i < trail->address_count && !state.is_done; i++) {
-        tn_symbols_look_up(trail->addresses[i], add_frame, &state);
+    listing state = {.has_python = trace->python_bytes != 0};
+    for (uint32_t i = 0; i < trace->address_count && !state.is_done; i++) {
+        tn_symbols_look_up(trace->addresses[i], add_frame, &state);
     }
-    const char *script = tn_trail_get_script(trail);
-    for (const char *at = script; at < script + trail->script_bytes; at += strlen(at) + 1) {
-        tn_finding_add("    %s", at);
+    const char *file = tn_stack_trace_get_python(trace);
+    for (const char *end = file + trace->python_bytes; file < end;) {
+        const char *line = file + strlen(file) + 1;
+        const char *function = line + strlen(line) + 1;
+        tn_finding_add("    %.100s (%s:%s)", function, file, line);
+        file = function + strlen(function) + 1;
     }
 }
 
@@ -121,7 +124,7 @@ void tn_finding_flush(void) {
     text_length = 0;
 }
 
-void tn_finding_end(void) {
+void tn_findings_unlock(void) {
     tn_symbols_finish();
     tn_finding_flush();
     pthread_setcancelstate(saved_cancel_state, NULL);

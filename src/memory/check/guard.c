@@ -203,7 +203,7 @@ static bool may_guard(uint64_t size_bytes) {
 
 uint32_t tn_guard_allocate(uint64_t size_bytes, uint64_t alignment_bytes, bool zeroed,
                            tn_guard_block *out_block) {
-    tn_guard_block block = {.size_bytes = size_bytes, .allocated = tn_trail_capture()};
+    tn_guard_block block = {.size_bytes = size_bytes, .allocated = tn_stack_trace_capture()};
     tn_mutex_lock(&lock);
     uint32_t id = may_guard(size_bytes) ? place_guarded(&block, alignment_bytes) : TN_RANGE_NONE;
     if (id == TN_RANGE_NONE && (id = place_open(&block, alignment_bytes)) != TN_RANGE_NONE) {
@@ -223,26 +223,26 @@ uint32_t tn_guard_allocate(uint64_t size_bytes, uint64_t alignment_bytes, bool z
 }
 
 void tn_guard_note_release(uint32_t id) {
-    const tn_trail *trail = tn_trail_capture();
+    const tn_stack_trace *trace = tn_stack_trace_capture();
     tn_mutex_lock(&lock);
-    blocks[id].released = trail;
+    blocks[id].released = trace;
     tn_mutex_unlock(&lock);
 }
 
 void tn_guard_note_reuse(uint32_t id) {
-    const tn_trail *trail = tn_trail_capture();
+    const tn_stack_trace *trace = tn_stack_trace_capture();
     tn_mutex_lock(&lock);
-    blocks[id].allocated = trail;
+    blocks[id].allocated = trace;
     blocks[id].released = NULL;
     tn_mutex_unlock(&lock);
 }
 
 uint64_t tn_guard_release(uint32_t id) {
-    const tn_trail *trail = tn_trail_capture();
+    const tn_stack_trace *trace = tn_stack_trace_capture();
     tn_mutex_lock(&lock);
     tn_guard_block *block = &blocks[id];
     uint64_t held_bytes = tn_guard_held_bytes(block);
-    block->released = block->released != NULL ? block->released : trail;
+    block->released = block->released != NULL ? block->released : trace;
     inspect(block);
     block->is_released = true;
     if (!block->has_guard_pages) {

@@ -12,15 +12,15 @@
 
 #include <stdbool.h>
 
-#include "memory/check/trail.h"
+#include "base/stacks/stack_trace.h"
 
 typedef struct tn_guard_block {
     uint8_t *start; /* NULL in a record that is not in use. */
     uint64_t size_bytes;
     uint32_t margin_before_bytes;
     uint32_t margin_after_bytes;
-    const tn_trail *allocated;
-    const tn_trail *released;
+    const tn_stack_trace *allocated;
+    const tn_stack_trace *released;
     uint32_t next_in_quarantine;
     bool has_guard_pages;
     bool is_released;

@@ -6,6 +6,7 @@
 
 #include "base/os/os.h"
 #include "base/sized.h"
+#include "base/stacks/python.h"
 #include "memory/check/damage.h"
 #include "memory/check/fault.h"
 #include "memory/check/finding.h"
@@ -26,7 +27,7 @@ static void unlock_after_fork(void) {
 }
 
 static void install(void) {
-    tn_trails_borrow_walker();
+    (void)tn_python_find(NULL);
     tn_check.poisons_new_blocks = true;
     tn_check.is_on = tn_os_watch_forks() &&
                      pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork) == 0 &&

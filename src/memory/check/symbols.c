@@ -138,8 +138,8 @@ static bool tidy_place(char *place) {
  * their sources, which a stack's first frame gives away. */
 static bool is_ours(const tn_symbol *symbol) {
     static char folder[LINE_BYTES];
-    const char *rest = strstr(symbol->place, "/check/trail.");
-    if (rest != NULL && strncmp(symbol->function, "tn_trail_", 9) == 0) {
+    const char *rest = strstr(symbol->place, "/base/stacks/stack_trace.");
+    if (rest != NULL && strncmp(symbol->function, "tn_stack_trace_", 15) == 0) {
         (void)snprintf(folder, sizeof folder, "%.*s/", (int)(rest - symbol->place), symbol->place);
     }
     return strncmp(symbol->function, "tn_", 3) == 0 ||

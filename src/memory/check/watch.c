@@ -9,7 +9,7 @@ enum {
     MOST_RETIRED = 1 << 16
 };
 
-tn_ledger tn_watched;
+tn_ledger tn_watched = TN_LEDGER_EMPTY;
 
 const tn_ledger_noun tn_watch_nouns[TN_WATCH_KINDS] = {
     [TN_WATCH_BUFFER] = {"buffer", "buffers"},
@@ -25,7 +25,7 @@ static void *retired[MOST_RETIRED];
 static uint64_t retired_count;
 
 static void add_entry(tn_watch_kind kind, const void *object, uint64_t size_bytes,
-                      const tn_trail *made) {
+                      const tn_stack_trace *made) {
     tn_mutex_lock(&tn_watched.lock);
     tn_ledger_entry *entry = tn_ledger_add(&tn_watched, object, kind, made);
     if (entry != NULL) {
@@ -35,7 +35,7 @@ static void add_entry(tn_watch_kind kind, const void *object, uint64_t size_byte
 }
 
 void tn_watch_note(tn_watch_kind kind, const void *object, uint64_t size_bytes) {
-    add_entry(kind, object, size_bytes, tn_trail_capture());
+    add_entry(kind, object, size_bytes, tn_stack_trace_capture());
 }
 
 void tn_watch_restore(const tn_ledger_entry *entry) {
@@ -47,7 +47,7 @@ static tn_ledger_entry remove_entry(const void *object) {
     tn_ledger_entry *entry = tn_ledger_find(&tn_watched, object);
     if (entry != NULL) {
         removed = *entry;
-        tn_ledger_remove(&tn_watched, entry);
+        tn_map_remove(&tn_watched.entries, entry);
     }
     return removed;
 }
@@ -60,11 +60,11 @@ tn_ledger_entry tn_watch_forget(const void *object) {
 }
 
 void tn_watch_retire(void *object) {
-    const tn_trail *trail = tn_trail_capture();
+    const tn_stack_trace *trace = tn_stack_trace_capture();
     tn_mutex_lock(&tn_watched.lock);
     tn_ledger_entry *entry = tn_ledger_find(&tn_watched, object);
     if (entry != NULL) {
-        entry->released = trail;
+        entry->released = trace;
         entry->is_open = false;
     }
     void **slot = &retired[retired_count++ % MOST_RETIRED];
@@ -80,14 +80,14 @@ void tn_watch_explain(const void *object, bool is_release) {
     const tn_ledger_entry *found = tn_ledger_find(&tn_watched, object);
     tn_ledger_entry entry = found != NULL ? *found : (tn_ledger_entry){0};
     tn_mutex_unlock(&tn_watched.lock);
-    if (found == NULL || !tn_finding_begin()) {
+    if (found == NULL || !tn_findings_lock()) {
         return;
     }
     tn_finding_add("%s in process %d: the %s at %p was already released",
                    is_release ? "double free" : "use after free", getpid(),
                    tn_watch_nouns[entry.kind].one, object);
-    tn_finding_add_trail("called at", tn_trail_capture());
-    tn_finding_add_trail("released at", entry.released);
-    tn_finding_add_trail("made at", entry.made);
-    tn_finding_end();
+    tn_finding_add_stack("called at", tn_stack_trace_capture());
+    tn_finding_add_stack("released at", entry.released);
+    tn_finding_add_stack("made at", entry.made);
+    tn_findings_unlock();
 }

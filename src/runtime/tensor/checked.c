@@ -13,7 +13,7 @@ tn_status tn_check_enable(const tn_check_options *options) {
 }
 
 bool tn_check_explain_fault(const void *address) {
-    return tn_check_is_on() && tn_damage_explain_fault(address, "access", tn_trail_capture());
+    return tn_check_is_on() && tn_damage_explain_fault(address, "access", tn_stack_trace_capture());
 }
 
 static uint64_t count_references(const tn_ledger_entry *entry) {
@@ -56,20 +56,19 @@ static void account_for(tn_ledger_entry *entry) {
 
 /* Leaves open only what the program itself holds: a tensor is listed, and not its buffer too. */
 static void find_owners(void) {
-    tn_ledger_entry *entries = tn_watched.entries;
-    for (uint64_t slot = 0; slot < tn_watched.capacity; slot++) {
-        if (entries[slot].object != NULL) {
-            entries[slot].references = count_references(&entries[slot]);
-            entries[slot].is_open = entries[slot].references != 0;
+    const tn_map *entries = &tn_watched.entries;
+    tn_ledger_entry *entry = NULL;
+    for (size_t cursor = 0; (entry = tn_map_next(entries, &cursor)) != NULL;) {
+        entry->references = count_references(entry);
+        entry->is_open = entry->references != 0;
+    }
+    for (size_t cursor = 0; (entry = tn_map_next(entries, &cursor)) != NULL;) {
+        if (entry->is_open) {
+            account_for(entry);
         }
     }
-    for (uint64_t slot = 0; slot < tn_watched.capacity; slot++) {
-        if (entries[slot].object != NULL && entries[slot].is_open) {
-            account_for(&entries[slot]);
-        }
-    }
-    for (uint64_t slot = 0; slot < tn_watched.capacity; slot++) {
-        entries[slot].is_open = entries[slot].references != 0;
+    for (size_t cursor = 0; (entry = tn_map_next(entries, &cursor)) != NULL;) {
+        entry->is_open = entry->references != 0;
     }
 }
 

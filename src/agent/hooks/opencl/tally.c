@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/hooks/opencl/names.h"
+#include "base/stacks/python.h"
 #include "base/units.h"
 #include "formats/live/settings.h"
 #include "memory/check/finding.h"
@@ -29,7 +30,7 @@ static const tn_ledger_noun nouns[TN_OBJECT_KIND_COUNT] = {
     [TN_OBJECT_CL_QUEUE] = {"OpenCL queue", "OpenCL queues"},
 };
 
-static tn_ledger ledger;
+static tn_ledger ledger = TN_LEDGER_EMPTY;
 static totals totals_by_kind[TN_OBJECT_KIND_COUNT]; /* Guarded by the ledger's lock. */
 static const tn_opencl_recorder *recorder;
 static int process_id;
@@ -46,12 +47,14 @@ static void unlock(void) {
 
 void tn_tally_start(void) {
     recorder = dlsym(RTLD_DEFAULT, TN_OPENCL_RECORDER_SYMBOL);
-    tn_trails_borrow_walker();
     (void)pthread_atfork(lock, unlock, unlock);
     const char *quiet = getenv(TN_QUIET_VARIABLE);
     is_quiet = quiet != NULL && strcmp(quiet, "1") == 0;
     lists_at_exit = getenv(TN_OPENCL_LISTS_VARIABLE) != NULL;
     process_id = getpid();
+    if (lists_at_exit) {
+        (void)tn_python_find(NULL);
+    }
 }
 
 /* Returns the kind of an object whose last reference this was, or TN_OBJECT_BLOCK. */
@@ -62,7 +65,7 @@ static tn_object_kind drop(const void *object, bool drops_all) {
         kind = entry->kind;
         totals_by_kind[kind].live_count--;
         totals_by_kind[kind].live_bytes -= entry->size_bytes;
-        tn_ledger_remove(&ledger, entry);
+        tn_map_remove(&ledger.entries, entry);
     }
     return kind;
 }
@@ -78,11 +81,12 @@ void tn_tally_create(tn_object_kind kind, const void *object, uint64_t size_byte
     if (object == NULL) {
         return;
     }
-    const tn_trail *trail = lists_at_exit ? tn_trail_capture_from((uintptr_t)caller) : NULL;
+    const tn_stack_trace *trace =
+        lists_at_exit ? tn_stack_trace_capture_from((uintptr_t)caller) : NULL;
     lock();
     /* An earlier object at this address was released by a call that bypasses layers. */
     tn_object_kind earlier_kind = drop(object, true);
-    tn_ledger_entry *entry = tn_ledger_add(&ledger, object, kind, trail);
+    tn_ledger_entry *entry = tn_ledger_add(&ledger, object, kind, trace);
     if (entry != NULL) {
         entry->references = 1;
         entry->size_bytes = size_bytes;

@@ -115,10 +115,7 @@ static tn_status resolve(tn_sites *sites, uint32_t number, tn_place_range *out_r
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text) {
-    for (; *text != '\0'; text++) {
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    }
-    return tn_hash_add(hash, 0);
+    return tn_hash_bytes(hash, text, strlen(text));
 }
 
 /* Calls on one line are one place, and so are unrolled or inlined copies of it. */

@@ -1,8 +1,8 @@
 /* The calling thread's Python frames, read straight from CPython's structures. A thread's frames
  * change only on that thread, and code objects never, so this needs no GIL. Apart from the first,
- * no call here allocates, takes a lock or runs Python. Depends only on src/base. */
-#ifndef TN_AGENT_EVENTS_PYTHON_H
-#define TN_AGENT_EVENTS_PYTHON_H
+ * no call here allocates, takes a lock or runs Python. */
+#ifndef TN_BASE_STACKS_PYTHON_H
+#define TN_BASE_STACKS_PYTHON_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -42,5 +42,20 @@ typedef struct tn_python_place {
 } tn_python_place;
 
 void tn_python_describe(const tn_python_frame *frame, tn_python_place *out_place);
+
+/* Frames as text, which needs no interpreter to keep: the file, line and function of each, all
+ * ended by zero bytes. */
+typedef struct tn_python_text {
+    char *bytes;
+    size_t capacity;
+    size_t size_bytes;
+    size_t most_file_bytes; /* A longer path keeps its end, after "...". Zero for no limit. */
+} tn_python_text;
+
+/* Adds nothing, and returns false, if the frame does not fit. */
+bool tn_python_text_add(tn_python_text *text, const char *file, long line, const char *function);
+
+/* Adds frames while they fit. */
+void tn_python_text_add_frames(tn_python_text *text, const tn_python_frame *frames, size_t count);
 
 #endif

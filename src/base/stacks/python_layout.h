@@ -1,7 +1,7 @@
 /* Where CPython keeps what a stack needs, in each release, for 64-bit builds with a GIL.
  * The offsets are those of each release's headers. */
-#ifndef TN_AGENT_EVENTS_PYTHON_LAYOUT_H
-#define TN_AGENT_EVENTS_PYTHON_LAYOUT_H
+#ifndef TN_BASE_STACKS_PYTHON_LAYOUT_H
+#define TN_BASE_STACKS_PYTHON_LAYOUT_H
 
 #include <stdint.h>
 

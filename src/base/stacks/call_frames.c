@@ -1,6 +1,6 @@
 /* The formats are in section 6.4 of DWARF 5, and in the Linux Standard Base's "Exception Frames".
  */
-#include "agent/events/call_frames.h"
+#include "base/stacks/call_frames.h"
 
 #include <string.h>
 
@@ -162,17 +162,17 @@ static bool start(machine *state, const uint8_t *at) {
     return (state->at[-1] & 0x0f) == signed_four_bytes && execute(state, end, UINTPTR_MAX);
 }
 
-tn_step tn_step_find(uintptr_t return_address) {
+tn_frame_step tn_frame_step_find(uintptr_t return_address) {
     uintptr_t bases[3] = {0};
     const uint8_t *at = find_description(return_address - 1, bases);
     if (at == NULL) {
-        return (tn_step){.kind = TN_STEP_LAST};
+        return (tn_frame_step){.kind = TN_FRAME_STEP_LAST};
     }
     uint64_t size_bytes = take_fixed(&at, 4);
     const uint8_t *first = at;
     machine state = {.location = bases[2]};
     if (size_bytes == UINT32_MAX || !start(&state, first - take_fixed(&at, 4))) {
-        return (tn_step){.kind = TN_STEP_UNUSUAL};
+        return (tn_frame_step){.kind = TN_FRAME_STEP_UNUSUAL};
     }
     at += 2 * sizeof(uint32_t); /* The function's bounds. */
     uint64_t data_bytes = take_unsigned(&at);
@@ -181,13 +181,14 @@ tn_step tn_step_find(uintptr_t return_address) {
     const row *rules = &state.now;
     bool is_understood = execute(&state, first + size_bytes, return_address - 1);
     if (is_understood && rules->return_bytes == UNDEFINED) {
-        return (tn_step){.kind = TN_STEP_LAST};
+        return (tn_frame_step){.kind = TN_FRAME_STEP_LAST};
     }
     if (!is_understood || rules->return_bytes != sizeof(uintptr_t) ||
         rules->rbp_bytes % sizeof(uintptr_t) != 0 ||
         (rules->top_register != RSP && rules->top_register != RBP)) {
-        return (tn_step){.kind = TN_STEP_UNUSUAL};
+        return (tn_frame_step){.kind = TN_FRAME_STEP_UNUSUAL};
     }
-    return (tn_step){rules->top_register == RSP ? TN_STEP_FROM_RSP : TN_STEP_FROM_RBP,
-                     rules->top_bytes, rules->rbp_bytes};
+    return (tn_frame_step){rules->top_register == RSP ? TN_FRAME_STEP_FROM_RSP
+                                                      : TN_FRAME_STEP_FROM_RBP,
+                           rules->top_bytes, rules->rbp_bytes};
 }

@@ -1,9 +1,9 @@
-#include "agent/events/unwind.h"
+#include "base/stacks/unwind.h"
 
 #include <stdatomic.h>
 
-#include "agent/events/call_frames.h"
 #include "base/arithmetic.h"
+#include "base/stacks/call_frames.h"
 
 /* An entry of the cache is one word, so that it is read whole. From the lowest bit it has a step's
  * kind, its two distances in words, and the bits of the return address that its place does not
@@ -45,16 +45,16 @@ static uint64_t bits_of(uint64_t entry, unsigned first, unsigned count) {
     return entry >> first & ((UINT64_C(1) << count) - 1);
 }
 
-static tn_step find_step(uintptr_t return_address) {
+static tn_frame_step find_step(uintptr_t return_address) {
     uint64_t tag = return_address >> PLACE_BITS;
     _Atomic uint64_t *place = &cache[bits_of(return_address ^ tag, 0, PLACE_BITS)];
     uint64_t entry = atomic_load_explicit(place, memory_order_relaxed);
     if (TN_LIKELY(entry >> STEP_BITS == tag)) {
-        return (tn_step){(tn_step_kind)bits_of(entry, 0, KIND_BITS),
-                         bits_of(entry, KIND_BITS + RBP_BITS, TOP_BITS) * sizeof(uintptr_t),
-                         bits_of(entry, KIND_BITS, RBP_BITS) * sizeof(uintptr_t)};
+        return (tn_frame_step){(tn_frame_step_kind)bits_of(entry, 0, KIND_BITS),
+                               bits_of(entry, KIND_BITS + RBP_BITS, TOP_BITS) * sizeof(uintptr_t),
+                               bits_of(entry, KIND_BITS, RBP_BITS) * sizeof(uintptr_t)};
     }
-    tn_step step = tn_step_find(return_address);
+    tn_frame_step step = tn_frame_step_find(return_address);
     uint64_t top_words = step.top_bytes / sizeof(uintptr_t);
     uint64_t rbp_words = step.rbp_bytes / sizeof(uintptr_t);
     if (step.top_bytes % sizeof(uintptr_t) == 0 && top_words >> TOP_BITS == 0 &&
@@ -79,27 +79,24 @@ static bool cache_is_usable(void) {
     return true;
 }
 
-__attribute__((noinline)) bool tn_unwind_quickly(uintptr_t *addresses, size_t capacity,
-                                                 const void *limit, size_t *out_count) {
-    *out_count = 0;
+bool tn_unwind_quickly(const uintptr_t *frame, uintptr_t *addresses, size_t capacity,
+                       const void *limit, size_t *out_count) {
     if (!cache_is_usable()) {
         return false;
     }
-    /* Asking for this gives the function a frame pointer, which points at the caller's. */
-    const uintptr_t *own_frame = __builtin_frame_address(0);
-    uintptr_t rbp = own_frame[0];
-    uintptr_t address = (uintptr_t)__builtin_return_address(0);
-    uintptr_t rsp = (uintptr_t)(own_frame + 2);
+    uintptr_t rbp = frame[0];
+    uintptr_t address = frame[1];
+    uintptr_t rsp = (uintptr_t)(frame + 2);
     uintptr_t highest = (uintptr_t)limit < rsp ? UINTPTR_MAX : (uintptr_t)limit;
     size_t count = 0;
     while (address != 0 && count < capacity) {
-        tn_step step = find_step(address);
-        if (step.kind == TN_STEP_LAST) {
+        tn_frame_step step = find_step(address);
+        if (step.kind == TN_FRAME_STEP_LAST) {
             addresses[count++] = address;
             break;
         }
-        uintptr_t top = (step.kind == TN_STEP_FROM_RBP ? rbp : rsp) + step.top_bytes;
-        if (step.kind == TN_STEP_UNUSUAL || top <= rsp) {
+        uintptr_t top = (step.kind == TN_FRAME_STEP_FROM_RBP ? rbp : rsp) + step.top_bytes;
+        if (step.kind == TN_FRAME_STEP_UNUSUAL || top <= rsp) {
             return false;
         }
         if (top > highest) {

@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "agent/events/unwind.h"
 #include "base/stacks/stack.h"
+#include "base/stacks/unwind.h"
 #include "support/test.h"
 
 #define FRAME __attribute__((noinline)) static
@@ -20,6 +20,13 @@ static size_t capacity;
 static outcome last;
 static volatile size_t sink;
 
+FRAME bool unwind_quickly(uintptr_t *addresses, size_t *out_count) {
+    bool was_quick =
+        tn_unwind_quickly(__builtin_frame_address(0), addresses, capacity, limit, out_count);
+    sink++; /* A tail call would give the frame up. */
+    return was_quick;
+}
+
 /* Twice, to compare both a fresh step and a remembered one. The first addresses are those of the
  * two calls here. */
 FRAME void compare(void) {
@@ -29,7 +36,7 @@ FRAME void compare(void) {
         uintptr_t quick[256];
         size_t count = 0;
         last.count = tn_stack_capture(slow, capacity, limit);
-        last.was_quick &= tn_unwind_quickly(quick, capacity, limit, &count);
+        last.was_quick &= unwind_quickly(quick, &count);
         last.agrees &=
             count == last.count && memcmp(slow + 1, quick + 1, (count - 1) * sizeof *slow) == 0;
     }
@@ -140,12 +147,26 @@ static void a_signals_frame_and_an_unloading_take_the_slow_way(void **state) {
     assert_quick_and_right(4);
 }
 
+/* Last, since the other tests need libgcc's stacks from tn_stack_capture. */
+static void capturing_with_the_cache_gives_the_same_stack(void **state) {
+    (void)state;
+    uintptr_t stacks[2][64];
+    size_t counts[2];
+    for (volatile int i = 0; i < 2; i++) {
+        counts[i] = tn_stack_capture(stacks[i], 64, NULL);
+        tn_stack_use_cache();
+    }
+    assert_int_equal(counts[0], counts[1]);
+    assert_memory_equal(stacks[0], stacks[1], counts[0] * sizeof(uintptr_t));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(frames_of_every_shape_give_the_same_stack, reset),
         cmocka_unit_test_setup(a_threads_stack_ends_where_it_should, reset),
         cmocka_unit_test_setup(both_stop_at_the_capacity_and_at_the_limit, reset),
         cmocka_unit_test_setup(a_signals_frame_and_an_unloading_take_the_slow_way, reset),
+        cmocka_unit_test(capturing_with_the_cache_gives_the_same_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,12 +1,13 @@
-#include "agent/events/python.h"
+#include "base/stacks/python.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "agent/events/python_layout.h"
 #include "base/arithmetic.h"
 #include "base/containers/hash.h"
+#include "base/stacks/python_layout.h"
 #include "base/status.h"
 
 enum {
@@ -237,4 +238,24 @@ void tn_python_describe(const tn_python_frame *frame, tn_python_place *out_place
     encode(read_string(frame->code, TN_PYTHON_CODE_QUALIFIED_NAME), out_place->function,
            sizeof out_place->function);
     out_place->line = find_line(frame);
+}
+
+bool tn_python_text_add(tn_python_text *text, const char *file, long line, const char *function) {
+    size_t cut_bytes =
+        text->most_file_bytes == 0 ? 0 : tn_excess(strlen(file), text->most_file_bytes);
+    size_t room_bytes = text->capacity - text->size_bytes;
+    int length = snprintf(text->bytes + text->size_bytes, room_bytes, "%s%s%c%ld%c%s",
+                          cut_bytes == 0 ? "" : "...", file + cut_bytes, 0, line, 0, function);
+    bool fits = length >= 0 && (size_t)length < room_bytes;
+    text->size_bytes += fits ? (size_t)length + 1 : 0;
+    return fits;
+}
+
+void tn_python_text_add_frames(tn_python_text *text, const tn_python_frame *frames, size_t count) {
+    bool fits = true;
+    for (size_t i = 0; i < count && fits; i++) {
+        tn_python_place place;
+        tn_python_describe(&frames[i], &place);
+        fits = tn_python_text_add(text, place.file, place.line, place.function);
+    }
 }
