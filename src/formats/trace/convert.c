@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/arithmetic.h"
-#include "formats/recording/ledger.h"
+#include "formats/recording/matcher.h"
 
 typedef struct row {
     uint64_t time_us;
@@ -21,15 +21,15 @@ typedef struct converter {
     uint64_t time_us;
 } converter;
 
-static tn_status convert_record(converter *state, const tn_ledger *ledger,
+static tn_status convert_record(converter *state, const tn_matcher *matcher,
                                 const tn_record *record) {
     /* Processes interleave only roughly by time, and a trace's times never fall. */
     state->time_us = tn_max(state->time_us, record->time_ns / 1000);
     const row next = {.time_us = state->time_us,
-                      .id = ledger->serial,
+                      .id = matcher->serial,
                       .size_bytes = record->object.size_bytes,
                       .is_free = record->kind == TN_RECORD_FREE};
-    if (ledger->held_back.kind == TN_RECORD_END) {
+    if (matcher->held_back.kind == TN_RECORD_END) {
         TN_TRY(tn_vector_extend(&state->orphans));
         *tn_vector_last(&state->orphans) = next;
         return TN_OK;
@@ -44,18 +44,18 @@ static tn_status convert_record(converter *state, const tn_ledger *ledger,
 
 static tn_status convert(tn_recording *recording, row_taker take, void *context) {
     converter state = {.take = take, .context = context};
-    tn_ledger ledger = tn_ledger_start(recording);
+    tn_matcher matcher = tn_matcher_start(recording);
     tn_record record;
     tn_status status = TN_OK;
     do {
-        status = tn_ledger_next(&ledger, &record);
+        status = tn_matcher_next(&matcher, &record);
         if (status == TN_OK &&
             (record.kind == TN_RECORD_ALLOCATE || record.kind == TN_RECORD_FREE) &&
             record.object.kind == TN_OBJECT_BLOCK) {
-            status = convert_record(&state, &ledger, &record);
+            status = convert_record(&state, &matcher, &record);
         }
     } while (status == TN_OK && record.kind != TN_RECORD_NONE);
-    tn_ledger_destroy(&ledger);
+    tn_matcher_destroy(&matcher);
     free(state.orphans.items);
     return status;
 }

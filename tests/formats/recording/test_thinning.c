@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/arithmetic.h"
-#include "formats/recording/ledger.h"
+#include "formats/recording/matcher.h"
 #include "formats/recording/writer.h"
 #include "scratch.h"
 
@@ -175,10 +175,10 @@ static void sum_live(uint64_t out_bytes[SITE_COUNT]) {
     tn_recording *recording = NULL;
     assert_ok(tn_recording_open(scratch_path, &recording));
     assert_true(tn_recording_get_info(recording)->thinning.has_merged);
-    tn_ledger ledger = tn_ledger_start(recording);
+    tn_matcher matcher = tn_matcher_start(recording);
     memset(out_bytes, 0, SITE_COUNT * sizeof *out_bytes);
     for (tn_record record = {.kind = TN_RECORD_NOTE}; record.kind != TN_RECORD_NONE;) {
-        assert_ok(tn_ledger_next(&ledger, &record));
+        assert_ok(tn_matcher_next(&matcher, &record));
         if (record.kind == TN_RECORD_ALLOCATE || record.kind == TN_RECORD_FREE) {
             uint64_t where = record.object.id % SITE_COUNT;
             uint64_t size_bytes = record.object.size_bytes;
@@ -186,7 +186,7 @@ static void sum_live(uint64_t out_bytes[SITE_COUNT]) {
             out_bytes[where] += record.kind == TN_RECORD_FREE ? 0 - size_bytes : size_bytes;
         }
     }
-    tn_ledger_destroy(&ledger);
+    tn_matcher_destroy(&matcher);
     tn_recording_close(recording);
 }
 

@@ -82,9 +82,9 @@ static int compare_blocks(const void *left, const void *right) {
                                     : tn_order(a->address, b->address);
 }
 
-static tn_status list_blocks(tn_report *report, const tn_ledger *ledger) {
-    for (uint32_t process = 0; process < ledger->processes.count; process++) {
-        const tn_map *objects = &ledger->processes.items[process].objects;
+static tn_status list_blocks(tn_report *report, const tn_matcher *matcher) {
+    for (uint32_t process = 0; process < matcher->processes.count; process++) {
+        const tn_map *objects = &matcher->processes.items[process].objects;
         size_t cursor = 0;
         for (const tn_live_object *each; (each = tn_map_next(objects, &cursor)) != NULL;) {
             tn_key key = tn_map_key_of(each);
@@ -99,7 +99,7 @@ static tn_status list_blocks(tn_report *report, const tn_ledger *ledger) {
     return TN_OK;
 }
 
-tn_status tn_census_take(tn_census *census, tn_report *report, const tn_ledger *ledger,
+tn_status tn_census_take(tn_census *census, tn_report *report, const tn_matcher *matcher,
                          const tn_record *record) {
     if ((record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE) &&
         record->object.kind == TN_OBJECT_BLOCK) {
@@ -111,12 +111,12 @@ tn_status tn_census_take(tn_census *census, tn_report *report, const tn_ledger *
     }
     bool for_page = report->moment_holders != NULL;
     while (for_page && census->next_moment < report->moments.count &&
-           report->moments.items[census->next_moment].record_count <= ledger->record_count) {
+           report->moments.items[census->next_moment].record_count <= matcher->record_count) {
         find_holders(census, &report->sites, &report->moment_holders[census->next_moment++]);
     }
-    if (ledger->record_count != report->peak_record_count) {
+    if (matcher->record_count != report->peak_record_count) {
         return TN_OK;
     }
     find_holders(census, &report->sites, &report->peak_holders);
-    return for_page ? list_blocks(report, ledger) : TN_OK;
+    return for_page ? list_blocks(report, matcher) : TN_OK;
 }

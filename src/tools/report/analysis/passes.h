@@ -1,9 +1,9 @@
-/* The parts that read records for a report. Each takes every record of a ledger in turn, the final
+/* The parts that read records for a report. Each takes every record of a matcher in turn, the final
  * TN_RECORD_NONE too, and then has filled in its share of the report. */
 #ifndef TN_TOOLS_REPORT_ANALYSIS_PASSES_H
 #define TN_TOOLS_REPORT_ANALYSIS_PASSES_H
 
-#include "formats/recording/ledger.h"
+#include "formats/recording/matcher.h"
 #include "tools/report/analysis/drift.h"
 #include "tools/report/analysis/report.h"
 
@@ -35,7 +35,7 @@ typedef struct tn_tally {
     unsigned slice_shift; /* A slice of the timeline lasts 2^this microseconds. */
 } tn_tally;
 
-TN_MUST_CHECK tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_ledger *ledger,
+TN_MUST_CHECK tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
                                       const tn_record *record);
 
 /* The findings. Starts zeroed. */
@@ -61,7 +61,7 @@ typedef struct tn_census {
 } tn_census;
 
 TN_MUST_CHECK tn_status tn_census_take(tn_census *census, tn_report *report,
-                                       const tn_ledger *ledger, const tn_record *record);
+                                       const tn_matcher *matcher, const tn_record *record);
 void tn_census_destroy(tn_census *census);
 
 #endif

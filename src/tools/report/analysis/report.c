@@ -24,35 +24,35 @@ tn_status tn_report_add_note(tn_report *report, const char *note) {
     return TN_OK;
 }
 
-static void show_progress(const tn_report_options *options, const tn_ledger *ledger,
+static void show_progress(const tn_report_options *options, const tn_matcher *matcher,
                           unsigned from_percent, unsigned to_percent) {
-    if (options->on_progress != NULL && ledger->record_count % RECORDS_PER_UPDATE == 0) {
-        uint64_t size_bytes = tn_max(tn_recording_get_info(ledger->recording)->size_bytes, 1);
-        uint64_t done_bytes = tn_min(tn_recording_get_position(ledger->recording), size_bytes);
+    if (options->on_progress != NULL && matcher->record_count % RECORDS_PER_UPDATE == 0) {
+        uint64_t size_bytes = tn_max(tn_recording_get_info(matcher->recording)->size_bytes, 1);
+        uint64_t done_bytes = tn_min(tn_recording_get_position(matcher->recording), size_bytes);
         options->on_progress(from_percent +
                              (unsigned)(done_bytes * (to_percent - from_percent) / size_bytes));
     }
 }
 
 static tn_status find_totals_and_growth(tn_report *report, const tn_report_options *options) {
-    tn_ledger ledger = tn_ledger_start(report->recording);
+    tn_matcher matcher = tn_matcher_start(report->recording);
     tn_tally tally = {0};
     tn_growth growth = {0};
     tn_record record;
     tn_status status = TN_OK;
     do {
-        status = tn_ledger_next(&ledger, &record);
+        status = tn_matcher_next(&matcher, &record);
         if (status == TN_OK) {
-            status = tn_tally_take(&tally, report, &ledger, &record);
+            status = tn_tally_take(&tally, report, &matcher, &record);
         }
         if (status == TN_OK) {
             status = tn_growth_take(&growth, report, &record);
         }
-        show_progress(options, &ledger, 0, FIRST_PASS_PERCENT);
+        show_progress(options, &matcher, 0, FIRST_PASS_PERCENT);
     } while (status == TN_OK && record.kind != TN_RECORD_NONE);
     tn_growth_destroy(&growth);
     free(tally.processes.items);
-    tn_ledger_destroy(&ledger);
+    tn_matcher_destroy(&matcher);
     return status;
 }
 
@@ -65,19 +65,19 @@ static tn_status find_holders(tn_report *report, const tn_report_options *option
             return tn_fail(TN_OUT_OF_MEMORY, "no host memory for the timeline");
         }
     }
-    tn_ledger ledger = tn_ledger_start(report->recording);
+    tn_matcher matcher = tn_matcher_start(report->recording);
     tn_census census = {0};
     tn_status status = TN_OK;
-    while (status == TN_OK && ledger.record_count < last_record) {
+    while (status == TN_OK && matcher.record_count < last_record) {
         tn_record record;
-        status = tn_ledger_next(&ledger, &record);
+        status = tn_matcher_next(&matcher, &record);
         if (status == TN_OK) {
-            status = tn_census_take(&census, report, &ledger, &record);
+            status = tn_census_take(&census, report, &matcher, &record);
         }
-        show_progress(options, &ledger, FIRST_PASS_PERCENT, 99);
+        show_progress(options, &matcher, FIRST_PASS_PERCENT, 99);
     }
     tn_census_destroy(&census);
-    tn_ledger_destroy(&ledger);
+    tn_matcher_destroy(&matcher);
     return status;
 }
 

@@ -46,7 +46,7 @@ typedef struct tn_holders {
 
 /* The fullest instant of one slice of time. */
 typedef struct tn_moment {
-    uint64_t record_count; /* The ledger's, at that instant. Zero for a slice with no moment. */
+    uint64_t record_count; /* The matcher's, at that instant. Zero for a slice with no moment. */
     uint64_t time_us;
     uint64_t live_bytes;
     uint64_t held_bytes; /* These four are the highest in the slice. */

@@ -119,7 +119,7 @@ static void take_sample(tn_tally *tally, tn_report *report, const tn_record *rec
     about->peak_resident_bytes = tn_max(about->peak_resident_bytes, record->sample.resident_bytes);
 }
 
-static void take_object(tn_tally *tally, tn_report *report, const tn_ledger *ledger,
+static void take_object(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
                         const tn_record *record) {
     tn_tally_process *process = &tally->processes.items[record->process];
     tn_holding *live = &tally->live[record->object.kind];
@@ -136,7 +136,7 @@ static void take_object(tn_tally *tally, tn_report *report, const tn_ledger *led
     live->count += tn_record_count_objects(record);
     process->live_bytes += is_block ? size_bytes : 0;
     if (is_block && live->size_bytes > totals->peak_bytes) {
-        report->peak_record_count = ledger->record_count;
+        report->peak_record_count = matcher->record_count;
         report->at_peak.time_us = report->duration_us;
         tally->near_peak = tally->sampled;
         tally->peak_process = record->process;
@@ -228,7 +228,7 @@ static tn_status finish(const tn_tally *tally, tn_report *report) {
     return TN_OK;
 }
 
-tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_ledger *ledger,
+tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
                         const tn_record *record) {
     if (record->kind == TN_RECORD_NONE) {
         return finish(tally, report);
@@ -247,8 +247,8 @@ tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_ledger *led
         replace_sample(tally, &tally->processes.items[record->process], &(tn_split){0});
         tally->running_count--;
     } else {
-        take_object(tally, report, ledger, record);
+        take_object(tally, report, matcher, record);
     }
     report->processes.items[record->process].end_us = record->time_ns / 1000;
-    return note_moment(tally, report, ledger->record_count);
+    return note_moment(tally, report, matcher->record_count);
 }

@@ -1,8 +1,8 @@
-/* A recording's records with the books balanced: every free is of a live object and repeats its
- * size and stack, and a process frees all that it has between its tear-down and its end. Memory is
- * bounded by the live objects. */
-#ifndef TN_FORMATS_RECORDING_LEDGER_H
-#define TN_FORMATS_RECORDING_LEDGER_H
+/* Reads a recording and matches frees to allocations: every free is of a live object and repeats
+ * its size and stack, and a process frees all that it has between its tear-down and its end. Memory
+ * is bounded by the live objects. */
+#ifndef TN_FORMATS_RECORDING_MATCHER_H
+#define TN_FORMATS_RECORDING_MATCHER_H
 
 #include "base/containers/map.h"
 #include "base/containers/vector.h"
@@ -15,29 +15,29 @@ typedef struct tn_live_object {
     uint32_t merged_count;
 } tn_live_object;
 
-typedef struct tn_ledger_process {
+typedef struct tn_matcher_process {
     tn_map objects; /* tn_live_object by id and kind. */
     bool is_tearing_down;
     bool has_ended;
-} tn_ledger_process;
+} tn_matcher_process;
 
-typedef struct tn_ledger {
+typedef struct tn_matcher {
     tn_recording *recording;
-    TN_VECTOR(tn_ledger_process) processes;
+    TN_VECTOR(tn_matcher_process) processes;
     uint64_t serial;       /* Of the object in the latest record. */
     uint64_t record_count; /* Given so far. */
     uint64_t allocation_counts[TN_OBJECT_KIND_COUNT];
     uint64_t live_bytes;
     tn_record held_back; /* Waits for the frees that must come before it. */
     size_t cursor;
-} tn_ledger;
+} tn_matcher;
 
 /* Rewinds and borrows `recording`. */
-tn_ledger tn_ledger_start(tn_recording *recording);
+tn_matcher tn_matcher_start(tn_recording *recording);
 
 /* As tn_recording_next. Frees of what a process inherited by fork are left out. */
-TN_MUST_CHECK tn_status tn_ledger_next(tn_ledger *ledger, tn_record *out_record);
+TN_MUST_CHECK tn_status tn_matcher_next(tn_matcher *matcher, tn_record *out_record);
 
-void tn_ledger_destroy(tn_ledger *ledger);
+void tn_matcher_destroy(tn_matcher *matcher);
 
 #endif

@@ -1,24 +1,24 @@
-#include "formats/recording/ledger.h"
+#include "formats/recording/matcher.h"
 
 #include <inttypes.h>
 
 /* Far beyond any machine, and small enough that sums of a few such figures cannot overflow. */
 #define MOST_LIVE_BYTES (UINT64_C(1) << 56)
 
-tn_ledger tn_ledger_start(tn_recording *recording) {
+tn_matcher tn_matcher_start(tn_recording *recording) {
     tn_recording_rewind(recording);
-    return (tn_ledger){.recording = recording};
+    return (tn_matcher){.recording = recording};
 }
 
-void tn_ledger_destroy(tn_ledger *ledger) {
-    for (uint32_t i = 0; i < ledger->processes.count; i++) {
-        tn_map_clear(&ledger->processes.items[i].objects);
+void tn_matcher_destroy(tn_matcher *matcher) {
+    for (uint32_t i = 0; i < matcher->processes.count; i++) {
+        tn_map_clear(&matcher->processes.items[i].objects);
     }
-    free(ledger->processes.items);
-    *ledger = (tn_ledger){0};
+    free(matcher->processes.items);
+    *matcher = (tn_matcher){0};
 }
 
-static void turn_into_free(tn_ledger *ledger, const tn_live_object *object, tn_record *record) {
+static void turn_into_free(tn_matcher *matcher, const tn_live_object *object, tn_record *record) {
     tn_key key = tn_map_key_of(object);
     record->kind = TN_RECORD_FREE;
     record->object.kind = (tn_object_kind)key.space;
@@ -26,101 +26,101 @@ static void turn_into_free(tn_ledger *ledger, const tn_live_object *object, tn_r
     record->object.size_bytes = object->size_bytes;
     record->object.stack = object->stack;
     record->object.merged_count = object->merged_count;
-    ledger->serial = object->serial;
-    ledger->live_bytes -= object->size_bytes;
+    matcher->serial = object->serial;
+    matcher->live_bytes -= object->size_bytes;
 }
 
-static tn_status add_object(tn_ledger *ledger, tn_map *objects, tn_key key,
+static tn_status add_object(tn_matcher *matcher, tn_map *objects, tn_key key,
                             const tn_record *record) {
-    if (record->object.size_bytes > MOST_LIVE_BYTES - ledger->live_bytes) {
+    if (record->object.size_bytes > MOST_LIVE_BYTES - matcher->live_bytes) {
         return tn_fail(TN_INVALID_ARGUMENT,
                        "the recording is damaged before byte %" PRIu64
                        ": more is live than any machine has",
-                       tn_recording_get_position(ledger->recording));
+                       tn_recording_get_position(matcher->recording));
     }
     tn_live_object *object = tn_map_reach(objects, key);
     if (object == NULL) {
         return TN_OUT_OF_MEMORY;
     }
-    ledger->serial = ledger->allocation_counts[record->object.kind]++;
-    ledger->live_bytes += record->object.size_bytes;
+    matcher->serial = matcher->allocation_counts[record->object.kind]++;
+    matcher->live_bytes += record->object.size_bytes;
     *object = (tn_live_object){.size_bytes = record->object.size_bytes,
-                               .serial = ledger->serial,
+                               .serial = matcher->serial,
                                .stack = record->object.stack,
                                .merged_count = record->object.merged_count};
     return TN_OK;
 }
 
-static tn_status book_object(tn_ledger *ledger, tn_map *objects, tn_record *record,
-                             bool *out_is_given) {
+static tn_status match_object(tn_matcher *matcher, tn_map *objects, tn_record *record,
+                              bool *out_is_given) {
     tn_key key = {.id = record->object.id, .space = record->object.kind};
     tn_live_object *known = tn_map_find(objects, key);
     if (known == NULL) {
         *out_is_given = record->kind == TN_RECORD_ALLOCATE;
-        return *out_is_given ? add_object(ledger, objects, key, record) : TN_OK;
+        return *out_is_given ? add_object(matcher, objects, key, record) : TN_OK;
     }
     if (record->kind == TN_RECORD_ALLOCATE) {
         /* The id is in use again, so its free was not recorded. */
-        ledger->held_back = *record;
+        matcher->held_back = *record;
     }
-    turn_into_free(ledger, known, record);
+    turn_into_free(matcher, known, record);
     tn_map_remove(objects, known);
     return TN_OK;
 }
 
 /* Gives the tear-down if it is missing, then one free a call, then the end itself. */
-static void book_end(tn_ledger *ledger, tn_ledger_process *process, tn_record *record) {
-    ledger->held_back = *record;
+static void match_end(tn_matcher *matcher, tn_matcher_process *process, tn_record *record) {
+    matcher->held_back = *record;
     if (!process->is_tearing_down) {
         process->is_tearing_down = true;
         record->kind = TN_RECORD_TEARDOWN;
         return;
     }
-    const tn_live_object *object = tn_map_next(&process->objects, &ledger->cursor);
+    const tn_live_object *object = tn_map_next(&process->objects, &matcher->cursor);
     if (object != NULL) {
-        turn_into_free(ledger, object, record);
+        turn_into_free(matcher, object, record);
         return;
     }
     tn_map_clear(&process->objects);
     process->has_ended = true;
-    ledger->cursor = 0;
-    ledger->held_back.kind = TN_RECORD_NONE;
+    matcher->cursor = 0;
+    matcher->held_back.kind = TN_RECORD_NONE;
 }
 
-static tn_status book(tn_ledger *ledger, tn_record *record, bool *out_is_given) {
+static tn_status match(tn_matcher *matcher, tn_record *record, bool *out_is_given) {
     if (record->kind == TN_RECORD_PROCESS) {
-        TN_TRY(tn_vector_extend(&ledger->processes));
-        tn_vector_last(&ledger->processes)->objects = TN_MAP_OF(tn_live_object);
+        TN_TRY(tn_vector_extend(&matcher->processes));
+        tn_vector_last(&matcher->processes)->objects = TN_MAP_OF(tn_live_object);
         return TN_OK;
     }
     if (record->kind == TN_RECORD_NONE || record->kind == TN_RECORD_NOTE) {
         return TN_OK;
     }
-    tn_ledger_process *process = &ledger->processes.items[record->process];
+    tn_matcher_process *process = &matcher->processes.items[record->process];
     if (process->has_ended) {
         *out_is_given = false;
     } else if (record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE) {
-        return book_object(ledger, &process->objects, record, out_is_given);
+        return match_object(matcher, &process->objects, record, out_is_given);
     } else if (record->kind == TN_RECORD_TEARDOWN) {
         *out_is_given = !process->is_tearing_down;
         process->is_tearing_down = true;
     } else if (record->kind == TN_RECORD_END) {
-        book_end(ledger, process, record);
+        match_end(matcher, process, record);
     }
     return TN_OK;
 }
 
-tn_status tn_ledger_next(tn_ledger *ledger, tn_record *out_record) {
+tn_status tn_matcher_next(tn_matcher *matcher, tn_record *out_record) {
     for (bool is_given = false; !is_given;) {
-        if (ledger->held_back.kind == TN_RECORD_NONE) {
-            TN_TRY(tn_recording_next(ledger->recording, out_record));
+        if (matcher->held_back.kind == TN_RECORD_NONE) {
+            TN_TRY(tn_recording_next(matcher->recording, out_record));
         } else {
-            *out_record = ledger->held_back;
-            ledger->held_back.kind = TN_RECORD_NONE;
+            *out_record = matcher->held_back;
+            matcher->held_back.kind = TN_RECORD_NONE;
         }
         is_given = true;
-        TN_TRY(book(ledger, out_record, &is_given));
+        TN_TRY(match(matcher, out_record, &is_given));
     }
-    ledger->record_count++;
+    matcher->record_count++;
     return TN_OK;
 }
