@@ -1,0 +1,99 @@
+/* What os.h says of the process's memory, and its pages for tables. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/arithmetic.h"
+#include "base/os/os.h"
+
+uint64_t tn_os_page_bytes(void) {
+    return getauxval(AT_PAGESZ);
+}
+
+uint64_t tn_os_address_limit_bytes(void) {
+    struct rlimit space = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit data = space;
+    getrlimit(RLIMIT_AS, &space);
+    getrlimit(RLIMIT_DATA, &data);
+    return tn_min(space.rlim_cur, data.rlim_cur);
+}
+
+uint64_t tn_os_anonymous_bytes(void) {
+    char text[128] = "";
+    char *at = text;
+    uint64_t pages[3]; /* Mapped, resident, and resident from files. */
+    (void)tn_os_read_text("/proc/self/statm", text, sizeof text);
+    for (size_t i = 0; i < TN_COUNT_OF(pages); i++) {
+        pages[i] = strtoull(at, &at, 10);
+    }
+    return tn_excess(pages[1], pages[2]) * tn_os_page_bytes();
+}
+
+/* Not by mincore, for which systemd's @system-service filter kills a process. */
+tn_residency tn_os_count_resident(const void *start, uint64_t size_bytes) {
+    const unsigned present_bit = 63;
+    const unsigned exclusive_bit = 56;
+    uint64_t entries[512];
+    uint64_t page_bytes = tn_os_page_bytes();
+    uint64_t count = tn_min(TN_COUNT_OF(entries), (size_bytes + page_bytes - 1) / page_bytes);
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    bool is_known = false;
+    if (file >= 0) {
+        is_known = syscall(SYS_pread64, file, entries, count * sizeof *entries,
+                           (uintptr_t)start / page_bytes * sizeof *entries) ==
+                   (long)(count * sizeof *entries);
+        syscall(SYS_close, file);
+    }
+    tn_residency residency = {0};
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t entry = is_known ? entries[i] : UINT64_MAX;
+        residency.bytes += (entry >> present_bit) * page_bytes;
+        residency.own_bytes += (entry >> present_bit & entry >> exclusive_bit) * page_bytes;
+    }
+    return residency;
+}
+
+bool tn_os_read_samples(const void *start, size_t stride_bytes, size_t count, size_t sample_bytes,
+                        void *out_samples) {
+    struct iovec local = {out_samples, count * sample_bytes};
+    struct iovec remote[16];
+    for (size_t i = 0; i < count; i++) {
+        remote[i] = (struct iovec){(char *)start + i * stride_bytes, sample_bytes};
+    }
+    return process_vm_readv(getpid(), &local, 1, remote, count, 0) == (ssize_t)local.iov_len;
+}
+
+uint64_t tn_os_mapping_limit(void) {
+    const uint64_t kernel_default = 65530;
+    char text[32];
+    return tn_os_read_text("/proc/sys/vm/max_map_count", text, sizeof text)
+               ? strtoull(text, NULL, 10)
+               : kernel_default;
+}
+
+void *tn_os_table_allocate(size_t size_bytes) {
+    void *table =
+        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return table == MAP_FAILED ? NULL : table;
+}
+
+void *tn_os_table_grow(void *table, size_t old_bytes, size_t new_bytes) {
+    void *grown = tn_os_table_allocate(new_bytes);
+    if (grown != NULL && table != NULL) {
+        memcpy(grown, table, old_bytes);
+        tn_os_table_free(table, old_bytes);
+    }
+    return grown;
+}
+
+void tn_os_table_free(void *table, size_t size_bytes) {
+    if (table != NULL) {
+        munmap(table, size_bytes);
+    }
+}
