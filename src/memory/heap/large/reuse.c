@@ -103,13 +103,16 @@ static tn_marked_block *find_entry(tn_reuse *reuse, tn_space *space, const uint8
 }
 
 void tn_reuse_note(tn_reuse *reuse, tn_space *space, tn_marked_block block, bool may_mark,
-                   uint64_t growth_count) {
+                   uint64_t held_bytes) {
     if (!tn_mutex_try(&space->device_lock)) {
         return;
     }
     uint32_t watch_count = atomic_load(&reuse->watch_count);
-    if (growth_count > reuse->growth_count) {
-        reuse->growth_count = growth_count;
+    bool has_grown = held_bytes > reuse->high_bytes;
+    if (has_grown || held_bytes < reuse->high_bytes / 2) {
+        reuse->high_bytes = held_bytes;
+    }
+    if (has_grown) {
         watch_count = WATCHED_REQUESTS;
         review(reuse, space, block.start, true);
     }

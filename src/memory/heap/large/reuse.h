@@ -29,7 +29,7 @@ typedef struct tn_marked_block {
 /* Guarded by `device_lock`. */
 typedef struct tn_reuse {
     _Atomic uint32_t watch_count; /* The requests that are still to come here. Needs no lock. */
-    uint64_t growth_count;
+    uint64_t high_bytes;          /* The most that was held, since that last fell by half. */
     unsigned pile_count;
     tn_marked_block blocks[TN_MARKED_BLOCK_COUNT];
 } tn_reuse;
@@ -48,6 +48,6 @@ bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_space *space, const tn_request *re
  * `may_mark` says that it is watched and that its middle page has had another block on it, and
  * `growth_count` is how often the pool has grown. */
 void tn_reuse_note(tn_reuse *reuse, tn_space *space, tn_marked_block block, bool may_mark,
-                   uint64_t growth_count);
+                   uint64_t held_bytes);
 
 #endif
