@@ -3,14 +3,12 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/arithmetic.h"
 
 enum {
     SHORT_RUN_US = 1000000,
     BRIEF_CLIMB_US = 250000,
-    MOST_SOURCE_BYTES = 4 << 20,
 };
 
 const tn_kind_words tn_words_of_kind[] = {
@@ -176,7 +174,7 @@ static tn_phrase say_thinning(const tn_thinning *thinning) {
     }
     return say("the first %s were thinned to fit the recording's size: there, live memory is exact "
                "at the peak and once every %s, and may be too low in between",
-               TN_TIME(thinning->until_ns / 1000), TN_TIME(thinning->step_ns / 1000));
+               TN_TIME(thinning->until_ns / 1000), TN_TIME(tn_max(thinning->step_ns / 1000, 1)));
 }
 
 static void add_note(tn_notes *notes, const char *text) {
@@ -197,66 +195,3 @@ void tn_say_notes(const tn_report *report, tn_notes *out_notes) {
 }
 
 /* A recording may come from someone else, and must not get just any file quoted. */
-static bool is_current_source(const tn_report *report, const char *path) {
-    static const char *const endings[] = {".py",  ".c",   ".h",  ".cc", ".cpp",
-                                          ".cxx", ".hpp", ".cu", ".rs"};
-    const char *ending = strrchr(path, '.');
-    bool is_source = false;
-    for (size_t i = 0; ending != NULL && i < TN_COUNT_OF(endings); i++) {
-        is_source |= strcmp(ending, endings[i]) == 0;
-    }
-    struct stat about;
-    if (!is_source || path[0] != '/' || stat(path, &about) != 0) {
-        return false;
-    }
-    uint64_t written_ns = (uint64_t)about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec;
-    return S_ISREG(about.st_mode) && about.st_size <= MOST_SOURCE_BYTES &&
-           written_ns <= tn_recording_get_info(report->recording)->start_unix_ns;
-}
-
-/* A string may be a password, and a comment may quote one. */
-static void hide_texts(char *line, bool is_python) {
-    char *to = line;
-    for (const char *at = line;
-         *at != '\0' &&
-         !(is_python ? *at == '#' : strncmp(at, "//", 2) == 0 || strncmp(at, "/*", 2) == 0);) {
-        char quote = *to++ = *at++;
-        if (quote != '"' && quote != '\'') {
-            continue;
-        }
-        const char *first = at;
-        while (*at != '\0' && *at != quote) {
-            at += at[0] == '\\' && at[1] != '\0' ? 2 : 1;
-        }
-        size_t dot_count = tn_min((size_t)(at - first), 3);
-        to = (char *)memset(to, '.', dot_count) + dot_count;
-        if (*at == quote) {
-            *to++ = *at++;
-        }
-    }
-    while (to > line && to[-1] == ' ') {
-        to--;
-    }
-    *to = '\0';
-}
-
-tn_phrase tn_read_source(const tn_report *report, const tn_place *place) {
-    tn_phrase result = {{0}};
-    FILE *stream = is_current_source(report, place->file) ? fopen(place->file, "re") : NULL;
-    if (stream == NULL) {
-        return result;
-    }
-    char *line = NULL;
-    size_t capacity = 0;
-    for (uint32_t number = 1; number <= place->line && getline(&line, &capacity, stream) >= 0;
-         number++) {
-        if (number == place->line) {
-            line[strcspn(line, "\r\n")] = '\0';
-            hide_texts(line, place->is_python);
-            result = say("%s", line + strspn(line, " \t"));
-        }
-    }
-    free(line);
-    (void)fclose(stream);
-    return result;
-}

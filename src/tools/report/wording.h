@@ -48,8 +48,8 @@ typedef struct tn_notes {
 /* What qualifies the report. Some of it is known only once stacks have been resolved. */
 void tn_say_notes(const tn_report *report, tn_notes *out_notes);
 
-/* The place's line of source, trimmed. Empty unless its file is on this machine, looks like source
- * and has not been written since the recording began. */
+/* In source.c. The place's line, trimmed, without its strings and comments. Empty unless its file
+ * is on this machine, looks like source and has not been written since the recording began. */
 tn_phrase tn_read_source(const tn_report *report, const tn_place *place);
 
 #endif

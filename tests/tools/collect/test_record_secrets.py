@@ -66,3 +66,30 @@ def test_quoted_source_lines_lose_their_strings_and_comments(
     text = run([tenure, "report", recorder.path, "--html", tmp_path / "page.html"]).check().output
     assert 'kept.append((bytearray(8 << 20 // 1), \'...\', """..."""))\n' in text
     assert SECRET not in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("ending", "source", "quoted"),
+    [
+        ("py", 'f("""a\n"@\n@""", KEEP)', '...""", KEEP)'),
+        ("py", "f('a\\\r\n@', KEEP)", "...', KEEP)"),
+        ("py", "# it's \"\"\"\\\nf('''\n@ \\''' @''', KEEP, '@')", "...''', KEEP, '...')"),
+        ("py", 'f(f"{g("@")}{{", KEEP, "@")', 'f(f"...", KEEP, "...")'),
+        ("c", "/* it's\n@ */ f('\"', KEEP, /* @ */ \"@\"); // @", "f('.', KEEP,  \"...\");"),
+        ("c", '#error "\nf(1\'0, "a\\\n@", KEEP);', '...", KEEP);'),
+        ("cpp", 'f(R"x(\n)"@\n@\\)x", KEEP);', '...)x", KEEP);'),
+        ("rs", 'fn f<\'a>() { g("\n@", KEEP) }', '...", KEEP) }'),
+        ("rs", 'g(r#"\n"@\\"#, KEEP)', '..."#, KEEP)'),
+    ],
+)
+def test_strings_and_comments_from_earlier_lines_are_not_quoted(
+    recorder: Recorder, tenure: Path, tmp_path: Path, ending: str, source: str, quoted: str
+):
+    path = tmp_path / f"app.{ending}"
+    path.write_text(source.replace("@", SECRET))
+    code = "\n" * source.count("\n") + "kept = bytearray(8 << 20)"
+    recorder.python(f"exec(compile({code!r}, {str(path)!r}, 'exec'))")
+    run([tenure, "report", recorder.path, "--html", tmp_path / "page.html"]).check()
+    page = (tmp_path / "page.html").read_text()
+    assert SECRET not in page
+    assert json.dumps(quoted) in page
