@@ -1,7 +1,8 @@
-/* Integer arithmetic only: a double would round sizes above 2^53, and strtod follows the locale. */
+/* Whole numbers take integer arithmetic only: a double would round sizes above 2^53. */
 #include "formats/csv/number.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -154,4 +155,22 @@ tn_number_kind tn_number_parse_signed(const char *text, int64_t *out_value) {
     }
     *out_value = (int64_t)(is_negative ? 0 - magnitude : magnitude);
     return kind;
+}
+
+double tn_number_estimate(const char *text) {
+    spelling parts;
+    if (!spell(text + (*text == '+'), &parts)) {
+        return 0;
+    }
+    /* Without a decimal mark, strtod reads this alike in every locale. */
+    char plain[64];
+    long count = 0;
+    for (const char *at = parts.start; at < parts.end && count < 32; at++) {
+        if (*at >= '0' && *at <= '9') {
+            plain[count++] = *at;
+        }
+    }
+    long exponent = parts.exponent - (is_ambiguous(&parts) ? GROUP_DIGITS : 0);
+    (void)snprintf(plain + count, 32, "e%ld", parts.whole_digits - count + exponent);
+    return strtod(plain, NULL);
 }

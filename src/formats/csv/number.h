@@ -20,4 +20,7 @@ tn_number_kind tn_number_parse(const char *text, uint64_t *out_value);
 /* The same, but never TN_NUMBER_NEGATIVE. */
 tn_number_kind tn_number_parse_signed(const char *text, int64_t *out_value);
 
+/* About the value of a fraction, or of a rounded or ambiguous number; 4,096 counts as 4.096. */
+double tn_number_estimate(const char *text);
+
 #endif

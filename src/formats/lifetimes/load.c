@@ -59,7 +59,7 @@ static tn_status add_allocation(const tn_trace *trace, const tn_trace_event *eve
 /* A step is an event. Consumes the trace. */
 static tn_status convert_trace(tn_trace *trace, tn_plan_table *table) {
     table->warning = trace->unordered_line != 0
-                         ? "time_us goes backwards; the rows count in file order"
+                         ? "time_us goes backwards; the rows count in order of time"
                          : trace->warning;
     tn_map use_counts = TN_MAP_OF(uint32_t);
     tn_status status = TN_OK;

@@ -11,6 +11,7 @@
 #include "base/arithmetic.h"
 #include "formats/csv/csv.h"
 #include "formats/trace/convert.h"
+#include "formats/trace/order.h"
 
 enum {
     TIME,
@@ -39,7 +40,7 @@ typedef struct reader {
     uint32_t max_events;
     void *uses; /* A search tree of id_use. */
     uint64_t live_bytes;
-    uint64_t time_us;
+    tn_timeline timeline;
 } reader;
 
 static int compare_ids(const void *left, const void *right) {
@@ -53,25 +54,20 @@ static tn_status fail_for_memory(const reader *state) {
                    tn_csv_get_line(state->csv));
 }
 
-/* Times serve only to notice rows that were sorted by another column, so an inexact one passes. */
-static tn_status check_time(reader *state) {
+/* Times serve only to order the rows, so an inexact one passes. */
+static tn_status read_time(reader *state) {
     const char *text = tn_csv_get_text(state->csv, TIME);
     if (text == NULL) {
         return TN_OK;
     }
     uint64_t time_us = 0;
     tn_number_kind kind = tn_number_parse(text, &time_us);
-    if (kind == TN_NUMBER_FRACTION || kind == TN_NUMBER_AMBIGUOUS || kind == TN_NUMBER_ROUNDED) {
-        return TN_OK;
-    }
-    if (kind != TN_NUMBER_WHOLE) {
+    if (kind == TN_NUMBER_NEGATIVE || kind == TN_NUMBER_TOO_LARGE || kind == TN_NUMBER_INVALID) {
         return tn_csv_get_whole(state->csv, TIME, &time_us);
     }
-    if (time_us < state->time_us && state->trace.unordered_line == 0) {
-        state->trace.unordered_line = tn_csv_get_line(state->csv);
-    }
-    state->time_us = time_us;
-    return TN_OK;
+    return tn_timeline_add(&state->timeline, text, tn_csv_get_line(state->csv)) == TN_OK
+               ? TN_OK
+               : fail_for_memory(state);
 }
 
 static tn_status parse_row(reader *state, tn_trace_event *out_event, uint64_t *out_id) {
@@ -81,7 +77,7 @@ static tn_status parse_row(reader *state, tn_trace_event *out_event, uint64_t *o
     if (!out_event->is_free && strcasecmp(word, "alloc") != 0) {
         return tn_csv_blame(state->csv, EVENT, "is unknown: use alloc or free");
     }
-    TN_TRY(check_time(state));
+    TN_TRY(read_time(state));
     TN_TRY(tn_csv_get_whole(state->csv, ID, out_id));
     return tn_csv_get_whole(state->csv, BYTES, &out_event->size_bytes);
 }
@@ -163,6 +159,26 @@ static tn_status add_use(reader *state, const id_use *use) {
     return fail_for_memory(state);
 }
 
+/* Rows that contradict each other may only be out of order, which a later one can show. */
+static tn_status blame_order(reader *state, tn_status status) {
+    if (status == TN_OK) {
+        return TN_OK;
+    }
+    char cause[TN_MESSAGE_BYTES];
+    (void)snprintf(cause, sizeof cause, "%s", tn_status_message());
+    bool has_row = state->timeline.moments.count != 0;
+    while (has_row && tn_timeline_find_disorder(&state->timeline) == 0) {
+        has_row = state->timeline.moments.count < state->max_events &&
+                  tn_csv_next(state->csv, &has_row) == TN_OK && has_row &&
+                  read_time(state) == TN_OK;
+    }
+    return has_row
+               ? tn_fail(status,
+                         "%.300s (time_us goes backwards on line %" PRIu64 ": sort the rows by it)",
+                         cause, tn_timeline_find_disorder(&state->timeline))
+               : tn_fail(status, "%s", cause);
+}
+
 static tn_status read_event(reader *state) {
     TN_TRY(make_room(state));
     id_use use = {.event = state->trace.event_count};
@@ -170,8 +186,8 @@ static tn_status read_event(reader *state) {
     TN_TRY(parse_row(state, event, &use.id));
     id_use **known = (id_use **)tfind(&use, &state->uses, compare_ids);
     const tn_trace_event *previous = known == NULL ? NULL : &state->trace.events[(*known)->event];
-    TN_TRY(event->is_free ? accept_free(state, event, previous)
-                          : accept_alloc(state, event, previous));
+    TN_TRY(blame_order(state, event->is_free ? accept_free(state, event, previous)
+                                             : accept_alloc(state, event, previous)));
     state->trace.ids[event->allocation] = use.id;
     state->trace.event_count++;
     if (known == NULL) {
@@ -196,7 +212,9 @@ static tn_status read_events(reader *state) {
                        "line %" PRIu64 ": the trace is empty: no events follow the header",
                        header_line);
     }
-    return TN_OK;
+    state->trace.unordered_line = tn_timeline_find_disorder(&state->timeline);
+    return state->trace.unordered_line == 0 ? TN_OK
+                                            : tn_timeline_sort(&state->timeline, &state->trace);
 }
 
 tn_status tn_trace_read(FILE *stream, uint32_t max_events, tn_trace *out_trace) {
@@ -205,6 +223,7 @@ tn_status tn_trace_read(FILE *stream, uint32_t max_events, tn_trace *out_trace) 
     TN_TRY(tn_csv_open(stream, columns, TN_COUNT_OF(columns), &state.csv));
     tn_status status = read_events(&state);
     tdestroy(state.uses, free);
+    free(state.timeline.moments.items);
     tn_csv_close(state.csv);
     if (status != TN_OK) {
         tn_trace_destroy(&state.trace);

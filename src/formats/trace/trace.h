@@ -19,7 +19,8 @@ typedef struct tn_trace_event {
     bool is_free;
 } tn_trace_event;
 
-/* Every free follows its allocation and has its size. Some allocations may never be freed. */
+/* In order of time. Every free follows its allocation and has its size. Some allocations may never
+ * be freed. */
 typedef struct tn_trace {
     tn_trace_event *events;
     uint32_t event_count; /* Not zero. */

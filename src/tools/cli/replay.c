@@ -122,7 +122,7 @@ static int replay_file(const request *asked, tn_device *device) {
     }
     if (trace.unordered_line != 0) {
         tn_complain("%s: line %" PRIu64 ": warning: time_us goes backwards; "
-                    "the rows run in file order",
+                    "the rows run in order of time",
                     asked->path, trace.unordered_line);
     }
     if (trace.warning != NULL) {

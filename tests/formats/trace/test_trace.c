@@ -50,6 +50,12 @@ static void times_may_be_absent_inexact_or_unordered(void **state) {
     tn_trace_destroy(&trace);
     assert_ok(read_text(HEADER "9,alloc,0,1\n9.125,alloc,1,1\n8,alloc,2,1\n7,alloc,3,1\n", &trace));
     assert_int_equal(trace.unordered_line, 4);
+    assert_int_equal(trace.events[0].line, 5);
+    assert_int_equal(trace.events[0].allocation, 0);
+    assert_int_equal(trace.ids[0], 3);
+    tn_trace_destroy(&trace);
+    assert_ok(read_text(HEADER "9,alloc,0,1\n9.125,alloc,1,1\n10,alloc,2,1\n", &trace));
+    assert_int_equal(trace.unordered_line, 0);
     tn_trace_destroy(&trace);
 }
 

@@ -132,10 +132,50 @@ def test_touch_refuses_more_than_the_cgroup_has_room_for(replay, tmp_path, monke
     assert figures(replay(SMALL, "--touch", "--json"))
 
 
-def test_rows_out_of_time_order_get_a_warning(replay):
-    result = replay(SMALL.replace("4,alloc", "0,alloc"), "--json")
-    assert "line 5: warning: time_us goes backwards" in result.stderr
+def sorted_by(column, text):
+    header, *rows = text.splitlines()
+    rows.sort(key=lambda row: int(row.split(",")[column]))
+    return "\n".join([header, *rows])
+
+
+@pytest.mark.parametrize("column", [2, 3])
+def test_a_trace_sorted_by_id_or_size_gives_the_clean_result(replay, column):
+    clean = (TRACES / "bert-serve.csv").read_text()
+    result = replay(sorted_by(column, clean), "--policy", "exact", "--json")
+    assert "warning: time_us goes backwards" in result.stderr
+    assert json.loads(result.stdout) == figures(replay(clean, "--policy", "exact", "--json"))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["0.25", "0.5", "1.125", "4", "5"],
+        ["500", "600", '"1,200"', '"1,300"', '"1,000,000"'],
+        ["1.11E+05", "1.12E+05", "1.13E+05", "1.01E+06", "2e+06"],
+    ],
+)
+def test_times_give_the_order_however_they_are_written(replay, times):
+    header, *rows = SMALL.splitlines()
+    timed = [time + row[1:] for time, row in zip(times, rows, strict=True)]
+    result = replay("\n".join([header, *(timed[i] for i in (0, 2, 1, 3, 4))]), "--json")
     assert json.loads(result.stdout)["peak_live_bytes"] == 6 * MIB
+    result = replay("\n".join([header, timed[0], timed[2], timed[1]]), "--json")
+    assert json.loads(result.stdout)["peak_live_bytes"] == 4 * MIB
+
+
+def test_a_sort_that_lost_the_order_is_refused(replay):
+    tied = sorted_by(2, SMALL.replace("4,alloc", "3,alloc"))
+    message = complaint(replay(tied), 1)
+    assert "sorted by id" in message
+    assert "the peak depends on the order" in message
+    header, *rows = SMALL.splitlines()
+    message = complaint(replay("\n".join([header, *reversed(rows)])), 1)
+    assert "time_us goes backwards on line 3: sort the rows by it" in message
+
+
+def test_a_clock_that_jitters_is_no_error(replay):
+    text = SMALL.replace("4,alloc", "3,alloc").replace("5,free", "2,free")
+    assert json.loads(replay(text, "--json").stdout)["peak_live_bytes"] == 6 * MIB
 
 
 def test_a_bad_file_is_named_with_its_cause(replay, tenure, tmp_path):
