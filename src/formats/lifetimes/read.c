@@ -154,17 +154,10 @@ static tn_status read_gaps(reader *state, tn_plan_buffer *buffer) {
     return TN_OK;
 }
 
-/* A whole number becomes plain digits, which minimalloc reads. Its -1 is no hint. */
+/* minimalloc writes -1 for no hint. */
 static tn_status read_hint(reader *state, tn_plan_row *row) {
     const char *text = tn_csv_get_text(state->csv, HINT);
-    char digits[24];
-    uint64_t number = 0;
-    if (tn_number_parse(text, &number) == TN_NUMBER_WHOLE) {
-        (void)snprintf(digits, sizeof digits, "%" PRIu64, number);
-        text = digits;
-    }
-    int64_t negative = 0;
-    if (tn_number_parse_signed(text, &negative) == TN_NUMBER_WHOLE && negative == -1) {
+    if (strcmp(text, "-1") == 0) {
         return TN_OK;
     }
     return tn_plan_table_add_text(state->table, text + is_guarded(text), &row->hint);

@@ -165,7 +165,7 @@ def test_ids_that_differ_by_an_apostrophe_stay_apart(plan):
 
 
 def test_a_hint_is_copied_whatever_it_says(plan):
-    hints = ["keep, near the input", "1.5", "-5", "4,096", "12"]
+    hints = ["keep, near the input", "1.5", "-5", "4,096", "12", "007", "0x10", "1e3", "-01"]
     rows = ([row, 0, 1, 8, hint] for row, hint in enumerate(hints))
     output = planned(plan, table_of([*HEADER.split(","), "hint"], *rows))
     assert [row["hint"] for row in csv.DictReader(io.StringIO(output))] == hints
