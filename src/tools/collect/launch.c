@@ -33,10 +33,12 @@ static int raise_above_streams(int file) {
 static tn_status create_file(tn_collector *collector) {
     int file = -1;
     TN_TRY(tn_storage_create(collector->path, collector->most_bytes, &file));
-    TN_TRY(tn_writer_adopt(raise_above_streams(file), &collector->writer));
+    TN_TRY(tn_writer_adopt(file, &collector->writer));
     tn_writer *writer = collector->writer;
     writer->holds_command = true;
     tn_lock_hold_rounds(writer->file, ++writer->round);
+    TN_TRY(tn_storage_rehearse(writer));
+    writer->file = raise_above_streams(writer->file);
     collector->start_ns = tn_os_now_ns();
     return tn_writer_flush(writer, TN_RECORDING_OPEN) == TN_OK ? TN_OK
                                                                : tn_storage_fail(writer->error);

@@ -31,6 +31,7 @@ enum {
 typedef struct earlier {
     char stamp[STAMP_BYTES];
     uint64_t size_bytes;
+    double seconds;
     double worth;
 } earlier;
 
@@ -41,6 +42,20 @@ tn_status tn_storage_fail(int error) {
         return tn_fail(TN_LIMIT_EXCEEDED, "the disk is full");
     }
     return tn_fail(error == EFBIG ? TN_LIMIT_EXCEEDED : TN_IO_ERROR, "%s", strerror(error));
+}
+
+/* Adds the way out to the message. Only a full disk lets the program run unrecorded. */
+static tn_status refuse(int error) {
+    char cause[TN_MESSAGE_BYTES];
+    (void)snprintf(cause, sizeof cause, "%s", tn_status_message());
+    if (error == ENOSPC || error == EDQUOT) {
+        return tn_storage_fail(error);
+    }
+    return tn_fail(TN_IO_ERROR, "%.200s (%s)", cause,
+                   error == EEXIST || error == ENAMETOOLONG
+                       ? "choose another name"
+                       : "record in a folder that you can write; in a container, mount the folder "
+                         "and not the file");
 }
 
 /* Some file systems give no size. */
@@ -102,7 +117,8 @@ static bool weigh(int folder, const char *name, size_t stem_length, earlier *out
         double end = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
         double age = (double)time(NULL) - end;
         out_earlier->size_bytes = (uint64_t)status.st_blocks * 512;
-        out_earlier->worth = (end - (double)start_ns / 1e9) / (age > 1 ? age : 1);
+        out_earlier->seconds = end - (double)start_ns / 1e9;
+        out_earlier->worth = out_earlier->seconds / (age > 1 ? age : 1);
     }
     return is_ours;
 }
@@ -123,7 +139,7 @@ static void remove_earlier(const char *path, const char *stamp) {
     }
 }
 
-/* `path` is absolute. The recording with `newest_stamp` and the worthiest always stay. */
+/* `path` is absolute. The recording with `newest_stamp`, the worthiest and the longest stay. */
 static void make_room(char *path, const char *newest_stamp, uint64_t most_bytes) {
     char *stem = strrchr(path, '/') + 1;
     char first = *stem;
@@ -148,10 +164,14 @@ static void make_room(char *path, const char *newest_stamp, uint64_t most_bytes)
                                  LEAST_EARLIER_BYTES);
     room_bytes = tn_min(room_bytes, find_share(dirfd(folder), used_bytes));
     tn_vector_sort(&all, compare_worth);
+    uint32_t longest = 0;
+    for (uint32_t i = 0; i < all.count; i++) {
+        longest = all.items[i].seconds > all.items[longest].seconds ? i : longest;
+    }
     uint32_t left_count = all.count;
     for (uint32_t i = 0;
          i + 1 < all.count && (used_bytes > room_bytes || left_count > MOST_EARLIER_COUNT); i++) {
-        if (strcmp(all.items[i].stamp, newest_stamp) != 0) {
+        if (i != longest && strcmp(all.items[i].stamp, newest_stamp) != 0) {
             remove_earlier(path, all.items[i].stamp);
             used_bytes -= all.items[i].size_bytes;
             left_count--;
@@ -172,8 +192,9 @@ static tn_status set_aside(int file, const char *path, uint64_t start_ns, const 
     /* A file of that name is a copy of this recording, perhaps a longer one. */
     int error = access(new_path, F_OK) == 0 ? EEXIST : rename(real_path, new_path) == 0 ? 0 : errno;
     if (error != 0) {
-        return tn_fail(TN_LIMIT_EXCEEDED, "cannot add %s to the name of the earlier recording: %s",
-                       stamp, strerror(error));
+        tn_status_set_message("cannot add %s to the name of the earlier recording: %s", stamp,
+                              strerror(error));
+        return refuse(error);
     }
     if (!tn_lock_has_writer(file)) {
         tn_draft abandoned;
@@ -229,4 +250,14 @@ tn_status tn_storage_create(const char *path, uint64_t most_bytes, int *out_file
         TN_TRY(status);
     }
     return tn_fail(TN_INVALID_ARGUMENT, "another program keeps replacing it");
+}
+
+tn_status tn_storage_rehearse(tn_writer *writer) {
+    struct stat status;
+    if (fstat(writer->file, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return TN_OK;
+    }
+    tn_draft draft;
+    tn_status outcome = tn_draft_begin(writer, &draft);
+    return tn_draft_end(&draft, writer, outcome) == TN_OK ? TN_OK : refuse(errno);
 }

@@ -15,6 +15,8 @@ import pytest
 from launching import Build, Command, Result, Variables, run, start, wait_until
 
 PROGRAMS = Path(__file__).parent / "programs"
+# Offsets in a recording.
+HEADER_START_NS, HEADER_STEP_NS = 24, 40
 
 
 def on_small_disk(folder: Path, size: str, script: str, command: Command) -> Command:

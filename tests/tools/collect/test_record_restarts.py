@@ -2,10 +2,13 @@
 
 import os
 import signal
+import struct
+import time
 from pathlib import Path
 
+import pytest
 from launching import run, start, wait_until
-from recordings import Recorder, on_small_disk
+from recordings import HEADER_START_NS, Recorder, on_small_disk
 
 
 def test_a_restart_keeps_every_earlier_recording(recorder: Recorder):
@@ -94,10 +97,52 @@ def test_a_crash_loop_keeps_the_long_run_and_leaves_the_disk_room(
     assert all("removed the earlier recording" in note for note in result.notes)
 
 
-def test_a_recording_that_cannot_be_set_aside_stays_and_the_program_runs(recorder: Recorder):
-    long = Recorder(recorder.build, recorder.path.with_name("x" * 250))
-    long.run("true").check()
-    result = long.run("echo", "ran").check()
-    assert result.output == "ran\n"
-    assert "the program runs without a recording" in result.errors
-    assert long.read().one("process").command == "true"
+def test_the_longest_run_stays_however_old_it_is(recorder: Recorder):
+    recorder.run("true").check()
+    recording = bytearray(recorder.path.read_bytes())
+
+    def plant(start: int, seconds: int) -> Path:
+        stamp = time.strftime("%Y%m%dT%H%M%S", time.gmtime(start))
+        path = recorder.path.with_name(f"run.tenure.{stamp}.000000Z")
+        struct.pack_into("<Q", recording, HEADER_START_NS, start * 10**9)
+        path.write_bytes(recording)
+        os.utime(path, (start + seconds,) * 2)
+        return path
+
+    now = int(time.time())
+    longest = plant(now - 10**7, 3600)
+    crashes = [plant(now - 10 * age, 5) for age in range(1, 1002)]
+    recorder.run("true").check()
+    assert longest.exists()
+    assert [path.exists() for path in crashes] == [True] * 998 + [False] * 3
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize(
+    ("obstacle", "cause"),
+    [
+        ("mount --bind run.tenure run.tenure", "Device or resource busy"),
+        ("chmod a-w .", "Permission denied"),
+    ],
+)
+def test_a_file_that_cannot_be_replaced_is_refused_and_left_alone(
+    recorder: Recorder, tmp_path: Path, obstacle: str, cause: str, is_first: bool
+):
+    script = f"""{"touch run.tenure" if is_first else '"$@" true'}; before=$(cksum *); {obstacle}
+    setpriv --bounding-set -dac_override "$@" echo ran; echo $?; test "$before" = "$(cksum *)"
+    """
+    result = run(on_small_disk(tmp_path, "1m", script, recorder.command())).check()
+    assert result.output == "125\n"
+    assert cause in result.errors
+    assert "mount the folder" in result.errors
+
+
+def test_a_copy_that_has_the_name_for_an_earlier_recording_is_not_replaced(recorder: Recorder):
+    recorder.run("true").check()
+    recorder.run("true").check()
+    (earlier,) = recorder.path.parent.glob("*Z")
+    recorder.path.write_bytes(earlier.read_bytes()[:-1])
+    result = recorder.run("echo", "ran")
+    assert (result.status, result.output) == (125, "")
+    assert "File exists" in result.errors
+    assert earlier.stat().st_size == recorder.path.stat().st_size + 1
