@@ -83,3 +83,12 @@ def test_other_layers_stay_listed_for_children(count, build_dir):
 def test_a_layer_that_was_never_loaded_is_noted(count, tmp_path):
     result = count("leak_nothing", OCL_ICD_VENDORS=tmp_path)
     assert "counted no OpenCL objects" in result.errors
+
+
+def test_a_creator_that_bypasses_the_layer_is_named_once(count):
+    result = count("look_up_extensions", "--quiet").check()
+    if "found" not in result.output:
+        pytest.skip("the driver has no cl_khr_command_buffer")
+    (note,) = result.notes
+    assert "looked up clCreateCommandBufferKHR" in note
+    assert "not counted" in note

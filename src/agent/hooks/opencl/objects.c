@@ -1,5 +1,9 @@
 /* The calls that create, retain and release objects. */
+#include <stdatomic.h>
+#include <string.h>
+
 #include "agent/hooks/opencl/layer.h"
+#include "memory/check/finding.h"
 
 typedef void (*link_callback)(cl_program, void *);
 
@@ -152,6 +156,32 @@ static void free_shared(cl_context context, void *pointer) {
     tn_next_opencl->clSVMFree(context, pointer);
 }
 
+#define SPELL_CREATOR(kind, type, name, ...) " cl" #name
+
+/* A function that the loader does not know goes straight to the driver, with a signature that we
+ * cannot know either. */
+static void *note_bypass(const char *name, void *function) {
+    static atomic_bool has_noted;
+    if (function != NULL && strstr(CREATORS(SPELL_CREATOR), name) == NULL &&
+        (strstr(name, "Create") != NULL || strstr(name, "Alloc") != NULL ||
+         strstr(name, "Import") != NULL || strstr(name, "Enqueue") != NULL) &&
+        !atomic_exchange(&has_noted, true)) {
+        tn_finding_note("the program looked up %.64s: OpenCL objects that such extensions make "
+                        "are not counted",
+                        name);
+    }
+    return function;
+}
+
+static void *look_up(const char *name) {
+    return note_bypass(name, tn_next_opencl->clGetExtensionFunctionAddress(name));
+}
+
+static void *look_up_for(cl_platform_id platform, const char *name) {
+    return note_bypass(name,
+                       tn_next_opencl->clGetExtensionFunctionAddressForPlatform(platform, name));
+}
+
 #define WATCH_CREATOR(kind, type, name, ...) table->cl##name = watch_##name;
 #define WATCH_COUNTERS(noun, type)                                                                 \
     table->clRetain##noun = watch_Retain##noun;                                                    \
@@ -159,6 +189,8 @@ static void free_shared(cl_context context, void *pointer) {
 
 void tn_opencl_watch_objects(cl_icd_dispatch *table) {
     table->clCreateKernelsInProgram = create_kernels;
+    table->clGetExtensionFunctionAddress = look_up;
+    table->clGetExtensionFunctionAddressForPlatform = look_up_for;
     table->clSVMAlloc = allocate_shared;
     table->clSVMFree = free_shared;
     CREATORS(WATCH_CREATOR)

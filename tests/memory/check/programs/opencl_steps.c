@@ -112,6 +112,19 @@ static void use_other_objects(void) {
     clReleaseMemObject(part);
 }
 
+static void look_up_extensions(void) {
+    cl_platform_id platform = NULL;
+    REQUIRE(clGetPlatformIDs(1, &platform, NULL) == CL_SUCCESS);
+    (void)clGetExtensionFunctionAddressForPlatform(platform, "clCreateNoSuchThing");
+    (void)clGetExtensionFunctionAddressForPlatform(platform, "clIcdGetPlatformIDsKHR");
+    (void)clGetExtensionFunctionAddressForPlatform(platform, "clCreateFromGLBuffer");
+    for (int i = 0; i < 2; i++) {
+        if (clGetExtensionFunctionAddressForPlatform(platform, "clCreateCommandBufferKHR")) {
+            puts("found");
+        }
+    }
+}
+
 /* It releases nothing, since the other layer of the test knows only some kinds of object. */
 static void print_layers(void) {
     printf("%s\n", getenv("OPENCL_LAYERS"));
@@ -120,13 +133,10 @@ static void print_layers(void) {
 
 int main(int count, char **arguments) {
     static const named_case cases[] = {
-        CASE(leak_an_event_a_step),
-        CASE(leak_nothing),
-        CASE(leak_a_buffer_a_step),
-        CASE(keep_a_reference),
-        CASE(use_other_objects),
-        CASE(print_layers),
-        {0},
+        CASE(leak_an_event_a_step), CASE(leak_nothing),
+        CASE(leak_a_buffer_a_step), CASE(keep_a_reference),
+        CASE(use_other_objects),    CASE(look_up_extensions),
+        CASE(print_layers),         {0},
     };
     set_up();
     int status = run_case(cases, arguments[count > 0]);
