@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -13,6 +14,7 @@
 #include "agent/process/say.h"
 #include "agent/process/state.h"
 #include "base/stacks/stack.h"
+#include "formats/live/program.h"
 
 /* The kernel clears this in a child, however it was made, so a child never writes to its parent's
  * ring nor finds the lock held. It opens a channel of its own on first use. */
@@ -185,6 +187,47 @@ bool tn_recorder_start(void) {
     tn_stack_use_cache(); /* frames.c stands in for dlclose. */
     open_channel();
     return recorder->sender.is_open;
+}
+
+static bool has_variable(char *const *variables, const char *start, const char *part) {
+    for (; variables != NULL && *variables != NULL; variables++) {
+        if (strncmp(*variables, start, strlen(start)) == 0 && strstr(*variables, part) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+__attribute__((noinline)) static bool is_in_reach(const char *name, bool searches,
+                                                  char *const *variables) {
+    char path[PATH_MAX];
+    char local_name[NAME_MAX + sizeof "./"];
+    if (!searches && strchr(name, '/') == NULL) {
+        (void)snprintf(local_name, sizeof local_name, "./%s", name);
+        name = local_name;
+    }
+    return has_variable(variables, "LD_PRELOAD=", TN_PRELOAD_NAME) &&
+           has_variable(variables, TN_COLLECTOR_VARIABLE "=", "") &&
+           tn_program_find_obstacle(name, path) == NULL && !tn_sender_is_cut_off(&recorder->sender);
+}
+
+bool tn_recorder_count_gap(const char *name, bool searches, char *const *variables) {
+    if (recorder == NULL || !recorder->sender.is_open) {
+        return false;
+    }
+    int saved_errno = errno;
+    bool is_gap = !is_in_reach(name, searches, variables);
+    tn_channel *channel = recorder->sender.channel;
+    if (is_gap && channel->unreached_count++ == 0) {
+        (void)snprintf(channel->unreached_name, sizeof channel->unreached_name, "%s",
+                       basename(name));
+    }
+    errno = saved_errno;
+    return is_gap;
+}
+
+void tn_recorder_cancel_gap(void) {
+    recorder->sender.channel->unreached_count--;
 }
 
 static void after_fork_in_child(void) {

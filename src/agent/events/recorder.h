@@ -18,6 +18,12 @@ void tn_recorder_finish_starting(void);
 void tn_recorder_object_made(tn_object_kind kind, uint64_t id, uint64_t size_bytes);
 void tn_recorder_object_released(tn_object_kind kind, uint64_t id);
 
+/* Call before starting a program, which is looked up in PATH if `searches` is set. Says whether it
+ * will go unrecorded; if so, the recording has a gap unless that is cancelled. These two take no
+ * lock, so a child of vfork may call them. */
+bool tn_recorder_count_gap(const char *name, bool searches, char *const *variables);
+void tn_recorder_cancel_gap(void);
+
 /* Marks the start of tear-down if Python has begun to shut down. */
 void tn_recorder_look_for_teardown(void);
 

@@ -185,6 +185,10 @@ bool tn_sender_resume(tn_sender *sender) {
     return true;
 }
 
+bool tn_sender_is_cut_off(const tn_sender *sender) {
+    return call_collector(sender->key, NULL, -1) == ECONNREFUSED;
+}
+
 void tn_sender_wait_until_saved(tn_sender *sender) {
     if (sender->is_open) {
         wait_for(sender, &sender->channel->saved_bytes, sender->channel->written_bytes);

@@ -27,6 +27,9 @@ void tn_sender_send(tn_sender *sender, tn_message message, const void *payload);
  * be TN_MESSAGE_START. */
 bool tn_sender_resume(tn_sender *sender);
 
+/* Says whether a new process would find no collector, as in another network namespace. */
+bool tn_sender_is_cut_off(const tn_sender *sender);
+
 /* Waits up to a second until everything sent is in the file. */
 void tn_sender_wait_until_saved(tn_sender *sender);
 

@@ -25,7 +25,7 @@
 
 enum {
     /* Changes with the structures here, so that two releases never misread each other. */
-    TN_CHANNEL_VERSION = 2,
+    TN_CHANNEL_VERSION = 3,
     TN_NAME_LENGTH = 16,
     TN_PASSWORD_LENGTH = 32,
     TN_LEAST_RING_BYTES = 16 * 1024,
@@ -75,6 +75,9 @@ typedef struct tn_channel {
     _Alignas(64) _Atomic uint64_t written_bytes;
     _Atomic uint32_t is_dropping; /* Messages, since the ring stayed full. */
     tn_heap_counters heap;
+    /* Programs that it started, or became, which cannot open a channel; and the first of them. */
+    _Atomic uint32_t unreached_count;
+    char unreached_name[64];
 
     /* The collector writes these. */
     _Alignas(64) _Atomic uint64_t taken_bytes; /* Rises by whole parts of the ring. */

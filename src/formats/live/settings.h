@@ -15,6 +15,7 @@
 /* Private: the id of the process that prints the summary, and later a colon and that of its tree.
  */
 #define TN_TOP_PROCESS_VARIABLE "TENURE_PRIVATE_TOP"
+#define TN_PRELOAD_NAME "libtenure-preload.so"
 /* The name of the folder that holds our sitecustomize. */
 #define TN_NO_ORT_ARENA_FOLDER "tenure/no-ort-arena"
 

@@ -8,15 +8,13 @@
 
 #include "agent/hooks/opencl/names.h"
 #include "base/units.h"
+#include "formats/live/program.h"
 #include "formats/live/settings.h"
 #include "memory/check/mode.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/collect/collector.h"
 #include "tools/files/own_files.h"
-#include "tools/run/program.h"
-
-#define PRELOAD_NAME "libtenure-preload.so"
 
 /* As a shell's, and as env's for a failure of its own. */
 enum {
@@ -61,7 +59,7 @@ static void find_own_file(const char *installed_folder, const char *built_folder
 
 static void preload(void) {
     char path[PATH_MAX];
-    find_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", PRELOAD_NAME, path);
+    find_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", TN_PRELOAD_NAME, path);
     if (strchr(path, ' ') == NULL) {
         put_first("LD_PRELOAD", path);
         return;
@@ -69,7 +67,7 @@ static void preload(void) {
     /* The loader splits LD_PRELOAD at spaces, but not its search path. */
     *strrchr(path, '/') = '\0';
     put_first("LD_LIBRARY_PATH", path);
-    put_first("LD_PRELOAD", PRELOAD_NAME);
+    put_first("LD_PRELOAD", TN_PRELOAD_NAME);
 }
 
 /* The layer that is listed first lies next to the driver, so it sees other layers' objects too. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "formats/live/heap_address.h"
+#include "formats/live/settings.h"
 #include "tools/collect/inspect.h"
 
 enum {
@@ -38,7 +39,7 @@ static tn_status find_data(const tn_probe *probe, uint64_t *out_start, uint64_t 
         char *at = NULL;
         *out_start = strtoull(line, &at, 16);
         *out_end = strtoull(at + 1, &at, 16);
-        is_found = strncmp(at, " rw", 3) == 0 && strstr(at, "/libtenure-preload.so") != NULL;
+        is_found = strncmp(at, " rw", 3) == 0 && strstr(at, "/" TN_PRELOAD_NAME) != NULL;
     }
     free(line);
     (void)fclose(maps);

@@ -22,7 +22,7 @@ typedef struct tn_source {
     tn_presence presence;
     bool follows_exec;
     bool has_successor;
-    bool is_noted;    /* As missing. */
+    bool is_noted;    /* As missing, or as the starter of one that is. */
     char command[96]; /* Only while it is unconnected. */
     bool is_tearing_down;
     bool has_ended;

@@ -16,6 +16,7 @@
 #define OLD_FROM_NS (60 * SECOND_NS)
 /* A process that ends sooner may have been on its way to opening a channel. */
 #define MISSED_FROM_NS SECOND_NS
+#define OUT_OF_REACH "was static, had a cleared environment, or could not reach the recorder"
 
 enum {
     MOST_GAP_NOTES = 8,
@@ -242,9 +243,8 @@ static void follow_unconnected(tn_collector *collector, tn_source *source, uint6
         source->is_noted = true;
         note_gap(collector, source, "was not recorded",
                  source->error == EFBIG ? "the limit on file sizes (ulimit -f) is too low"
-                 : source->error != 0
-                     ? strerror(source->error)
-                     : "it was static, had a cleared environment, or could not reach the recorder");
+                 : source->error != 0   ? strerror(source->error)
+                                        : "it " OUT_OF_REACH);
     }
 }
 
@@ -261,6 +261,18 @@ static void put_end(tn_collector *collector, tn_source *source, uint64_t now_ns)
         put(collector, source, (tn_record){TN_RECORD_END, 0, now_ns, .ending = how});
     }
     source->has_ended = true;
+}
+
+/* Until a process has ended, its count may include a start that is about to fail. */
+static void note_unreached(tn_collector *collector, tn_source *source) {
+    const tn_channel *channel = source->channel;
+    if (source->has_ended && !source->is_noted && channel->unreached_count != 0) {
+        source->is_noted = true;
+        char why[TN_MESSAGE_BYTES / 2];
+        (void)snprintf(why, sizeof why, "%.*s " OUT_OF_REACH, (int)sizeof channel->unreached_name,
+                       channel->unreached_name);
+        note_gap(collector, source, "started a program that was not recorded", why);
+    }
 }
 
 void tn_transcribe(tn_collector *collector, tn_source *source, bool must_look) {
@@ -293,6 +305,7 @@ void tn_transcribe(tn_collector *collector, tn_source *source, bool must_look) {
     } else if (!source->has_ended && is_due && was_known) {
         sample(collector, source, now_ns, false);
     }
+    note_unreached(collector, source);
 }
 
 void tn_transcribe_flush(tn_collector *collector, tn_recording_state state) {

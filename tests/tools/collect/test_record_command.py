@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from launching import MIB, run, start, wait_until
-from recordings import Recorder
+from recordings import HEADER_STEP_NS, Recorder
 
 
 def test_the_whole_malloc_family_is_recorded(recorder: Recorder):
@@ -96,7 +96,72 @@ def test_a_process_out_of_reach_is_named_as_missing(recorder: Recorder, script: 
     recorder.run("sh", "-c", script).check()
     report = recorder.report()
     assert not report["complete"]
-    assert "(sleep ...) was not recorded: it was static, had a cleared" in report["notes"][0]
+    assert any("(sleep ...) was not recorded: it was static" in note for note in report["notes"])
+
+
+STARTER = """import ctypes, os, subprocess, sys
+from contextlib import suppress
+libc, program = ctypes.CDLL(None), sys.argv[1]
+name, path = os.path.basename(program), program.encode()
+arguments, variables = (ctypes.c_char_p * 2)(path), ctypes.c_void_p.in_dll(libc, "environ")
+os.environ["PATH"] = os.path.dirname(program)
+with suppress(OSError):
+    """
+STARTS = [
+    "os.execv(program, [name])",
+    "os.execve(program, [name], os.environ)",
+    "os.execve(os.open(program, os.O_RDONLY), [name], os.environ)",
+    "libc.execvp(name.encode(), arguments)",
+    "libc.execvpe(name.encode(), arguments, variables)",
+    "libc.execl(path, path, None)",
+    "libc.execle(path, path, None, variables)",
+    "libc.execlp(name.encode(), path, None)",
+    "os.waitpid(os.posix_spawn(program, [name], os.environ), 0)",
+    "os.waitpid(os.posix_spawnp(name, [name], os.environ), 0)",
+    "subprocess.run([name])",
+    "os.system(program)",
+    "libc.popen(path, b'w'); os.wait()",
+]
+
+
+@pytest.mark.parametrize("call", STARTS)
+def test_a_brief_program_is_a_gap_only_if_it_is_out_of_reach(recorder: Recorder, call: str):
+    recorder.run(sys.executable, "-S", "-c", STARTER + call, "/bin/true").check()
+    report = recorder.report()
+    assert report["complete"]
+    assert report["processes"][-1]["command"].endswith("true")
+    cleared = f"del os.environ['LD_PRELOAD']; {call}"
+    recorder.run(sys.executable, "-S", "-c", STARTER + cleared, "/bin/true").check()
+    assert not recorder.report()["complete"]
+
+
+@pytest.mark.parametrize(
+    ("script", "name"),
+    [
+        ("env -i /bin/true; :", "true"),
+        ("exec env -u TENURE_PRIVATE_COLLECTOR true", "true"),
+        ('"$0" >/dev/null; :', "launcher_static_worker"),
+        ("unshare --net true; :", "true"),
+    ],
+)
+def test_a_brief_program_out_of_reach_is_named(recorder: Recorder, script: str, name: str):
+    if "unshare" in script and run(["unshare", "--net", "true"]).status != 0:
+        pytest.skip("needs the right to make namespaces")
+    recorder.run("sh", "-c", script, recorder.build.program("static_worker")).check()
+    report = recorder.report()
+    assert not report["complete"]
+    assert any(f"started a program that was not recorded: {name} " in n for n in report["notes"])
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_failed_starts_and_early_deaths_are_no_gaps(recorder: Recorder, shell: str):
+    broken = recorder.path.with_name("broken")
+    broken.write_bytes(Path("/bin/true").read_bytes().replace(b"libc.so.6", b"libx.so.6"))
+    broken.chmod(0o755)
+    script = """env -i no-such-program; env -i /etc/passwd; ./broken
+    for i in $(seq 50); do sleep 9 & kill -9 $!; (echo $i | cat | wc -l); done; wait"""
+    recorder.run(shell, "-c", script).check()
+    assert recorder.report()["complete"]
 
 
 def test_more_workers_than_descriptors_are_all_recorded(recorder: Recorder):
@@ -198,3 +263,34 @@ def test_the_latest_events_are_kept_however_much_is_live(recorder: Recorder):
     (owner,) = recorder.report()["peak_owners"]
     assert (owner["bytes"], owner["count"]) == (20000 * 65536, 20000)
     assert any("were merged" in note for note in recorder.report()["notes"])
+
+
+def test_a_step_of_thinning_is_never_given_as_zero(recorder: Recorder):
+    recorder.subject("leak_while_churning", "--record-max 64K")
+    with recorder.path.open("r+b") as file:
+        file.seek(HEADER_STEP_NS)
+        file.write((256).to_bytes(8, "little"))
+    assert any("once every 0.001 ms" in note for note in recorder.report()["notes"])
+
+
+def test_a_recording_is_thinned_at_128_mib_by_default(recorder: Recorder):
+    if shutil.disk_usage(recorder.path.parent).free < 512 * MIB:
+        pytest.skip("a third of the disk's room is the lower bound")
+    # Long names of files fill a recording quickly: these take about 4 MiB a line of input.
+    source = """
+kept = []
+while print("ready", flush=True) or input():
+    for _ in range(4000):
+        kept.append(compile("bytes(65536)", f"{len(kept):<1000}", "exec"))
+        exec(kept[-1])"""
+    sizes = []
+    with recorder.start(sys.executable, "-S", "-c", source) as process:
+        for _ in range(36):
+            print("more", file=process.stdin, flush=True)
+            process.stdout.readline()
+            # A second run waits for the recorder to catch up before it is refused.
+            assert recorder.run("true").status == 125
+            sizes.append(recorder.path.stat().st_size)
+        assert process.communicate("\n") == ("", "")
+    assert 120 * MIB < max(sizes) <= 128 * MIB
+    assert sizes[-1] < 96 * MIB

@@ -1,4 +1,4 @@
-#include "tools/run/program.h"
+#include "formats/live/program.h"
 
 #include <elf.h>
 #include <fcntl.h>

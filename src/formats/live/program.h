@@ -1,6 +1,6 @@
 /* What can be told about a program before it runs. `name` is looked up as execvp would. */
-#ifndef TN_TOOLS_RUN_PROGRAM_H
-#define TN_TOOLS_RUN_PROGRAM_H
+#ifndef TN_FORMATS_LIVE_PROGRAM_H
+#define TN_FORMATS_LIVE_PROGRAM_H
 
 #include <limits.h>
 #include <stdbool.h>
