@@ -41,6 +41,7 @@ check "ruff format" "$build/venv/bin/ruff" format --check --quiet
 check "ruff check" "$build/venv/bin/ruff" check --quiet
 check mypy on_files "$build/venv/bin/mypy" -- '*.py' ':!tests'
 check shellcheck on_files shellcheck -- '*.sh' '*.bash' .ci/run
+check layers "$build/venv/bin/python" scripts/layers.py src
 check clang-tidy tidy
 
 if [ ${#failed[@]} -gt 0 ]; then

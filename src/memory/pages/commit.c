@@ -1,5 +1,4 @@
 /* Taking new pages from the device, and on the host choosing between huge and small ones. */
-#include "memory/device/host/pages.h"
 #include "memory/pages/density.h"
 #include "memory/pages/pages.h"
 
@@ -25,41 +24,19 @@ static tn_status commit_run(tn_space *space, tn_page_span run, bool huge) {
     return TN_OK;
 }
 
-/* Commits one page and times its faults, which the program would have taken anyway. */
-static tn_status run_trial(tn_space *space, tn_page_span page, tn_fault_trial trial) {
-    TN_TRY(commit_run(space, page, trial == TN_TRIAL_HUGE));
-    uint64_t start_ns = tn_os_now_ns();
-    tn_host_populate(page.segment->block.host_address + page.first * TN_HOST_PAGE_BYTES,
-                     TN_HOST_PAGE_BYTES);
-    tn_fault_cost_record(&space->pages->fault_cost, tn_os_now_ns() - start_ns);
-    return TN_OK;
-}
-
-tn_status tn_pages_commit(tn_space *space, tn_page_span span, uint64_t missing_count, bool zeroed) {
-    tn_fault_cost *cost = &space->pages->fault_cost;
-    uint64_t trusted_count =
-        space->pages->may_use_huge ? tn_density_grant(space, missing_count) : 0;
-    /* Trials come only at a block's start, which is the part most surely used. */
-    bool allows_trials = !zeroed && missing_count > 1;
+tn_status tn_pages_commit(tn_space *space, tn_page_span span, uint64_t missing_count) {
+    uint64_t huge_count = space->pages->may_use_huge ? tn_density_grant(space, missing_count) : 0;
     for (tn_page_span run = span; run.first < span.end; run.first = run.end) {
         run.end = run.first + 1;
         if (tn_page_is_backed(run.segment, run.first)) {
             continue;
         }
-        tn_fault_trial trial = tn_fault_cost_next_trial(cost);
-        if (allows_trials && trusted_count > 0 && trial != TN_TRIAL_NONE) {
-            TN_TRY(run_trial(space, run, trial));
-            trusted_count--;
-            continue;
-        }
-        allows_trials = false;
         while (run.end < span.end && !tn_page_is_backed(run.segment, run.end) &&
-               run.end - run.first != trusted_count) {
+               run.end - run.first != huge_count) {
             run.end++;
         }
-        TN_TRY(commit_run(space, run, trusted_count > 0 && !cost->prefers_small));
-        tn_fault_cost_pass(cost, run.end - run.first);
-        trusted_count = tn_excess(trusted_count, run.end - run.first);
+        TN_TRY(commit_run(space, run, huge_count > 0));
+        huge_count = tn_excess(huge_count, run.end - run.first);
     }
     return TN_OK;
 }

@@ -14,8 +14,4 @@
 /* Returns how many of `page_count` fresh pages may be huge. */
 uint64_t tn_density_grant(tn_space *space, uint64_t page_count);
 
-/* For the idle thread. Splits huge pages that stay mostly zeros, which kernels from 6.12 then free,
- * and offers dense small ones to the kernel, which makes huge ones of them at its own pace. */
-void tn_density_correct(tn_space *space, tn_segment *segment);
-
 #endif

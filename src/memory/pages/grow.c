@@ -157,7 +157,7 @@ tn_status tn_pages_grow(tn_space *space, tn_request *request, uint32_t *out_id) 
     uint64_t missing_count = count_missing(work.span);
     if (status == TN_OK && missing_count > 0) {
         tn_move_by_dropping(space, work.spends_cache ? missing_count : 0);
-        status = tn_pages_commit(space, work.span, missing_count, request->zeroed);
+        status = tn_pages_commit(space, work.span, missing_count);
     }
     if (status != TN_OK) {
         abandon(space, &work, NULL);

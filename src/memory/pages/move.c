@@ -6,26 +6,29 @@ enum {
     /* Typical costs of one host page, beside a busy thread. */
     MOVE_NS = 10000,
     REFAULT_NS = 150000,
-    /* A rationed pool spends a fiftieth of the time on them, and can save up. */
-    RATION_DIVISOR = 50,
-    SAVED_RATION_NS = 20000000,
+    /* A program that allocates far faster than it writes would spend its time on those. So a heap
+     * gives them a fiftieth of the time, from a token bucket, and beyond that it grows. */
+    CREDIT_DIVISOR = 50,
+    MOST_CREDIT_NS = 20000000,
     /* More than the layers of a small model, which repeat their requests within one step. */
     REPEATS_BEFORE_GROWTH = 8
 };
 
-static bool has_ration(tn_pages *pages) {
+static bool has_credit(tn_pages *pages) {
     uint64_t now_ns = tn_os_now_ns();
-    uint64_t earned_ns = tn_min((now_ns - pages->ration_time_ns) / RATION_DIVISOR, SAVED_RATION_NS);
-    pages->ration_time_ns = now_ns;
-    pages->ration_ns += (int64_t)earned_ns;
-    pages->ration_ns = pages->ration_ns < SAVED_RATION_NS ? pages->ration_ns : SAVED_RATION_NS;
-    return pages->ration_ns > 0;
+    uint64_t earned_ns =
+        tn_min((now_ns - pages->move_credit_time_ns) / CREDIT_DIVISOR, MOST_CREDIT_NS);
+    pages->move_credit_time_ns = now_ns;
+    pages->move_credit_ns += (int64_t)earned_ns;
+    pages->move_credit_ns =
+        pages->move_credit_ns < MOST_CREDIT_NS ? pages->move_credit_ns : MOST_CREDIT_NS;
+    return pages->move_credit_ns > 0;
 }
 
-static void spend_ration(tn_pages *pages, uint64_t cost_ns) {
-    if (pages->rations_moves) {
+static void spend_credit(tn_pages *pages, uint64_t cost_ns) {
+    if (pages->limits_move_time) {
         /* One huge block must not stop moves for long after it. */
-        pages->ration_ns -= (int64_t)tn_min(cost_ns, SAVED_RATION_NS);
+        pages->move_credit_ns -= (int64_t)tn_min(cost_ns, MOST_CREDIT_NS);
     }
 }
 
@@ -52,7 +55,7 @@ static bool keeps_repeating(tn_pages *pages, uint64_t offset, uint64_t size_byte
 bool tn_move_is_worthwhile(tn_space *space, const tn_request *request, uint64_t offset) {
     tn_pages *pages = space->pages;
     if (space->device->is_host) {
-        return !pages->rations_moves || has_ration(pages);
+        return !pages->limits_move_time || has_credit(pages);
     }
     return !keeps_repeating(pages, offset, request->span_bytes, request->is_retry);
 }
@@ -151,13 +154,13 @@ bool tn_move_pages(tn_space *space, tn_page_span span, uint64_t *out_lost_page) 
         *out_lost_page = page;
         moved_count++;
     }
-    spend_ration(space->pages, moved_count * MOVE_NS);
+    spend_credit(space->pages, moved_count * MOVE_NS);
     return result != TN_MOVE_LOST;
 }
 
 void tn_move_by_dropping(tn_space *space, uint64_t page_count) {
     uint64_t held_bytes = space->held_bytes;
     tn_pages_drop(space, page_count);
-    spend_ration(space->pages,
+    spend_credit(space->pages,
                  ((held_bytes - space->held_bytes) >> space->pages->page_shift) * REFAULT_NS);
 }

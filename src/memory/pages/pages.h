@@ -10,7 +10,6 @@
 #ifndef TN_MEMORY_PAGES_PAGES_H
 #define TN_MEMORY_PAGES_PAGES_H
 
-#include "memory/pages/fault_cost.h"
 #include "memory/pages/space/space.h"
 
 enum {
@@ -32,10 +31,10 @@ typedef struct tn_page_word {
 
     uint64_t stale; /* Split or shared with a child: to be dropped, not reused, once it is free. */
     uint64_t backed;
-    uint64_t opened; /* Backed at some time since its last decommit. */
-    uint64_t moved;  /* May be a mapping of its own. */
-    uint64_t huge;
-    uint64_t unverified; /* Made huge, and not yet seen densely written. Needs no `lock`. */
+    uint64_t opened;     /* Backed at some time since its last decommit. */
+    uint64_t moved;      /* May be a mapping of its own. */
+    uint64_t huge;       /* This and the next need no `lock`. */
+    uint64_t unverified; /* Made huge, and not yet seen densely written. */
     uint64_t evicting;   /* Under the range that is being placed, and still to be dropped. */
 } tn_page_word;
 
@@ -43,8 +42,7 @@ typedef struct tn_page_word {
 typedef struct tn_page {
     uint32_t punched_bytes; /* Given back from between live ranges. */
     uint8_t idle_ticks;
-    uint8_t look_count; /* How often it was inspected in vain since it was backed. */
-    bool is_bloated;
+    uint8_t look_count;  /* How often it was inspected in vain since it was backed. */
     bool is_swept;       /* Considered for punching since a range on it was last freed. */
     atomic_bool altered; /* The program has changed its attributes. Needs no lock. */
 } tn_page;
@@ -76,11 +74,10 @@ typedef struct tn_pages {
     uint64_t reserved_bytes;
     uint64_t moved_page_count;
     uint64_t most_moved_pages; /* Zero until the first move. */
-    bool rations_moves;
+    bool limits_move_time;
     bool declines_when_scarce; /* Its owner can serve a block without it. */
-    int64_t ration_ns;
-    uint64_t ration_time_ns;
-    tn_fault_cost fault_cost;
+    int64_t move_credit_ns;
+    uint64_t move_credit_time_ns;
     struct {
         uint32_t key;
         uint32_t count;
@@ -160,8 +157,7 @@ void tn_pages_destroy(tn_space *space);
 TN_MUST_CHECK tn_status tn_pages_grow(tn_space *space, tn_request *request, uint32_t *out_id);
 
 /* In commit.c. Backs the `missing_count` unbacked pages of a span with new memory. */
-TN_MUST_CHECK tn_status tn_pages_commit(tn_space *space, tn_page_span span, uint64_t missing_count,
-                                        bool zeroed);
+TN_MUST_CHECK tn_status tn_pages_commit(tn_space *space, tn_page_span span, uint64_t missing_count);
 
 /* In shrink.c. The first gives back the pages of word `index` in `mask`, none of which is
  * ready; the second up to `page_count` cached pages. */

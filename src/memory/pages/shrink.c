@@ -1,6 +1,5 @@
 /* Giving whole pages back. */
 #include "base/poison.h"
-#include "memory/pages/density.h"
 #include "memory/pages/pages.h"
 
 /* `lock` held. */
@@ -11,7 +10,6 @@ static void record_decommit(tn_space *space, tn_segment *segment, uint64_t index
         space->held_bytes -= space->device->page_bytes - page->punched_bytes;
         page->punched_bytes = 0;
         page->look_count = 0;
-        page->is_bloated = false;
         atomic_store(&page->altered, false);
     }
     space->pages->moved_page_count -= (uint64_t)__builtin_popcountll(mask & word->moved);
@@ -161,7 +159,6 @@ bool tn_pages_age(tn_space *space) {
     bool more = false;
     for (tn_segment *segment = space->newest_segment; segment != NULL; segment = segment->older) {
         more = sweep(space, segment, idle_ticks) || more;
-        tn_density_correct(space, segment);
     }
     tn_idle_note_given_back(&space->idle, held_bytes - space->held_bytes);
     tn_pages_unreserve_empty(space);

@@ -3,7 +3,6 @@
 #include "support/test.h"
 
 #include "memory/heap/large/large.h"
-#include "memory/pages/density.h"
 
 enum {
     THREAD_COUNT = 3,
@@ -158,7 +157,7 @@ static void past_the_cap_on_mappings_pages_are_dropped_rather_than_moved(void **
     tn_large_options options = {.keep_ms = TN_KEEP_FOREVER};
     assert_ok(tn_large_initialize(&heap, &options));
     heap.pages.most_moved_pages = 2;
-    heap.pages.rations_moves = false;
+    heap.pages.limits_move_time = false;
     void *first = take(&heap, 16 * TN_MIB);
     take(&heap, 2 * TN_MIB);
     assert_true(tn_large_way.release(&heap.space, first, true));
@@ -167,65 +166,12 @@ static void past_the_cap_on_mappings_pages_are_dropped_rather_than_moved(void **
     assert_int_equal(heap.space.peak_held_bytes, 20 * TN_MIB);
 }
 
-static bool is_huge(const tn_segment *segment, uint64_t page) {
-    return (tn_page_word_of(segment, page)->huge & tn_page_bit(page)) != 0;
-}
-
-static void only_the_page_where_the_writing_stops_is_split(void **state) {
-    (void)state;
-    static tn_large heap;
-    tn_large_options options = {.keep_ms = TN_KEEP_FOREVER};
-    assert_ok(tn_large_initialize(&heap, &options));
-    heap.pages.fault_cost.pages_until_trial = UINT64_MAX;
-    uint8_t *bytes = memset(take(&heap, 8 * TN_MIB), 1, 2 * TN_MIB + 64 * TN_KIB);
-    tn_segment *segment = heap.space.newest_segment;
-    tn_density_correct(&heap.space, segment);
-    assert_true(is_huge(segment, 1));
-    tn_density_correct(&heap.space, segment);
-    assert_true(is_huge(segment, 0) && !is_huge(segment, 1) && is_huge(segment, 2));
-    assert_true(holds(bytes, 2 * TN_MIB + 64 * TN_KIB, 1));
-}
-
-static void small_pages_are_preferred_only_while_huge_ones_are_far_slower(void **state) {
-    (void)state;
-    const uint64_t slow_ns = 6 * TN_NS_PER_MS;
-    tn_fault_cost cost = {0};
-    const uint64_t small_ns[] = {TN_NS_PER_MS, slow_ns, TN_NS_PER_MS};
-    for (size_t i = 0; i < TN_COUNT_OF(small_ns); i++) {
-        assert_int_equal(tn_fault_cost_next_trial(&cost), TN_TRIAL_HUGE);
-        tn_fault_cost_record(&cost, slow_ns);
-        assert_int_equal(tn_fault_cost_next_trial(&cost), TN_TRIAL_SMALL);
-        tn_fault_cost_record(&cost, small_ns[i]);
-        assert_int_equal(cost.prefers_small, small_ns[i] < slow_ns);
-        assert_int_equal(tn_fault_cost_next_trial(&cost), TN_TRIAL_NONE);
-        tn_fault_cost_pass(&cost, 1000);
-    }
-    tn_fault_cost_record(&cost, TN_NS_PER_MS / 10);
-    assert_false(cost.prefers_small);
-}
-
-static void small_pages_that_prove_dense_are_offered_as_huge_ones(void **state) {
-    (void)state;
-    static tn_large heap;
-    tn_large_options options = {.keep_ms = TN_KEEP_FOREVER};
-    assert_ok(tn_large_initialize(&heap, &options));
-    heap.pages.fault_cost = (tn_fault_cost){.pages_until_trial = UINT64_MAX, .prefers_small = true};
-    memset(take(&heap, 8 * TN_MIB), 1, 2 * TN_MIB + 64 * TN_KIB);
-    tn_segment *segment = heap.space.newest_segment;
-    assert_false(is_huge(segment, 0));
-    tn_density_correct(&heap.space, segment);
-    assert_true(is_huge(segment, 0) && !is_huge(segment, 1) && !is_huge(segment, 2));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_keep_their_bytes_beside_the_idle_thread),
         cmocka_unit_test(blocks_keep_their_bytes_when_every_free_gives_back),
         cmocka_unit_test(shed_addresses_leave_live_blocks_usable),
         cmocka_unit_test(past_the_cap_on_mappings_pages_are_dropped_rather_than_moved),
-        cmocka_unit_test(small_pages_are_preferred_only_while_huge_ones_are_far_slower),
-        cmocka_unit_test(small_pages_that_prove_dense_are_offered_as_huge_ones),
-        cmocka_unit_test(only_the_page_where_the_writing_stops_is_split),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

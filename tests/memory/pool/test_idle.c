@@ -27,7 +27,7 @@ static uint32_t burst_and_pause(tn_idle *idle, uint64_t regrown_bytes) {
     return ticks;
 }
 
-static void only_the_second_regret_lengthens_the_wait(void **state) {
+static void only_the_second_refault_lengthens_the_wait(void **state) {
     (void)state;
     tn_idle idle = adaptive();
     assert_int_equal(burst_and_pause(&idle, CACHE_BYTES), TN_IDLE_TICKS);
@@ -35,7 +35,7 @@ static void only_the_second_regret_lengthens_the_wait(void **state) {
     assert_true(burst_and_pause(&idle, CACHE_BYTES) > TN_IDLE_TICKS);
 }
 
-static void a_late_return_forgets_the_regrets(void **state) {
+static void a_late_return_forgets_the_refaults(void **state) {
     (void)state;
     tn_idle idle = adaptive();
     for (int burst = 0; burst < 3; burst++) {
@@ -73,8 +73,8 @@ static void a_trickle_of_work_does_not_keep_a_large_cache(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(only_the_second_regret_lengthens_the_wait),
-        cmocka_unit_test(a_late_return_forgets_the_regrets),
+        cmocka_unit_test(only_the_second_refault_lengthens_the_wait),
+        cmocka_unit_test(a_late_return_forgets_the_refaults),
         cmocka_unit_test(small_regrowth_a_computing_process_and_a_fixed_keep_never_adapt),
         cmocka_unit_test(a_trickle_of_work_does_not_keep_a_large_cache),
     };

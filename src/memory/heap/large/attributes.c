@@ -63,11 +63,6 @@ void tn_large_advise_huge(tn_large *large, const void *start, uint64_t size_byte
         return;
     }
     tn_mutex_lock(&space->device_lock);
-    if (space->pages->fault_cost.prefers_small) {
-        tn_mutex_unlock(&space->device_lock);
-        return;
-    }
-    tn_spinlock_lock(&space->lock);
     uint64_t small = 0;
     TN_EACH_PAGE_WORD(index, span) {
         tn_page_word *word = &span.segment->table->words[index];
@@ -75,7 +70,6 @@ void tn_large_advise_huge(tn_large *large, const void *start, uint64_t size_byte
         word->unverified |= tn_page_mask(span, index) & ~word->huge;
         word->huge |= tn_page_mask(span, index);
     }
-    tn_spinlock_unlock(&space->lock);
     if (small != 0) {
         device->backend->pages->advise(device, &span.segment->block, first - span.segment->origin,
                                        (span.end - span.first) * device->page_bytes, true);

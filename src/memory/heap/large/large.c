@@ -14,7 +14,7 @@ tn_status tn_large_initialize(tn_large *large, const tn_large_options *options) 
     TN_TRY(tn_device_initialize(&large->device, &tn_host_backend, 0, NULL));
     tn_space_initialize(space, &large->device, tn_os_page_bytes(), options->limit_bytes);
     tn_pages_initialize(space, &large->pages, !options->no_huge_pages);
-    large->pages.rations_moves = true;
+    large->pages.limits_move_time = true;
     large->pages.declines_when_scarce = true;
     space->calls = &tn_pages_calls;
     space->parked_limit_bytes = TN_PARKED_LIMIT_BYTES;

@@ -49,7 +49,7 @@ void tn_large_shed_addresses(tn_large *large);
  * attributes in a range, and is safe in a signal handler. */
 void tn_large_mark_altered(tn_large *large, const void *start, uint64_t size_bytes);
 
-/* Grants a program's request for huge pages, in whole ones, unless they are slow to get. */
+/* Grants a program's request for huge pages, in whole ones. */
 void tn_large_advise_huge(tn_large *large, const void *start, uint64_t size_bytes);
 
 /* The rest is for this folder. */

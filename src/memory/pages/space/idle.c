@@ -4,9 +4,9 @@
 
 enum {
     BUSY_TICKS = 10 * TN_IDLE_TICKS,
-    REGRET_WINDOW_TICKS = 10 * TN_IDLE_TICKS,
+    REFAULT_WINDOW_TICKS = 10 * TN_IDLE_TICKS,
     MOST_PATIENCE_TICKS = 20 * TN_IDLE_TICKS,
-    REGRETS_TO_ADAPT = 2
+    REFAULTS_TO_ADAPT = 2
 };
 
 /* `lock` held, or the pool is not shared. */
@@ -199,12 +199,12 @@ void tn_idle_note_growth(tn_idle *idle, uint64_t size_bytes) {
     }
     uint64_t now_ns = tn_os_now_ns();
     idle->regrown_bytes += size_bytes;
-    if (now_ns - idle->given_back_ns > REGRET_WINDOW_TICKS * idle->tick_ns) {
-        idle->regret_count = 0;
+    if (now_ns - idle->given_back_ns > REFAULT_WINDOW_TICKS * idle->tick_ns) {
+        idle->refault_count = 0;
         idle->given_back_bytes = 0;
     } else if (idle->regrown_bytes >= idle->given_back_bytes / 4) {
         idle->given_back_bytes = 0;
-        if (++idle->regret_count >= REGRETS_TO_ADAPT) {
+        if (++idle->refault_count >= REFAULTS_TO_ADAPT) {
             uint64_t pause_ticks = (now_ns - idle->pause_began_ns) / idle->tick_ns + 1;
             idle->patience_ticks =
                 (uint32_t)tn_min(2 * tn_max(pause_ticks, TN_IDLE_TICKS), MOST_PATIENCE_TICKS);

@@ -5,7 +5,8 @@
  *
  * An adaptive pool waits longer in two cases where giving back would only buy page faults: while
  * it keeps using a good share of its memory, and once what it gave back in a pause between bursts
- * of work has been wanted again soon after, twice running. */
+ * of work has been wanted again soon after (a refault), twice running. Then it waits for twice
+ * the pause, until one longer silence. */
 #ifndef TN_MEMORY_PAGES_SPACE_IDLE_H
 #define TN_MEMORY_PAGES_SPACE_IDLE_H
 
@@ -37,7 +38,7 @@ typedef struct tn_idle {
     /* Guarded by the space's `device_lock`. */
     uint32_t patience_ticks;
     uint32_t quiet_ticks;
-    uint32_t regret_count;
+    uint32_t refault_count;
     bool process_sleeps;
     uint64_t given_back_bytes;
     uint64_t given_back_ns;
