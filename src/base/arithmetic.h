@@ -54,4 +54,9 @@ static inline unsigned tn_floor_log2(uint64_t value) {
     return 63U - (unsigned)__builtin_clzll(value);
 }
 
+/* The least that is not below `value`, which is at most 2^63. */
+static inline uint64_t tn_power_of_two_from(uint64_t value) {
+    return value <= 1 ? 1 : UINT64_C(2) << tn_floor_log2(value - 1);
+}
+
 #endif

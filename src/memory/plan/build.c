@@ -138,42 +138,37 @@ static void sort_items(builder *state, tn_variant *variant) {
     }
 }
 
-static tn_status build(tn_variant *variant, tn_pile *pile, tn_pile *scratch) {
-    const tn_plan_input *input = variant->links->input;
-    tn_model *model = &variant->model;
-    builder state = {.links = variant->links, .model = model};
+tn_status tn_variant_build(const tn_links *links, tn_pile *pile, tn_variant *out_variant) {
+    *out_variant = (tn_variant){.links = links};
+    const tn_plan_input *input = links->input;
+    tn_model *model = &out_variant->model;
+    builder state = {.links = links, .model = model};
+    TN_LOCAL_PILE(scratch);
     size_t most_pieces = input->count;
     for (uint32_t i = 0; i < input->count; i++) {
         most_pieces += 2 * input->buffers[i].gap_count;
     }
     TN_TAKE(pile, model->pieces, most_pieces);
     TN_TAKE(pile, model->items, input->count);
-    TN_TAKE(pile, variant->heads, input->count);
-    TN_TAKE(scratch, state.items, input->count);
-    TN_TAKE(scratch, state.heads, input->count);
-    TN_TAKE(scratch, state.lowers, most_pieces);
-    TN_TAKE(scratch, state.uppers, most_pieces);
-    TN_TAKE(scratch, state.spare, most_pieces);
+    TN_TAKE(pile, out_variant->heads, input->count);
+    TN_TAKE(&scratch, state.items, input->count);
+    TN_TAKE(&scratch, state.heads, input->count);
+    TN_TAKE(&scratch, state.lowers, most_pieces);
+    TN_TAKE(&scratch, state.uppers, most_pieces);
+    TN_TAKE(&scratch, state.spare, most_pieces);
     TN_TRY(tn_pile_check(pile));
-    TN_TRY(tn_pile_check(scratch));
+    TN_TRY(tn_pile_check(&scratch));
     for (uint32_t i = 0; i < input->count; i++) {
-        if (!variant->links->has_predecessor[i] && tn_plan_buffer_takes_room(&input->buffers[i])) {
+        if (!links->has_predecessor[i] && tn_plan_buffer_takes_room(&input->buffers[i])) {
             add_chain(&state, i);
         }
     }
     cut_sections(&state);
     round_sizes(&state);
-    sort_items(&state, variant);
-    TN_TAKE(pile, model->floors, model->section_count);
-    return tn_pile_check(pile);
-}
-
-tn_status tn_variant_build(const tn_links *links, tn_pile *pile, tn_variant *out_variant) {
-    *out_variant = (tn_variant){.links = links};
-    tn_pile scratch = {0};
-    tn_status status = build(out_variant, pile, &scratch);
+    sort_items(&state, out_variant);
     tn_pile_free(&scratch);
-    return status == TN_OK ? tn_model_finish(&out_variant->model, pile) : status;
+    TN_TAKE(pile, model->floors, model->section_count);
+    return tn_model_finish(model, pile);
 }
 
 void tn_variant_spread(const tn_variant *variant, const uint64_t *item_offsets,

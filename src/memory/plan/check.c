@@ -142,44 +142,37 @@ static tn_status sweep(checker *state) {
     return status;
 }
 
-static tn_status verify(checker *state, tn_pile *pile, uint64_t *out_arena_bytes) {
-    const tn_plan_input *input = state->input;
-    TN_TAKE(pile, state->is_overwritten, input->count);
-    TN_TRY(tn_pile_check(pile));
-    size_t most_shapes = 0;
-    for (uint32_t i = 0; i < input->count; i++) {
-        if (!is_left_out(state, i)) {
-            TN_TRY(check_offset(state, i));
-            uint32_t victim = find_victim(state, i);
-            if (victim != TN_NO_INDEX) {
-                state->is_overwritten[victim] = true;
-            }
-            most_shapes += 1 + (victim != TN_NO_INDEX) + 2 * input->buffers[i].gap_count;
-        }
-    }
-    TN_TAKE(pile, state->shapes, most_shapes);
-    TN_TAKE(pile, state->endings, most_shapes);
-    TN_TRY(tn_pile_check(pile));
-    uint64_t arena_bytes = 0;
-    for (uint32_t i = 0; i < input->count; i++) {
-        if (!is_left_out(state, i) && tn_plan_buffer_takes_room(&input->buffers[i])) {
-            add_buffer(state, i);
-            arena_bytes = tn_max(arena_bytes, state->offsets[i] + input->buffers[i].size_bytes);
-        }
-    }
-    TN_TRY(sweep(state));
-    *out_arena_bytes = arena_bytes;
-    return TN_OK;
-}
-
 tn_status tn_plan_verify(const tn_plan_input *input, const uint64_t *offsets, bool only_pins,
                          uint64_t *out_arena_bytes) {
     *out_arena_bytes = 0;
     checker state = {.input = input, .offsets = offsets, .only_pins = only_pins};
-    tn_pile pile = {0};
-    tn_status status = verify(&state, &pile, out_arena_bytes);
-    tn_pile_free(&pile);
-    return status;
+    TN_LOCAL_PILE(pile);
+    TN_TAKE(&pile, state.is_overwritten, input->count);
+    TN_TRY(tn_pile_check(&pile));
+    size_t most_shapes = 0;
+    for (uint32_t i = 0; i < input->count; i++) {
+        if (!is_left_out(&state, i)) {
+            TN_TRY(check_offset(&state, i));
+            uint32_t victim = find_victim(&state, i);
+            if (victim != TN_NO_INDEX) {
+                state.is_overwritten[victim] = true;
+            }
+            most_shapes += 1 + (victim != TN_NO_INDEX) + 2 * input->buffers[i].gap_count;
+        }
+    }
+    TN_TAKE(&pile, state.shapes, most_shapes);
+    TN_TAKE(&pile, state.endings, most_shapes);
+    TN_TRY(tn_pile_check(&pile));
+    uint64_t arena_bytes = 0;
+    for (uint32_t i = 0; i < input->count; i++) {
+        if (!is_left_out(&state, i) && tn_plan_buffer_takes_room(&input->buffers[i])) {
+            add_buffer(&state, i);
+            arena_bytes = tn_max(arena_bytes, state.offsets[i] + input->buffers[i].size_bytes);
+        }
+    }
+    TN_TRY(sweep(&state));
+    *out_arena_bytes = arena_bytes;
+    return TN_OK;
 }
 
 tn_status tn_plan_check(const tn_plan_buffer *buffers, uint64_t buffer_count,
@@ -191,13 +184,9 @@ tn_status tn_plan_check(const tn_plan_buffer *buffers, uint64_t buffer_count,
         return TN_OK;
     }
     TN_REQUIRE(offsets_bytes);
-    tn_pile pile = {0};
+    TN_LOCAL_PILE(pile);
     tn_plan_input input;
-    tn_status status = tn_plan_input_adopt(buffers, buffer_count, &pile, &input);
-    status = status == TN_OK ? tn_plan_input_validate(&input) : status;
-    if (status == TN_OK) {
-        status = tn_plan_verify(&input, offsets_bytes, false, out_arena_bytes);
-    }
-    tn_pile_free(&pile);
-    return status;
+    TN_TRY(tn_plan_input_adopt(buffers, buffer_count, &pile, &input));
+    TN_TRY(tn_plan_input_validate(&input));
+    return tn_plan_verify(&input, offsets_bytes, false, out_arena_bytes);
 }

@@ -14,11 +14,12 @@ static uint64_t get_saving(const tn_links *links, uint32_t output) {
     return tn_min(links->input->buffers[output].size_bytes, get_source(links, output)->size_bytes);
 }
 
-static tn_status list_outputs(tn_links *links, tn_pile *scratch) {
+static tn_status list_outputs(tn_links *links) {
+    TN_LOCAL_PILE(scratch);
     const tn_plan_input *input = links->input;
     tn_keyed *order = NULL;
-    TN_TAKE(scratch, order, 2 * (size_t)input->count);
-    TN_TRY(tn_pile_check(scratch));
+    TN_TAKE(&scratch, order, 2 * (size_t)input->count);
+    TN_TRY(tn_pile_check(&scratch));
     for (uint32_t i = 0; i < input->count; i++) {
         uint64_t pin = tn_plan_buffer_get_pin(&input->buffers[i]);
         links->has_gaps |= input->buffers[i].gap_count != 0 && pin == TN_NO_OFFSET;
@@ -45,10 +46,7 @@ tn_status tn_links_create(const tn_plan_input *input, tn_pile *pile, tn_links *o
     TN_TAKE(pile, out_links->pins, input->count);
     TN_TAKE(pile, out_links->alignments, input->count);
     TN_TRY(tn_pile_check(pile));
-    tn_pile scratch = {0};
-    tn_status status = list_outputs(out_links, &scratch);
-    tn_pile_free(&scratch);
-    return status;
+    return list_outputs(out_links);
 }
 
 static void clear(tn_links *links) {
@@ -211,15 +209,16 @@ static void find_spares(tn_links *links, changes *list, uint64_t bound_bytes) {
     }
 }
 
-static tn_status find_peak(tn_links *links, tn_pile *scratch, tn_plan_info *info) {
+static tn_status find_peak(tn_links *links, tn_plan_info *info) {
     size_t most = 2 * ((size_t)links->input->count + links->count);
     for (uint32_t i = 0; i < links->input->count; i++) {
         most += 2 * links->input->buffers[i].gap_count;
     }
     changes list = {0};
-    TN_TAKE(scratch, list.steps, 2 * most);
-    TN_TAKE(scratch, list.amounts, most);
-    TN_TRY(tn_pile_check(scratch));
+    TN_LOCAL_PILE(scratch);
+    TN_TAKE(&scratch, list.steps, 2 * most);
+    TN_TAKE(&scratch, list.amounts, most);
+    TN_TRY(tn_pile_check(&scratch));
     list_changes(links, &list);
     tn_sort_keyed(list.steps, list.steps + list.count, list.count);
     uint64_t live_bytes = 0;
@@ -236,9 +235,7 @@ static tn_status find_peak(tn_links *links, tn_pile *scratch, tn_plan_info *info
 }
 
 tn_status tn_links_find_bound(tn_links *links, tn_plan_info *info) {
-    tn_pile scratch = {0};
-    tn_status status = find_peak(links, &scratch, info);
-    tn_pile_free(&scratch);
+    TN_TRY(find_peak(links, info));
     for (uint32_t i = 0; i < links->input->count; i++) {
         const tn_plan_buffer *buffer = &links->input->buffers[i];
         if (tn_plan_buffer_takes_room(buffer)) {
@@ -246,5 +243,5 @@ tn_status tn_links_find_bound(tn_links *links, tn_plan_info *info) {
             info->lower_bound_bytes = tn_max(info->lower_bound_bytes, lowest + buffer->size_bytes);
         }
     }
-    return status;
+    return TN_OK;
 }

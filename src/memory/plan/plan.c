@@ -6,7 +6,6 @@
 #include "base/arithmetic.h"
 #include "base/sized.h"
 #include "memory/plan/check.h"
-#include "memory/plan/solve.h"
 
 static tn_status check_options(const tn_plan_options *options) {
     if ((options->flags & ~TN_PLAN_MINIMIZE) != 0) {
@@ -85,13 +84,12 @@ tn_status tn_plan_create(const tn_plan_buffer *buffers, uint64_t buffer_count,
     *out_plan = NULL;
     tn_plan_options ours;
     TN_TRY(tn_sized_read("tn_plan_options", options, &ours, sizeof ours));
-    tn_pile pile = {0};
+    TN_LOCAL_PILE(pile);
     tn_plan_input input;
     tn_plan *plan = NULL;
-    tn_status status = tn_plan_input_adopt(buffers, buffer_count, &pile, &input);
-    status = status == TN_OK ? tn_plan_make(&input, &ours, &plan) : status;
-    status = status == TN_OK ? tn_plan_judge(plan, ours.capacity_bytes) : status;
-    tn_pile_free(&pile);
+    TN_TRY(tn_plan_input_adopt(buffers, buffer_count, &pile, &input));
+    TN_TRY(tn_plan_make(&input, &ours, &plan));
+    tn_status status = tn_plan_judge(plan, ours.capacity_bytes);
     if (status != TN_OK) {
         free(plan);
         return status;

@@ -5,6 +5,10 @@
 #include "base/references.h"
 #include "memory/plan/model/input.h"
 
+enum {
+    TN_PLAN_MAX_THREADS = 256
+};
+
 struct tn_plan {
     tn_references references;
     tn_plan_info info;
@@ -20,5 +24,9 @@ TN_MUST_CHECK tn_status tn_plan_make(const tn_plan_input *input, const tn_plan_o
 
 /* TN_LIMIT_EXCEEDED or TN_TIMED_OUT, as tn_plan_create gives them, unless the plan fits. */
 TN_MUST_CHECK tn_status tn_plan_judge(const tn_plan *plan, uint64_t capacity_bytes);
+
+/* In solve.c. Fills the plan's offsets, bounds and work for a validated input. */
+TN_MUST_CHECK tn_status tn_plan_solve(const tn_plan_input *input, const tn_plan_options *options,
+                                      tn_plan *plan);
 
 #endif

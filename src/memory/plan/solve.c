@@ -1,6 +1,8 @@
-/* Threads work in rounds of equal work, and share their plans and proofs only between rounds. What
+/* Spends the budget: on each variant in turn, with every thread.
+ *
+ * Threads work in rounds of equal work, and share their plans and proofs only between rounds. What
  * each one sees is therefore the same on every run. */
-#include "memory/plan/solve.h"
+#include "memory/plan/plan.h"
 
 #include "base/os/os.h"
 #include "base/os/thread.h"
@@ -109,9 +111,10 @@ static bool wants_more(solver *state) {
            !tn_meter_is_spent(&state->members[0].meter);
 }
 
-static tn_status solve_variant(solver *state, tn_pile *pile, turn *current) {
+static tn_status solve_variant(solver *state, turn *current) {
+    TN_LOCAL_PILE(pile);
     tn_variant variant;
-    TN_TRY(tn_variant_build(&state->links, pile, &variant));
+    TN_TRY(tn_variant_build(&state->links, &pile, &variant));
     tn_plan_info *info = &state->plan->info;
     member *leader = &state->members[0];
     leader->meter.ticks += TICKS_PER_BUFFER * (info->buffer_count + 16);
@@ -151,12 +154,10 @@ static tn_status solve_variant(solver *state, tn_pile *pile, turn *current) {
 }
 
 static tn_status solve_chosen(solver *state, turn *current) {
-    tn_pile pile = {0};
-    tn_status status = solve_variant(state, &pile, current);
+    tn_status status = solve_variant(state, current);
     for (uint32_t i = 0; i < state->member_count; i++) {
         tn_pile_free(&state->members[i].pile);
     }
-    tn_pile_free(&pile);
     return status;
 }
 
@@ -271,8 +272,6 @@ tn_status tn_plan_solve(const tn_plan_input *input, const tn_plan_options *optio
                     .deadline_ns = options->time_limit_ms == 0
                                        ? UINT64_MAX
                                        : tn_os_deadline_ns(options->time_limit_ms)};
-    tn_pile pile = {0};
-    tn_status status = solve(&state, input, &pile);
-    tn_pile_free(&pile);
-    return status;
+    TN_LOCAL_PILE(pile);
+    return solve(&state, input, &pile);
 }

@@ -123,14 +123,15 @@ static tn_status run_repair(tn_worker *worker, uint64_t run) {
     return TN_OK;
 }
 
-static tn_status solve_merged(tn_worker *worker, uint64_t run, tn_pile *pile) {
+static tn_status run_merge(tn_worker *worker, uint64_t run) {
+    TN_LOCAL_PILE(pile);
     tn_merged merged;
     unsigned boldness = run == 0 ? 0 : (1U << tn_random_below(&worker->random, 6)) / 2;
-    TN_TRY(tn_merge(worker->model, boldness, &worker->random, worker->meter, pile, &merged));
+    TN_TRY(tn_merge(worker->model, boldness, &worker->random, worker->meter, &pile, &merged));
     const tn_goal goal = {
         .enough = find_lowest_aim(worker), .useless = worker->peak, .is_merged = true};
     tn_worker inner;
-    TN_TRY(tn_worker_start(&inner, &merged.model, &goal, worker->meter, pile,
+    TN_TRY(tn_worker_start(&inner, &merged.model, &goal, worker->meter, &pile,
                            tn_random_next(&worker->random), NULL));
     TN_TRY(
         tn_worker_run(&inner, tn_luby(run + 1) * TICKS_PER_MERGED_ITEM * merged.model.item_count));
@@ -140,13 +141,6 @@ static tn_status solve_merged(tn_worker *worker, uint64_t run, tn_pile *pile) {
     }
     offer(worker, trial, false);
     return TN_OK;
-}
-
-static tn_status run_merge(tn_worker *worker, uint64_t run) {
-    tn_pile pile = {0};
-    tn_status status = solve_merged(worker, run, &pile);
-    tn_pile_free(&pile);
-    return status;
 }
 
 /* The engine that is furthest behind its share of the work. Large graphs mostly fall to greedy

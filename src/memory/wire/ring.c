@@ -80,11 +80,7 @@ const uint8_t *tn_ring_view(tn_ring *ring, size_t size_bytes) {
 }
 
 static size_t choose_capacity(size_t size_bytes) {
-    size_t capacity_bytes = TN_RING_LEAST_BYTES;
-    while (capacity_bytes < size_bytes) {
-        capacity_bytes *= 2;
-    }
-    return capacity_bytes;
+    return tn_power_of_two_from(tn_max(size_bytes, TN_RING_LEAST_BYTES));
 }
 
 static bool resize(tn_ring *ring, size_t capacity_bytes) {

@@ -6,7 +6,6 @@
 #include "base/os/os.h"
 #include "base/units.h"
 #include "formats/csv/number.h"
-#include "memory/plan/solve.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/files/output.h"

@@ -10,9 +10,7 @@ enum {
     TICKS_PER_ITEM = 2
 };
 
-tn_status tn_stack_create(const tn_model *model, tn_pile *pile, tn_meter *meter,
-                          tn_stack *out_stack) {
-    tn_stack *stack = out_stack;
+tn_status tn_stack_create(const tn_model *model, tn_pile *pile, tn_meter *meter, tn_stack *stack) {
     size_t sections = (size_t)model->section_count + 1;
     *stack = (tn_stack){.model = model,
                         .meter = meter,

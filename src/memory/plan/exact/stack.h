@@ -46,7 +46,7 @@ typedef struct tn_stack {
 } tn_stack;
 
 TN_MUST_CHECK tn_status tn_stack_create(const tn_model *model, tn_pile *pile, tn_meter *meter,
-                                        tn_stack *out_stack);
+                                        tn_stack *stack);
 
 /* Empties the stack, and borrows `allowances`. False if some section has no room for its load. */
 bool tn_stack_reset(tn_stack *stack, uint64_t capacity, const uint64_t *allowances);

@@ -1,6 +1,7 @@
 /* A segment tree over the sections keeps the taken bytes as merged spans, so that a dense stack of
  * any number of items is passed in one step. */
 #include "memory/plan/heuristics/first_fit.h"
+#include "base/containers/vector.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,11 +18,7 @@ typedef struct span {
 } span;
 
 /* Rising, with gaps between. */
-typedef struct span_set {
-    span *spans;
-    uint32_t count;
-    uint32_t capacity;
-} span_set;
+typedef TN_VECTOR(span) span_set;
 
 typedef struct node {
     span_set throughout; /* Taken by pieces that cover this node, but not its parent. */
@@ -71,7 +68,7 @@ static uint32_t find_span(const span_set *set, uint64_t byte) {
     uint32_t low = 0;
     for (uint32_t high = set->count; low < high;) {
         uint32_t middle = (low + high) / 2;
-        if (set->spans[middle].to > byte) {
+        if (set->items[middle].to > byte) {
             high = middle;
         } else {
             low = middle + 1;
@@ -83,25 +80,20 @@ static uint32_t find_span(const span_set *set, uint64_t byte) {
 static tn_status add_span(packer *state, span_set *set, span added) {
     uint32_t first = added.from == 0 ? 0 : find_span(set, added.from - 1);
     uint32_t end = first;
-    for (; end < set->count && set->spans[end].from <= added.to; end++) {
+    for (; end < set->count && set->items[end].from <= added.to; end++) {
         added =
-            (span){tn_min(added.from, set->spans[end].from), tn_max(added.to, set->spans[end].to)};
+            (span){tn_min(added.from, set->items[end].from), tn_max(added.to, set->items[end].to)};
     }
-    if (first == end && set->count == set->capacity) {
-        uint32_t capacity = 2 * set->capacity + 1;
-        span *spans = realloc(set->spans, capacity * sizeof *spans);
-        if (spans == NULL) {
-            return tn_fail_for_plan_memory();
-        }
-        set->spans = spans;
-        set->capacity = capacity;
+    uint32_t count = set->count;
+    if (first == end && count == set->capacity) {
+        TN_TRY(tn_vector_extend(set));
     }
     if (end != first + 1) {
-        memmove(&set->spans[first + 1], &set->spans[end], (set->count - end) * sizeof added);
-        state->meter->ticks += (set->count - end) / 4;
+        memmove(&set->items[first + 1], &set->items[end], (count - end) * sizeof added);
+        state->meter->ticks += (count - end) / 4;
     }
-    set->spans[first] = added;
-    set->count = set->count + 1 - (end - first);
+    set->items[first] = added;
+    set->count = count + 1 - (end - first);
     state->meter->ticks += TICKS_PER_SET;
     return TN_OK;
 }
@@ -141,7 +133,7 @@ static uint64_t fit_piece(packer *state, const tn_piece *piece, uint64_t alignme
                                   : &state->nodes[found.across[i - found.inside_count]].throughout;
         uint32_t first = offset == 0 ? 0 : find_span(set, offset + piece->from);
         if (first != set->count) {
-            cursors[count++] = (cursor){set->spans + first, set->spans + set->count};
+            cursors[count++] = (cursor){set->items + first, set->items + set->count};
         }
     }
     uint64_t steps = TICKS_PER_SET;
@@ -195,18 +187,16 @@ static tn_status pack(packer *state, const tn_keyed *order, uint64_t ceiling, ui
 tn_status tn_first_fit(const tn_model *model, const tn_keyed *order, uint64_t ceiling,
                        tn_meter *meter, uint64_t *out_offsets, bool *out_done) {
     *out_done = false;
-    packer state = {.model = model, .meter = meter, .leaf_count = 1};
-    while (state.leaf_count < model->section_count) {
-        state.leaf_count *= 2;
-    }
+    packer state = {.model = model, .meter = meter};
+    state.leaf_count = (uint32_t)tn_power_of_two_from(model->section_count);
     state.nodes = calloc(2 * (size_t)state.leaf_count, sizeof *state.nodes);
     if (state.nodes == NULL) {
         return tn_fail_for_plan_memory();
     }
     tn_status status = pack(&state, order, ceiling, out_offsets, out_done);
     for (uint32_t i = 0; i < 2 * state.leaf_count; i++) {
-        free(state.nodes[i].throughout.spans);
-        free(state.nodes[i].somewhere.spans);
+        free(state.nodes[i].throughout.items);
+        free(state.nodes[i].somewhere.items);
     }
     meter->ticks += (uint64_t)TICKS_PER_SET * 4 * model->section_count;
     free(state.nodes);

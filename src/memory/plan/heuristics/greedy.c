@@ -42,7 +42,7 @@ tn_status tn_greedy_create(const tn_model *model, tn_pile *pile, tn_meter *meter
 
 static tn_status find_slacks(tn_greedy *greedy) {
     const tn_model *model = greedy->model;
-    tn_pile scratch = {0};
+    TN_LOCAL_PILE(scratch);
     tn_profile loads = tn_profile_create(model->section_count, &scratch);
     TN_TRY(tn_pile_check(&scratch));
     for (uint32_t section = 0; section < model->section_count; section++) {
@@ -53,7 +53,6 @@ static tn_status find_slacks(tn_greedy *greedy) {
         greedy->slacks[i] =
             tn_excess(model->bound, tn_profile_find_highest(&loads, item->first, item->end));
     }
-    tn_pile_free(&scratch);
     greedy->meter->ticks += (uint64_t)TICKS_PER_ITEM * (model->item_count + model->section_count);
     greedy->has_slacks = true;
     return TN_OK;

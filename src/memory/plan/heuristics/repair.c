@@ -61,18 +61,20 @@ static void adapt(tn_repair *repair, tn_verdict verdict) {
     repair->miss_count = verdict == TN_VERDICT_FITS ? 0 : repair->miss_count + 1;
 }
 
-static tn_status replan(tn_repair *repair, uint64_t *offsets, uint64_t peak, uint64_t *random,
-                        tn_pile *pile) {
+tn_status tn_repair_step(tn_repair *repair, uint64_t *offsets, uint64_t peak, uint64_t lowest,
+                         uint64_t *random) {
+    aim(repair, peak, lowest);
     uint32_t section_count = repair->cutter.model->section_count;
     tn_cone_shape shape = {.focus = draw_focus(repair, offsets, random)};
     shape.item_limit =
         repair->item_limit / 2 + (uint32_t)tn_random_below(random, repair->item_limit);
     shape.width = draw_scale(random, 8 * section_count);
     shape.reach = tn_random_below(random, 4) == 0 ? draw_scale(random, section_count) : 0;
+    TN_LOCAL_PILE(pile);
     tn_cone cone;
     tn_search search;
-    TN_TRY(tn_cone_cut(&repair->cutter, offsets, peak, &shape, pile, &cone));
-    TN_TRY(tn_search_create(&cone.model, pile, repair->cutter.meter, &search));
+    TN_TRY(tn_cone_cut(&repair->cutter, offsets, peak, &shape, &pile, &cone));
+    TN_TRY(tn_search_create(&cone.model, &pile, repair->cutter.meter, &search));
     const tn_attempt attempt = {
         .capacity = repair->target, .allowances = cone.allowances, .effort = EFFORT_PER_RUN};
     tn_verdict verdict = TN_VERDICT_OPEN;
@@ -84,13 +86,4 @@ static tn_status replan(tn_repair *repair, uint64_t *offsets, uint64_t peak, uin
     }
     adapt(repair, verdict);
     return TN_OK;
-}
-
-tn_status tn_repair_step(tn_repair *repair, uint64_t *offsets, uint64_t peak, uint64_t lowest,
-                         uint64_t *random) {
-    aim(repair, peak, lowest);
-    tn_pile pile = {0};
-    tn_status status = replan(repair, offsets, peak, random, &pile);
-    tn_pile_free(&pile);
-    return status;
 }

@@ -100,10 +100,9 @@ tn_status tn_skyline_create(const tn_model *model, tn_pile *pile, tn_meter *mete
                             tn_skyline **out_skyline) {
     tn_skyline *skyline = *out_skyline = tn_pile_take(pile, 1, sizeof *skyline);
     TN_TRY(tn_pile_check(pile));
-    *skyline = (tn_skyline){.model = model, .meter = meter, .leaf_count = 1};
-    while (skyline->leaf_count * LEAF_ITEMS < model->item_count) {
-        skyline->leaf_count *= 2;
-    }
+    *skyline = (tn_skyline){.model = model, .meter = meter};
+    skyline->leaf_count =
+        (uint32_t)tn_power_of_two_from((model->item_count + LEAF_ITEMS - 1) / LEAF_ITEMS);
     TN_TAKE(pile, skyline->points, model->item_count);
     TN_TAKE(pile, skyline->slots, model->item_count);
     TN_TAKE(pile, skyline->leaves, (size_t)skyline->leaf_count * LEAF_ITEMS);
@@ -111,19 +110,16 @@ tn_status tn_skyline_create(const tn_model *model, tn_pile *pile, tn_meter *mete
     TN_TAKE(pile, skyline->floors, model->section_count);
     TN_TAKE(pile, skyline->ledges, model->section_count + 1);
     TN_TRY(tn_pile_check(pile));
-    tn_pile scratch = {0};
+    TN_LOCAL_PILE(scratch);
     tn_keyed *order = tn_pile_take(&scratch, 2 * (size_t)model->item_count, sizeof *order);
     tn_profile pins = tn_profile_create(model->has_pins ? model->section_count : 0, &scratch);
-    tn_status status = tn_pile_check(&scratch);
-    if (status == TN_OK) {
-        build_tree(skyline, order);
-        if (model->has_pins) {
-            raise_over_pins(skyline, &pins);
-        }
-        meter->ticks += (uint64_t)TICKS_PER_ITEM * model->item_count;
+    TN_TRY(tn_pile_check(&scratch));
+    build_tree(skyline, order);
+    if (model->has_pins) {
+        raise_over_pins(skyline, &pins);
     }
-    tn_pile_free(&scratch);
-    return status;
+    meter->ticks += (uint64_t)TICKS_PER_ITEM * model->item_count;
+    return TN_OK;
 }
 
 static void refresh(tn_skyline *skyline, uint32_t index) {

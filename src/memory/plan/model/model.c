@@ -33,12 +33,13 @@ static uint32_t find_unclaimed(uint32_t *next, uint32_t section) {
 
 /* The topmost item of a section does not need its padding, so each section is claimed by its item
  * with the most. */
-static tn_status find_bound(tn_model *model, tn_pile *pile) {
+static tn_status find_bound(tn_model *model) {
+    TN_LOCAL_PILE(scratch);
     tn_keyed *order = NULL;
     uint32_t *next = NULL;
-    TN_TAKE(pile, order, 2 * (size_t)model->item_count);
-    TN_TAKE(pile, next, model->section_count + 1);
-    TN_TRY(tn_pile_check(pile));
+    TN_TAKE(&scratch, order, 2 * (size_t)model->item_count);
+    TN_TAKE(&scratch, next, model->section_count + 1);
+    TN_TRY(tn_pile_check(&scratch));
     for (uint32_t section = 0; section <= model->section_count; section++) {
         next[section] = section;
     }
@@ -76,10 +77,7 @@ tn_status tn_model_finish(tn_model *model, tn_pile *pile) {
         model->starts[section + 1] += model->starts[section];
     }
     add_loads(model);
-    tn_pile scratch = {0};
-    tn_status status = find_bound(model, &scratch);
-    tn_pile_free(&scratch);
-    return status;
+    return find_bound(model);
 }
 
 uint64_t tn_model_measure(const tn_model *model, const uint64_t *offsets) {

@@ -22,6 +22,9 @@ TN_MUST_CHECK tn_status tn_pile_check(const tn_pile *pile);
 /* Leaves an empty pile. */
 void tn_pile_free(tn_pile *pile);
 
+/* Declares a pile that is freed on every way out of its block. */
+#define TN_LOCAL_PILE(name) __attribute__((cleanup(tn_pile_free))) tn_pile name = {0}
+
 #define tn_fail_for_plan_memory() tn_fail(TN_OUT_OF_MEMORY, "no host memory to plan the buffers")
 
 #endif

@@ -9,10 +9,7 @@ struct tn_profile_node {
 };
 
 tn_profile tn_profile_create(uint32_t section_count, tn_pile *pile) {
-    tn_profile profile = {.leaf_count = 1};
-    while (profile.leaf_count < section_count) {
-        profile.leaf_count *= 2;
-    }
+    tn_profile profile = {.leaf_count = (uint32_t)tn_power_of_two_from(section_count)};
     TN_TAKE(pile, profile.nodes, 2 * (size_t)profile.leaf_count);
     return profile;
 }
