@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -14,6 +15,14 @@ void tn_status_set_message(const char *format, ...) {
     (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     (void)tn_text_escape(text, message, sizeof message);
+}
+
+void tn_status_save_message(char (*out_text)[TN_MESSAGE_BYTES]) {
+    memcpy(*out_text, message, strlen(message) + 1);
+}
+
+void tn_status_restore_message(char (*text)[TN_MESSAGE_BYTES]) {
+    memcpy(message, *text, strlen(*text) + 1);
 }
 
 tn_status tn_status_fail(tn_status status, const char *text) {

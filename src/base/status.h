@@ -32,6 +32,13 @@ __attribute__((cold, format(printf, 1, 2))) void tn_status_set_message(const cha
         }                                                                                          \
     } while (0)
 
+/* Puts the thread's message back as it is now, when the enclosing block ends. */
+#define TN_KEEP_MESSAGE()                                                                          \
+    __attribute__((cleanup(tn_status_restore_message))) char kept_[TN_MESSAGE_BYTES];              \
+    tn_status_save_message(&kept_)
+void tn_status_save_message(char (*out_text)[TN_MESSAGE_BYTES]);
+void tn_status_restore_message(char (*text)[TN_MESSAGE_BYTES]);
+
 /* Marks a status as dropped on purpose. */
 static inline void tn_ignore(tn_status status) {
     (void)status;

@@ -1,7 +1,6 @@
 #include "base/containers/cleanups.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static tn_cleanup *entry(tn_cleanups *cleanups, size_t index) {
     return index < TN_CLEANUPS_INLINE ? &cleanups->first[index]
@@ -37,8 +36,7 @@ bool tn_cleanups_take(tn_cleanups *cleanups, const void *object, tn_cleanup *out
 }
 
 void tn_cleanups_drain(tn_cleanups *cleanups) {
-    char message[TN_MESSAGE_BYTES];
-    memcpy(message, tn_status_message(), strlen(tn_status_message()) + 1);
+    TN_KEEP_MESSAGE();
     while (cleanups->count > 0) {
         tn_cleanup cleanup = *entry(cleanups, --cleanups->count);
         cleanup.release(cleanup.object);
@@ -46,7 +44,4 @@ void tn_cleanups_drain(tn_cleanups *cleanups) {
     free(cleanups->spill);
     cleanups->spill = NULL;
     cleanups->spill_capacity = 0;
-    if (strcmp(message, tn_status_message()) != 0) {
-        tn_status_set_message("%s", message);
-    }
 }

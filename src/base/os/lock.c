@@ -98,3 +98,24 @@ void tn_mutex_unlock(tn_mutex *mutex) {
         tn_os_wake(&mutex->state);
     }
 }
+
+bool tn_condition_wait(tn_condition *condition, tn_mutex *mutex, uint64_t deadline_ns) {
+    uint64_t timeout_ns =
+        deadline_ns == UINT64_MAX ? UINT64_MAX : tn_excess(deadline_ns, tn_os_now_ns());
+    if (timeout_ns != 0) {
+        uint32_t seen = atomic_load(&condition->changes);
+        condition->has_sleepers = true;
+        tn_mutex_unlock(mutex);
+        tn_os_wait(&condition->changes, seen, timeout_ns);
+        tn_mutex_lock(mutex);
+    }
+    return timeout_ns != 0;
+}
+
+void tn_condition_wake(tn_condition *condition) {
+    if (condition->has_sleepers) {
+        condition->has_sleepers = false;
+        atomic_fetch_add(&condition->changes, 1);
+        tn_os_wake(&condition->changes);
+    }
+}

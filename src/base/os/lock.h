@@ -1,4 +1,4 @@
-/* Two locks that are all zeros at first, and that a forked child may unlock. */
+/* Locks that are all zeros at first, and that a forked child may unlock. */
 #ifndef TN_BASE_OS_LOCK_H
 #define TN_BASE_OS_LOCK_H
 
@@ -85,5 +85,16 @@ typedef struct tn_mutex {
 bool tn_mutex_try(tn_mutex *mutex);
 void tn_mutex_lock(tn_mutex *mutex);
 void tn_mutex_unlock(tn_mutex *mutex);
+
+/* Sleeping until something that a mutex guards has changed. Hold that mutex for both calls. */
+typedef struct tn_condition {
+    _Atomic uint32_t changes;
+    bool has_sleepers;
+} tn_condition;
+
+/* Drops the mutex meanwhile. The deadline is a time of tn_os_now_ns, or UINT64_MAX for none. Gives
+ * false, without waiting, once that has passed. May return early. */
+bool tn_condition_wait(tn_condition *condition, tn_mutex *mutex, uint64_t deadline_ns);
+void tn_condition_wake(tn_condition *condition);
 
 #endif

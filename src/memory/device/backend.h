@@ -11,6 +11,8 @@
 
 #include "tenure/queue.h"
 
+#define TN_LONGEST_PATTERN_BYTES 16
+
 typedef enum tn_memory_kind {
     TN_MEMORY_DEVICE,
     TN_MEMORY_PINNED_HOST,
@@ -147,6 +149,7 @@ typedef struct tn_backend {
     const tn_queue_calls *queues;
 } tn_backend;
 
+extern const tn_queue_calls tn_host_queue_calls;
 extern const tn_backend tn_host_backend;
 extern const tn_backend tn_opencl_backend;
 extern const tn_backend tn_cuda_backend;

@@ -2,7 +2,6 @@
  *
  * Each is filed under one unsettled point, which is moved to the front of its set, in a skew heap
  * of that point's slot. So a collection looks at one item per queue, and at those that are due. */
-#include <string.h>
 
 #include "memory/device/point_slot.h"
 
@@ -84,8 +83,7 @@ static tn_deferred **take_due(tn_slot *slot, tn_deferred **end) {
 
 /* All that is due is taken before any of it runs, so callbacks that collect do not nest deeply. */
 void tn_collect(void) {
-    char message[TN_MESSAGE_BYTES];
-    memcpy(message, tn_status_message(), strlen(tn_status_message()) + 1);
+    TN_KEEP_MESSAGE();
     tn_points_refresh();
     tn_deferred *due = NULL;
     tn_deferred **end = &due;
@@ -105,9 +103,6 @@ void tn_collect(void) {
         due = next;
     }
     collection_depth--;
-    if (strcmp(message, tn_status_message()) != 0) {
-        tn_status_set_message("%s", message);
-    }
 }
 
 void tn_deferred_collect_if_any(void) {

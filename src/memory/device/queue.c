@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/containers/cleanups.h"
 #include "memory/device/point_slot.h"
 #include "memory/device/relay.h"
 
@@ -54,8 +53,8 @@ tn_point tn_queue_get_latest(const tn_queue *queue) {
     return (tn_point){queue->id, atomic_load(&tn_slot_of(queue->id)->submitted)};
 }
 
-static void destroy(void *object) {
-    tn_queue *queue = object;
+static void destroy(tn_queue *queue) {
+    TN_KEEP_MESSAGE(); /* Of a failure that led to this release. */
     tn_slot *slot = tn_slot_of(queue->id);
     tn_ignore(tn_point_await(tn_queue_get_latest(queue), UINT64_MAX));
     tn_queue_await_stop(queue, UINT64_MAX);
@@ -78,12 +77,8 @@ static void destroy(void *object) {
 }
 
 void tn_queue_release(tn_queue *queue) {
-    if (queue == NULL || tn_device_is_forked(queue->device) ||
-        !tn_references_drop(&queue->references)) {
-        return;
+    if (queue != NULL && !tn_device_is_forked(queue->device) &&
+        tn_references_drop(&queue->references)) {
+        destroy(queue);
     }
-    /* Through a clean-up stack, which keeps the message of a failure that led to this release. */
-    tn_cleanups cleanups = {0};
-    tn_ignore(tn_cleanups_add(&cleanups, queue, destroy));
-    tn_cleanups_drain(&cleanups);
 }

@@ -17,26 +17,17 @@ typedef struct tn_relay {
     tn_queue *queue;
     tn_thread thread;
     tn_mutex lock;
-    _Atomic uint32_t changes;
+    tn_condition changed;
     hold *first;
     hold *last;
     bool finishing;
 } tn_relay;
 
-static void unlock_and_wake(tn_relay *relay) {
-    atomic_fetch_add(&relay->changes, 1);
-    tn_mutex_unlock(&relay->lock);
-    tn_os_wake(&relay->changes);
-}
-
 /* NULL once there will be no more. */
 static hold *take_next(tn_relay *relay) {
     tn_mutex_lock(&relay->lock);
     while (relay->first == NULL && !relay->finishing) {
-        uint32_t seen = atomic_load(&relay->changes);
-        tn_mutex_unlock(&relay->lock);
-        tn_os_wait(&relay->changes, seen, UINT64_MAX);
-        tn_mutex_lock(&relay->lock);
+        tn_condition_wait(&relay->changed, &relay->lock, UINT64_MAX);
     }
     hold *next = relay->first;
     if (next != NULL) {
@@ -92,7 +83,8 @@ tn_status tn_relay_hold(tn_queue *queue, tn_point point, tn_host_copy copy) {
     tn_mutex_lock(&relay->lock);
     *(relay->first == NULL ? &relay->first : &relay->last->next) = added;
     relay->last = added;
-    unlock_and_wake(relay);
+    tn_condition_wake(&relay->changed);
+    tn_mutex_unlock(&relay->lock);
     return TN_OK;
 }
 
@@ -103,7 +95,8 @@ void tn_relay_finish(tn_queue *queue) {
     }
     tn_mutex_lock(&relay->lock);
     relay->finishing = true;
-    unlock_and_wake(relay);
+    tn_condition_wake(&relay->changed);
+    tn_mutex_unlock(&relay->lock);
     tn_thread_join(&relay->thread);
     free(relay);
     queue->relay = NULL;

@@ -126,8 +126,7 @@ static uint32_t get_count(cursor *in) {
 
 /* The older encoding has all the tags first, and other numbers for them. Keeps the message. */
 static bool fits_old_encoding(cursor in) {
-    char message[TN_MESSAGE_BYTES];
-    memcpy(message, tn_status_message(), strlen(tn_status_message()) + 1);
+    TN_KEEP_MESSAGE();
     uint32_t count = get_count(&in);
     cursor tags = in;
     skip(&in, count * sizeof(uint32_t));
@@ -143,7 +142,6 @@ static bool fits_old_encoding(cursor in) {
             get_64(&in);
         }
     }
-    tn_status_set_message("%s", message);
     return !in.failed && in.left_bytes == 0;
 }
 

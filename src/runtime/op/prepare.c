@@ -17,10 +17,9 @@ tn_status tn_steps_end(tn_status status, tn_queue *queue, tn_point *out_point) {
     if (status == TN_OK) {
         return tn_queue_mark_work(queue, out_point);
     }
-    char message[TN_MESSAGE_BYTES];
-    memcpy(message, tn_status_message(), strlen(tn_status_message()) + 1);
+    TN_KEEP_MESSAGE();
     tn_ignore(tn_queue_mark_work(queue, out_point));
-    return tn_fail(status, "%s", message);
+    return status;
 }
 
 /* `queue` is the step's: NULL on the host. */

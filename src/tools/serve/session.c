@@ -1,7 +1,6 @@
 /* Reading a client's packets and handing each to its handler. */
 #include "tools/serve/session.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "memory/wire/greeting.h"
@@ -127,14 +126,13 @@ tn_status tn_session_flush(tn_session *session) {
 
 /* Tells the client why it is dropped, if it will listen, and keeps the message. */
 static tn_status end_with_error(tn_session *session, tn_status status, bool is_old) {
-    char reason[TN_MESSAGE_BYTES];
-    (void)snprintf(reason, sizeof reason, "%s", tn_status_message());
+    TN_KEEP_MESSAGE();
     tn_ring *out = &session->channel.out;
-    if ((is_old ? tn_packet_write_old_exception(out, reason)
-                : tn_exception_write(out, status, reason)) == TN_OK) {
+    if ((is_old ? tn_packet_write_old_exception(out, tn_status_message())
+                : tn_exception_write(out, status, tn_status_message())) == TN_OK) {
         tn_ignore(tn_session_flush(session));
     }
-    return tn_fail(status, "%s", reason);
+    return status;
 }
 
 /* A client may be idle between packets for as long as it likes. Leaving then is a shutdown. */
@@ -238,8 +236,7 @@ static void give_back(tn_session *session) {
 tn_status tn_session_serve(tn_service *service, int socket) {
     tn_session session = {.service = service, .channel = {.socket = socket}};
     tn_status status = serve_requests(&session);
-    char reason[TN_MESSAGE_BYTES];
-    (void)snprintf(reason, sizeof reason, "%s", tn_status_message());
+    TN_KEEP_MESSAGE();
     give_back(&session);
-    return status == TN_OK ? TN_OK : tn_fail(status, "%s", reason);
+    return status;
 }

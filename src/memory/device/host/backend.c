@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "memory/device/device.h"
 #include "memory/device/host/pages.h"
-#include "memory/device/host/queue.h"
 
 enum {
     CACHE_LINE_BYTES = 64

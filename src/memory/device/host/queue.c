@@ -1,5 +1,4 @@
-#include "memory/device/host/queue.h"
-
+/* Host queues: each runs its work on a thread of its own, and never fails by itself. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +6,6 @@
 #include "memory/device/queue.h"
 
 enum {
-    LONGEST_PATTERN_BYTES = 16,
     FILL_CHUNK_BYTES = 16384 /* Small enough to stay in the cache. */
 };
 
@@ -17,7 +15,7 @@ typedef struct task {
     uint8_t *to;
     const uint8_t *from;
     uint64_t size_bytes;
-    uint8_t pattern[LONGEST_PATTERN_BYTES];
+    uint8_t pattern[TN_LONGEST_PATTERN_BYTES];
     size_t pattern_bytes;
     bool closed;
     uint64_t count; /* Reached when this task is done, or zero. */
@@ -29,27 +27,9 @@ typedef struct host_queue {
     task *first; /* A task stays listed while it runs. */
     task *last;
     bool stopping;
-    uint32_t sleepers;
-    _Atomic uint32_t changes;
+    tn_condition changed;
     _Atomic uint64_t reached;
 } host_queue;
-
-/* Both are called with the lock held. */
-static void announce_change(host_queue *host) {
-    atomic_fetch_add(&host->changes, 1);
-    if (host->sleepers > 0) {
-        tn_os_wake(&host->changes);
-    }
-}
-
-static void await_change(host_queue *host, uint64_t timeout_ns) {
-    uint32_t seen = atomic_load(&host->changes);
-    host->sleepers++;
-    tn_mutex_unlock(&host->lock);
-    tn_os_wait(&host->changes, seen, timeout_ns);
-    tn_mutex_lock(&host->lock);
-    host->sleepers--;
-}
 
 static void perform(const task *work) {
     if (work->from != NULL) {
@@ -72,7 +52,7 @@ static void run_tasks(void *context) {
     while (host->first != NULL || !host->stopping) {
         task *work = host->first;
         if (work == NULL || work->closed) {
-            await_change(host, UINT64_MAX);
+            tn_condition_wait(&host->changed, &host->lock, UINT64_MAX);
             continue;
         }
         tn_mutex_unlock(&host->lock);
@@ -83,7 +63,7 @@ static void run_tasks(void *context) {
         free(work);
         if (count != 0) {
             atomic_store(&host->reached, count);
-            announce_change(host);
+            tn_condition_wake(&host->changed);
         }
     }
     tn_mutex_unlock(&host->lock);
@@ -108,7 +88,7 @@ static void destroy(tn_queue *queue) {
     host_queue *host = queue->native;
     tn_mutex_lock(&host->lock);
     host->stopping = true;
-    announce_change(host);
+    tn_condition_wake(&host->changed);
     tn_mutex_unlock(&host->lock);
     tn_thread_join(&host->worker);
     free(host);
@@ -127,7 +107,7 @@ static tn_status append(host_queue *host, const task *work, void **out_listed) {
     tn_mutex_lock(&host->lock);
     if (host->first == NULL) {
         host->first = listed;
-        announce_change(host);
+        tn_condition_wake(&host->changed);
     } else {
         host->last->next = listed;
     }
@@ -169,7 +149,7 @@ static void gate_open(tn_queue *queue, void *gate) {
     host_queue *host = queue->native;
     tn_mutex_lock(&host->lock);
     ((task *)gate)->closed = false;
-    announce_change(host);
+    tn_condition_wake(&host->changed);
     tn_mutex_unlock(&host->lock);
 }
 
@@ -182,10 +162,8 @@ static tn_status poll_count(tn_queue *queue, uint64_t *out_count) {
 static tn_status wait_for_count(tn_queue *queue, uint64_t count, uint64_t deadline_ns) {
     host_queue *host = queue->native;
     tn_mutex_lock(&host->lock);
-    uint64_t now_ns = tn_os_now_ns();
-    while (atomic_load(&host->reached) < count && now_ns < deadline_ns) {
-        await_change(host, deadline_ns == UINT64_MAX ? UINT64_MAX : deadline_ns - now_ns);
-        now_ns = tn_os_now_ns();
+    while (atomic_load(&host->reached) < count &&
+           tn_condition_wait(&host->changed, &host->lock, deadline_ns)) {
     }
     tn_mutex_unlock(&host->lock);
     return atomic_load(&host->reached) >= count ? TN_OK : TN_TIMED_OUT;

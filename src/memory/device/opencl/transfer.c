@@ -3,10 +3,6 @@
 
 #include "memory/device/opencl/queue.h"
 
-enum {
-    LARGEST_PATTERN_BYTES = 16
-};
-
 /* The commands of one copy or fill. */
 typedef struct batch {
     tn_opencl_queue *queue;
@@ -86,7 +82,7 @@ tn_status tn_opencl_unmap(tn_queue *queue, const tn_location *to, uint8_t *addre
  * middle gets the pattern rotated, and each end gets at most four narrower pieces of it. */
 static tn_status enqueue_fill(batch *work, const tn_location *to, uint64_t size_bytes,
                               const uint8_t *pattern, size_t pattern_bytes) {
-    uint8_t twice[2 * LARGEST_PATTERN_BYTES];
+    uint8_t twice[2 * TN_LONGEST_PATTERN_BYTES];
     memcpy(twice, pattern, pattern_bytes);
     memcpy(twice + pattern_bytes, pattern, pattern_bytes);
     for (uint64_t done_bytes = 0; done_bytes < size_bytes;) {
@@ -99,7 +95,7 @@ static tn_status enqueue_fill(batch *work, const tn_location *to, uint64_t size_
         uint64_t piece_bytes =
             width_bytes == pattern_bytes ? tn_round_down(left_bytes, width_bytes) : width_bytes;
         /* Drivers read the pattern as one value of its size. */
-        _Alignas(LARGEST_PATTERN_BYTES) uint8_t piece[LARGEST_PATTERN_BYTES];
+        _Alignas(TN_LONGEST_PATTERN_BYTES) uint8_t piece[TN_LONGEST_PATTERN_BYTES];
         memcpy(piece, twice + (done_bytes & (pattern_bytes - 1)), width_bytes);
         TRY_ENQUEUE(work, FillBuffer, to->window, piece, width_bytes, offset_bytes, piece_bytes);
         done_bytes += piece_bytes;

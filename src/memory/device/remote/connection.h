@@ -12,12 +12,12 @@
 
 #include "base/os/lock.h"
 #include "base/os/thread.h"
+#include "memory/device/backend.h"
 #include "memory/wire/channel.h"
 #include "memory/wire/vocabulary.h"
 
 enum {
     TN_WINDOW_CAPACITY = 256,
-    TN_LONGEST_PATTERN_BYTES = 16,
     TN_PATTERN_RUN_BYTES = 1 << 18
 };
 
@@ -94,10 +94,9 @@ typedef struct tn_connection {
     tn_mutex lock;
     tn_lane *lanes;
     bool has_driver;
-    bool driver_listens; /* For the bell. */
-    bool has_followers;  /* Threads that sleep on `changes`. */
-    _Atomic uint32_t changes;
-    _Atomic uint32_t calls; /* The connection's thread sleeps on this. */
+    bool driver_listens;  /* For the bell. */
+    tn_condition changed; /* For the threads that wait for a lane while another drives. */
+    tn_condition called;  /* For the connection's thread. */
     bool has_news;
     bool is_urgent;
     bool is_parked;
@@ -160,8 +159,6 @@ TN_MUST_CHECK tn_status tn_connection_take_answers(tn_connection *connection);
 /* driver.c */
 /* Says that there is work. Unless it is urgent it may lie for a moment, to be sent with more. */
 void tn_connection_notify(tn_connection *connection, bool is_urgent);
-/* Wakes the threads that wait for a lane. */
-void tn_connection_announce(tn_connection *connection);
 /* Waits until the lane has passed `count` or is empty. False at the deadline. */
 bool tn_connection_await(tn_connection *connection, const tn_lane *lane, uint64_t count,
                          uint64_t deadline_ns);

@@ -199,11 +199,8 @@ static void free_block(tn_device *device, tn_block *block) {
     tn_remote *remote = tn_remote_of(device);
     const tn_wire_value values[] = {name_device(remote),
                                     tn_wire_handle(tn_remote_handle_of(block))};
-    char message[TN_MESSAGE_BYTES];
-    (void)snprintf(message, sizeof message, "%s", tn_status_message());
-    if (tn_remote_ask(remote, TN_OP_FREE, values, TN_COUNT_OF(values), NULL) != TN_OK) {
-        tn_status_set_message("%s", message);
-    }
+    TN_KEEP_MESSAGE();
+    tn_ignore(tn_remote_ask(remote, TN_OP_FREE, values, TN_COUNT_OF(values), NULL));
 }
 
 const tn_backend tn_remote_backend = {

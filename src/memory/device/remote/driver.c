@@ -12,8 +12,7 @@ static void call_thread(tn_connection *connection, bool is_urgent) {
     connection->is_urgent |= is_urgent;
     if (connection->is_parked || is_urgent) {
         connection->is_parked = false;
-        atomic_fetch_add(&connection->calls, 1);
-        tn_os_wake(&connection->calls);
+        tn_condition_wake(&connection->called);
     }
 }
 
@@ -25,21 +24,6 @@ void tn_connection_notify(tn_connection *connection, bool is_urgent) {
         connection->driver_listens = false;
         tn_bell_ring(connection->bell);
     }
-}
-
-void tn_connection_announce(tn_connection *connection) {
-    if (connection->has_followers) {
-        connection->has_followers = false;
-        atomic_fetch_add(&connection->changes, 1);
-        tn_os_wake(&connection->changes);
-    }
-}
-
-static void sleep_on(tn_connection *connection, _Atomic uint32_t *word, uint64_t timeout_ns) {
-    uint32_t seen = atomic_load(word);
-    tn_mutex_unlock(&connection->lock);
-    tn_os_wait(word, seen, timeout_ns);
-    tn_mutex_lock(&connection->lock);
 }
 
 static tn_status receive(tn_connection *connection) {
@@ -129,7 +113,7 @@ static void drive(tn_connection *connection, const tn_lane *lane, uint64_t count
     while (drive_once(connection, lane, count, deadline_ns)) {
     }
     connection->has_driver = false;
-    tn_connection_announce(connection);
+    tn_condition_wake(&connection->changed);
     if (lane != NULL && has_work(connection)) {
         call_thread(connection, false);
     }
@@ -138,14 +122,11 @@ static void drive(tn_connection *connection, const tn_lane *lane, uint64_t count
 bool tn_connection_await(tn_connection *connection, const tn_lane *lane, uint64_t count,
                          uint64_t deadline_ns) {
     while (!has_passed(lane, count)) {
-        uint64_t now_ns = tn_os_now_ns();
-        if (now_ns >= deadline_ns) {
+        if (tn_os_now_ns() >= deadline_ns) {
             return false;
         }
         if (connection->has_driver) {
-            connection->has_followers = true;
-            sleep_on(connection, &connection->changes,
-                     deadline_ns == UINT64_MAX ? UINT64_MAX : deadline_ns - now_ns);
+            tn_condition_wait(&connection->changed, &connection->lock, deadline_ns);
         } else {
             drive(connection, lane, count, deadline_ns);
         }
@@ -159,12 +140,12 @@ void tn_connection_attend(void *context) {
     while (!connection->is_stopping) {
         if (!connection->has_news) {
             connection->is_parked = true;
-            sleep_on(connection, &connection->calls, UINT64_MAX);
+            tn_condition_wait(&connection->called, &connection->lock, UINT64_MAX);
             continue;
         }
         connection->has_news = false;
         if (!connection->is_urgent) {
-            sleep_on(connection, &connection->calls, GRACE_NS);
+            tn_condition_wait(&connection->called, &connection->lock, tn_os_now_ns() + GRACE_NS);
         }
         connection->is_urgent = false;
         if (!connection->has_driver) {

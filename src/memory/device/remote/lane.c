@@ -53,7 +53,7 @@ void tn_lane_retire(tn_connection *connection, tn_lane *lane) {
         if (task->kind != TN_TASK_REQUEST) {
             free(task);
         }
-        tn_connection_announce(connection);
+        tn_condition_wake(&connection->changed);
     }
 }
 

@@ -224,10 +224,6 @@ static tn_status check_arguments(const tn_function *function, const tn_call *cal
     return TN_OK;
 }
 
-static void release_value(void *value) {
-    tn_value_release(value);
-}
-
 tn_status tn_function_call(tn_function *function, const tn_call *call, tn_value *out_result) {
     if (out_result != NULL) {
         *out_result = (tn_value){0};
@@ -242,7 +238,8 @@ tn_status tn_function_call(tn_function *function, const tn_call *call, tn_value 
     if (status == TN_OK && out_result != NULL) {
         *out_result = result;
     } else {
-        tn_release_after_failure(release_value, &result);
+        TN_KEEP_MESSAGE();
+        tn_value_release(&result);
     }
     return status;
 }

@@ -5,10 +5,6 @@
 
 #include "memory/device/queue.h"
 
-enum {
-    LONGEST_PATTERN_BYTES = 16
-};
-
 tn_status tn_access_check(const tn_queue *queue, const tn_buffer *buffer, bool writes) {
     TN_TRY(tn_buffer_check(buffer));
     if (writes && (buffer->flags & TN_BORROW_READ_ONLY) != 0) {
@@ -97,7 +93,7 @@ static tn_status check_pattern(const void *pattern, uint64_t pattern_bytes, uint
     if (pattern == NULL) {
         return tn_fail(TN_INVALID_ARGUMENT, "the fill pattern is NULL");
     }
-    if (!tn_is_power_of_two(pattern_bytes) || pattern_bytes > LONGEST_PATTERN_BYTES ||
+    if (!tn_is_power_of_two(pattern_bytes) || pattern_bytes > TN_LONGEST_PATTERN_BYTES ||
         size_bytes % pattern_bytes != 0) {
         return tn_fail(TN_INVALID_ARGUMENT,
                        "cannot fill %" PRIu64 " bytes with a pattern of %" PRIu64

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "base/containers/cleanups.h"
 #include "base/sized.h"
 #include "memory/device/queue.h"
 
@@ -142,10 +141,9 @@ tn_status tn_buffer_borrow(tn_device *device, void *data, uint64_t size_bytes, u
 }
 
 void tn_release_after_failure(tn_release_callback release, void *context) {
-    tn_cleanups cleanups = {0};
     if (release != NULL) {
-        tn_ignore(tn_cleanups_add(&cleanups, context, release));
-        tn_cleanups_drain(&cleanups);
+        TN_KEEP_MESSAGE();
+        release(context);
     }
 }
 
