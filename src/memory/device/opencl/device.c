@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/containers/cleanups.h"
-#include "base/os/lock.h"
-#include "memory/device/opencl/memory.h"
 #include "memory/device/opencl/program.h"
 #include "memory/device/opencl/queue.h"
 
@@ -117,26 +114,18 @@ static tn_status describe(tn_device *device, cl_device_id id) {
     return describe_limits(device, id);
 }
 
-static void release_context(void *context) {
-    (void)tn_cl.ReleaseContext(context);
-}
-
-static void release_id(void *id) {
-    (void)tn_cl.ReleaseDevice(id);
-}
-
-static tn_status create_context(uint32_t index, tn_opencl_device *out_handles) {
+static tn_status create_context(uint32_t index, cl_device_id *out_id, cl_context *out_context) {
     device_list list;
     TN_TRY(list_devices(&list));
     if (index >= list.count) {
         return tn_fail(TN_UNAVAILABLE, "there is no device opencl:%u", index);
     }
     cl_platform_id platform = NULL;
-    out_handles->id = list.ids[index];
-    TN_TRY(query(out_handles->id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform));
+    *out_id = list.ids[index];
+    TN_TRY(query(*out_id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform));
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int error = CL_SUCCESS;
-    out_handles->context = tn_cl.CreateContext(properties, 1, &out_handles->id, NULL, NULL, &error);
+    *out_context = tn_cl.CreateContext(properties, 1, out_id, NULL, NULL, &error);
     return tn_opencl_check("clCreateContext", error);
 }
 
@@ -156,55 +145,56 @@ static tn_status find_index(cl_device_id id, uint32_t *out_index) {
     return tn_fail(TN_INVALID_ARGUMENT, "the OpenCL loader does not list this cl_device_id");
 }
 
-static tn_status adopt_context(const tn_opencl_device *theirs, uint32_t *out_index,
-                               tn_opencl_device *out_handles) {
-    TN_TRY(find_index(theirs->id, out_index));
-    *out_handles = *theirs;
-    return TN_CL(RetainContext, theirs->context);
-}
-
-/* Whatever this takes, it also leaves in `temporaries`. */
+/* Stores each handle once it holds a reference to it. */
 static tn_status take_handles(tn_device *device, const tn_opencl_device *adopted,
-                              tn_cleanups *temporaries, tn_opencl_device *out_handles) {
-    TN_TRY(adopted != NULL ? adopt_context(adopted, &device->index, out_handles)
-                           : create_context(device->index, out_handles));
-    TN_TRY(tn_cleanups_add(temporaries, out_handles->context, release_context));
-    TN_TRY(describe(device, out_handles->id));
-    TN_TRY(TN_CL(RetainDevice, out_handles->id));
-    TN_TRY(tn_cleanups_add(temporaries, out_handles->id, release_id));
+                              tn_opencl_device *handles) {
+    cl_device_id id = NULL;
+    if (adopted != NULL) {
+        id = adopted->id;
+        TN_TRY(find_index(id, &device->index));
+        TN_TRY(TN_CL(RetainContext, adopted->context));
+        handles->context = adopted->context;
+    } else {
+        TN_TRY(create_context(device->index, &id, &handles->context));
+    }
+    TN_TRY(describe(device, id));
+    TN_TRY(TN_CL(RetainDevice, id));
+    handles->id = id;
+
     cl_int error = CL_SUCCESS;
-    out_handles->service_queue =
-        tn_cl.CreateCommandQueue(out_handles->context, out_handles->id, 0, &error);
+    handles->service_queue = tn_cl.CreateCommandQueue(handles->context, id, 0, &error);
     if (error == CL_INVALID_DEVICE) {
         return tn_fail(TN_INVALID_ARGUMENT, "the cl_device_id is not one of the context's devices");
     }
     return tn_opencl_check("clCreateCommandQueue", error);
 }
 
-static tn_status open_device(tn_device *device, uint32_t index, void *adopted) {
-    tn_opencl_device *handles = calloc(1, sizeof *handles);
-    if (handles == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to open opencl:%u", index);
-    }
-    tn_cleanups temporaries = {0};
-    tn_status status = take_handles(device, adopted, &temporaries, handles);
-    if (status != TN_OK) {
-        tn_cleanups_drain(&temporaries);
-        free(handles);
-        return status;
-    }
-    device->native = handles;
-    return TN_OK;
-}
-
 static void close_device(tn_device *device) {
     tn_opencl_device *handles = tn_opencl_device_of(device);
     tn_opencl_release_programs(handles);
-    (void)tn_cl.Finish(handles->service_queue);
-    (void)tn_cl.ReleaseCommandQueue(handles->service_queue);
-    release_context(handles->context);
-    release_id(handles->id);
+    if (handles->service_queue != NULL) {
+        (void)tn_cl.Finish(handles->service_queue);
+        (void)tn_cl.ReleaseCommandQueue(handles->service_queue);
+    }
+    if (handles->context != NULL) {
+        (void)tn_cl.ReleaseContext(handles->context);
+    }
+    if (handles->id != NULL) {
+        (void)tn_cl.ReleaseDevice(handles->id);
+    }
     free(handles);
+}
+
+static tn_status open_device(tn_device *device, uint32_t index, void *adopted) {
+    device->native = calloc(1, sizeof(tn_opencl_device));
+    if (device->native == NULL) {
+        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to open opencl:%u", index);
+    }
+    tn_status status = take_handles(device, adopted, device->native);
+    if (status != TN_OK) {
+        close_device(device);
+    }
+    return status;
 }
 
 const tn_backend tn_opencl_backend = {

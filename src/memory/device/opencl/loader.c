@@ -105,11 +105,3 @@ tn_status tn_opencl_check(const char *function, cl_int error) {
     known_error known = look_up(error);
     return tn_fail(known.status, "%s failed with %s (%d)", function, known.name, error);
 }
-
-void tn_opencl_release_memory(void *memory) {
-    (void)tn_cl.ReleaseMemObject(memory);
-}
-
-void tn_opencl_release_event(void *event) {
-    (void)tn_cl.ReleaseEvent(event);
-}

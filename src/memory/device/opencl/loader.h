@@ -77,8 +77,4 @@ TN_MUST_CHECK tn_status tn_opencl_check(const char *function, cl_int error);
 /* Calls a function that returns its error, and gives a status. */
 #define TN_CL(name, ...) tn_opencl_check("cl" #name, tn_cl.name(__VA_ARGS__))
 
-/* For tn_cleanups. */
-void tn_opencl_release_memory(void *memory);
-void tn_opencl_release_event(void *event);
-
 #endif

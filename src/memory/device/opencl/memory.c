@@ -1,18 +1,21 @@
 /* A device block's handle is its cl_mem. Using a buffer and one of its sub-buffers at once is
  * undefined, so a slab is named in one command only, which ends before it has any. */
-#include "memory/device/opencl/memory.h"
-
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
 #include "base/containers/cleanups.h"
 #include "base/units.h"
+#include "memory/device/opencl/device.h"
 
 /* A pinned block's handle. */
 typedef struct mapping {
     cl_mem memory;
     void *address;
 } mapping;
+
+static void release_memory(void *memory) {
+    (void)tn_cl.ReleaseMemObject(memory);
+}
 
 /* Drivers differ in which error says that memory has run out. */
 static tn_status check_allocation(const char *function, cl_int error) {
@@ -30,7 +33,7 @@ static tn_status create_memory(tn_device *device, cl_mem_flags flags, uint64_t s
     *out_memory = tn_cl.CreateBuffer(tn_opencl_device_of(device)->context,
                                      CL_MEM_READ_WRITE | flags, size_bytes, NULL, &error);
     TN_TRY(check_allocation("clCreateBuffer", error));
-    return tn_cleanups_add(temporaries, *out_memory, tn_opencl_release_memory);
+    return tn_cleanups_add(temporaries, *out_memory, release_memory);
 }
 
 /* Drivers put off finding memory until a buffer's first use. Migrating it there now makes a
@@ -97,14 +100,14 @@ tn_status tn_opencl_allocate(tn_device *device, tn_memory_kind kind, uint64_t si
 
 void tn_opencl_free(tn_device *device, tn_block *block) {
     if (block->kind == TN_MEMORY_DEVICE) {
-        tn_opencl_release_memory(block->handle);
+        release_memory(block->handle);
         return;
     }
     mapping *pinned = block->handle;
     cl_command_queue queue = tn_opencl_device_of(device)->service_queue;
     (void)tn_cl.EnqueueUnmapMemObject(queue, pinned->memory, pinned->address, 0, NULL, NULL);
     (void)tn_cl.Flush(queue);
-    tn_opencl_release_memory(pinned->memory);
+    release_memory(pinned->memory);
     free(pinned);
 }
 
@@ -120,18 +123,14 @@ tn_status tn_opencl_window_create(tn_device *device, const tn_block *block, uint
 
 void tn_opencl_window_release(tn_device *device, void *window) {
     (void)device;
-    tn_opencl_release_memory(window);
+    release_memory(window);
 }
 
 tn_status tn_opencl_window_check(tn_device *device, void *window, uint64_t size_bytes) {
     cl_context context = NULL;
     size_t own_bytes = 0;
-    TN_TRY(tn_opencl_check(
-        "clGetMemObjectInfo",
-        tn_cl.GetMemObjectInfo(window, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL)));
-    TN_TRY(tn_opencl_check(
-        "clGetMemObjectInfo",
-        tn_cl.GetMemObjectInfo(window, CL_MEM_SIZE, sizeof own_bytes, &own_bytes, NULL)));
+    TN_TRY(TN_CL(GetMemObjectInfo, window, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL));
+    TN_TRY(TN_CL(GetMemObjectInfo, window, CL_MEM_SIZE, sizeof own_bytes, &own_bytes, NULL));
     if (context != tn_opencl_device_of(device)->context) {
         return tn_fail(TN_INVALID_ARGUMENT, "the cl_mem belongs to another context than this %s",
                        device->name);

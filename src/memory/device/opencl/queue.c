@@ -60,7 +60,7 @@ static void destroy_queue(tn_queue *queue) {
     tn_opencl_queue *self = tn_opencl_queue_of(queue);
     (void)tn_cl.Finish(self->commands);
     if (self->unsignalled != NULL) {
-        tn_opencl_release_event(self->unsignalled);
+        (void)tn_cl.ReleaseEvent(self->unsignalled);
     }
     tn_timeline_clear(&self->timeline);
     (void)tn_cl.ReleaseCommandQueue(self->commands);
@@ -110,14 +110,15 @@ static tn_status follow_queue(tn_queue *queue, tn_queue *other, uint64_t count) 
         return TN_OK;
     }
     tn_status status = hold_back(queue, event);
-    tn_opencl_release_event(event);
+    (void)tn_cl.ReleaseEvent(event);
     return status;
 }
 
 /* Completes the event first: a driver may keep a user event for as long as it has no status. */
-static void release_gate(void *gate) {
+static void open_gate(tn_queue *queue, void *gate) {
+    (void)queue;
     (void)tn_cl.SetUserEventStatus(gate, CL_COMPLETE);
-    tn_opencl_release_event(gate);
+    (void)tn_cl.ReleaseEvent(gate);
 }
 
 static tn_status close_gate(tn_queue *queue, void **out_gate) {
@@ -126,16 +127,11 @@ static tn_status close_gate(tn_queue *queue, void **out_gate) {
     TN_TRY(tn_opencl_check("clCreateUserEvent", error));
     tn_status status = hold_back(queue, gate);
     if (status != TN_OK) {
-        release_gate(gate);
+        open_gate(queue, gate);
         return status;
     }
     *out_gate = gate;
     return TN_OK;
-}
-
-static void open_gate(tn_queue *queue, void *gate) {
-    (void)queue;
-    release_gate(gate);
 }
 
 const tn_queue_calls tn_opencl_queue_calls = {

@@ -19,7 +19,7 @@ static tn_timeline_entry *entry_at(const tn_timeline *timeline, uint64_t positio
 }
 
 static void drop_oldest(tn_timeline *timeline) {
-    tn_opencl_release_event(entry_at(timeline, 0)->event);
+    (void)tn_cl.ReleaseEvent(entry_at(timeline, 0)->event);
     timeline->start++;
     timeline->length--;
 }
@@ -133,7 +133,7 @@ static void wait_in_driver(tn_timeline *timeline, uint64_t count) {
     cl_event event = NULL;
     if (tn_timeline_retain_event(timeline, count, &event) == TN_OK && event != NULL) {
         (void)tn_cl.WaitForEvents(1, &event);
-        tn_opencl_release_event(event);
+        (void)tn_cl.ReleaseEvent(event);
     }
 }
 

@@ -3,12 +3,6 @@
 
 #include "memory/device/opencl/queue.h"
 
-/* The commands of one copy or fill. */
-typedef struct batch {
-    tn_opencl_queue *queue;
-    bool has_commands;
-} batch;
-
 /* Makes way for one more command, after which the one before is no longer the last. */
 static tn_status advance(tn_opencl_queue *queue) {
     if (queue->unsignalled != NULL) {
@@ -19,40 +13,28 @@ static tn_status advance(tn_opencl_queue *queue) {
 }
 
 /* Returns from the calling function if the command cannot be queued. */
-#define TRY_ENQUEUE(work, name, ...)                                                               \
+#define TRY_ENQUEUE(queue, name, ...)                                                              \
     do {                                                                                           \
         cl_event event_ = NULL;                                                                    \
-        TN_TRY(advance((work)->queue));                                                            \
-        TN_TRY(TN_CL(Enqueue##name, (work)->queue->commands, __VA_ARGS__, 0, NULL, &event_));      \
-        (work)->queue->unsignalled = event_;                                                       \
-        (work)->has_commands = true;                                                               \
+        TN_TRY(advance(queue));                                                                    \
+        TN_TRY(TN_CL(Enqueue##name, (queue)->commands, __VA_ARGS__, 0, NULL, &event_));            \
+        (queue)->unsignalled = event_;                                                             \
     } while (0)
-
-/* Commands cannot be taken back, so a batch that stops halfway fails the queue. That sets aside the
- * memory that they name. */
-static tn_status end(const batch *work, tn_status status) {
-    return status != TN_OK && work->has_commands ? TN_DEVICE_LOST : status;
-}
-
-static tn_status enqueue_copy(batch *work, const tn_location *to, const tn_location *from,
-                              uint64_t size_bytes) {
-    if (from->host_address != NULL) {
-        TRY_ENQUEUE(work, WriteBuffer, to->window, CL_FALSE, to->window_offset_bytes, size_bytes,
-                    from->host_address);
-    } else if (to->host_address != NULL) {
-        TRY_ENQUEUE(work, ReadBuffer, from->window, CL_FALSE, from->window_offset_bytes, size_bytes,
-                    to->host_address);
-    } else {
-        TRY_ENQUEUE(work, CopyBuffer, from->window, to->window, from->window_offset_bytes,
-                    to->window_offset_bytes, size_bytes);
-    }
-    return TN_OK;
-}
 
 tn_status tn_opencl_copy(tn_queue *queue, const tn_location *to, const tn_location *from,
                          uint64_t size_bytes) {
-    batch work = {.queue = tn_opencl_queue_of(queue)};
-    return end(&work, enqueue_copy(&work, to, from, size_bytes));
+    tn_opencl_queue *self = tn_opencl_queue_of(queue);
+    if (from->host_address != NULL) {
+        TRY_ENQUEUE(self, WriteBuffer, to->window, CL_FALSE, to->window_offset_bytes, size_bytes,
+                    from->host_address);
+    } else if (to->host_address != NULL) {
+        TRY_ENQUEUE(self, ReadBuffer, from->window, CL_FALSE, from->window_offset_bytes, size_bytes,
+                    to->host_address);
+    } else {
+        TRY_ENQUEUE(self, CopyBuffer, from->window, to->window, from->window_offset_bytes,
+                    to->window_offset_bytes, size_bytes);
+    }
+    return TN_OK;
 }
 
 tn_status tn_opencl_map(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
@@ -78,10 +60,19 @@ tn_status tn_opencl_unmap(tn_queue *queue, const tn_location *to, uint8_t *addre
     return status;
 }
 
+static tn_status fill_piece(tn_opencl_queue *queue, cl_mem window, uint64_t offset_bytes,
+                            uint64_t size_bytes, const uint8_t *pattern, size_t pattern_bytes) {
+    /* Drivers read the pattern as one value of its size. */
+    _Alignas(TN_LONGEST_PATTERN_BYTES) uint8_t value[TN_LONGEST_PATTERN_BYTES];
+    memcpy(value, pattern, pattern_bytes);
+    TRY_ENQUEUE(queue, FillBuffer, window, value, pattern_bytes, offset_bytes, size_bytes);
+    return TN_OK;
+}
+
 /* OpenCL fills only from a multiple of the pattern's size. From any other offset, the aligned
  * middle gets the pattern rotated, and each end gets at most four narrower pieces of it. */
-static tn_status enqueue_fill(batch *work, const tn_location *to, uint64_t size_bytes,
-                              const uint8_t *pattern, size_t pattern_bytes) {
+tn_status tn_opencl_fill(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
+                         const void *pattern, size_t pattern_bytes) {
     uint8_t twice[2 * TN_LONGEST_PATTERN_BYTES];
     memcpy(twice, pattern, pattern_bytes);
     memcpy(twice + pattern_bytes, pattern, pattern_bytes);
@@ -94,17 +85,13 @@ static tn_status enqueue_fill(batch *work, const tn_location *to, uint64_t size_
         }
         uint64_t piece_bytes =
             width_bytes == pattern_bytes ? tn_round_down(left_bytes, width_bytes) : width_bytes;
-        /* Drivers read the pattern as one value of its size. */
-        _Alignas(TN_LONGEST_PATTERN_BYTES) uint8_t piece[TN_LONGEST_PATTERN_BYTES];
-        memcpy(piece, twice + (done_bytes & (pattern_bytes - 1)), width_bytes);
-        TRY_ENQUEUE(work, FillBuffer, to->window, piece, width_bytes, offset_bytes, piece_bytes);
+        tn_status status =
+            fill_piece(tn_opencl_queue_of(queue), to->window, offset_bytes, piece_bytes,
+                       twice + (done_bytes & (pattern_bytes - 1)), width_bytes);
+        /* Commands cannot be taken back, so a fill that stops halfway fails the queue. That sets
+         * aside the memory that they name. */
+        TN_TRY(status != TN_OK && done_bytes != 0 ? TN_DEVICE_LOST : status);
         done_bytes += piece_bytes;
     }
     return TN_OK;
-}
-
-tn_status tn_opencl_fill(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
-                         const void *pattern, size_t pattern_bytes) {
-    batch work = {.queue = tn_opencl_queue_of(queue)};
-    return end(&work, enqueue_fill(&work, to, size_bytes, pattern, pattern_bytes));
 }
