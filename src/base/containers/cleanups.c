@@ -1,22 +1,21 @@
 #include "base/containers/cleanups.h"
 
-#include <stdlib.h>
-
 static tn_cleanup *entry(tn_cleanups *cleanups, size_t index) {
     return index < TN_CLEANUPS_INLINE ? &cleanups->first[index]
-                                      : &cleanups->spill[index - TN_CLEANUPS_INLINE];
+                                      : &cleanups->spill.items[index - TN_CLEANUPS_INLINE];
+}
+
+tn_status tn_cleanups_reserve(tn_cleanups *cleanups) {
+    return cleanups->count < TN_CLEANUPS_INLINE + cleanups->spill.count
+               ? TN_OK
+               : tn_vector_reach(&cleanups->spill, 2 * cleanups->count);
 }
 
 tn_status tn_cleanups_add(tn_cleanups *cleanups, void *object, void (*release)(void *object)) {
-    if (cleanups->count == TN_CLEANUPS_INLINE + cleanups->spill_capacity) {
-        size_t capacity = 2 * cleanups->count;
-        tn_cleanup *spill = realloc(cleanups->spill, capacity * sizeof *spill);
-        if (spill == NULL) {
-            release(object);
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a scope of %zu objects", capacity);
-        }
-        cleanups->spill = spill;
-        cleanups->spill_capacity = capacity;
+    if (tn_cleanups_reserve(cleanups) != TN_OK) {
+        release(object);
+        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a scope of %zu objects",
+                       2 * cleanups->count);
     }
     *entry(cleanups, cleanups->count++) = (tn_cleanup){release, object};
     return TN_OK;
@@ -41,7 +40,6 @@ void tn_cleanups_drain(tn_cleanups *cleanups) {
         tn_cleanup cleanup = *entry(cleanups, --cleanups->count);
         cleanup.release(cleanup.object);
     }
-    free(cleanups->spill);
-    cleanups->spill = NULL;
-    cleanups->spill_capacity = 0;
+    free(cleanups->spill.items);
+    memset(&cleanups->spill, 0, sizeof cleanups->spill);
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/status.h"
+#include "base/containers/vector.h"
 
 enum {
     TN_CLEANUPS_INLINE = 8
@@ -20,10 +20,12 @@ typedef struct tn_cleanup {
 /* All zeros is empty. */
 typedef struct tn_cleanups {
     size_t count;
-    size_t spill_capacity;
-    tn_cleanup *spill;
+    TN_VECTOR(tn_cleanup) spill;
     tn_cleanup first[TN_CLEANUPS_INLINE];
 } tn_cleanups;
+
+/* Makes sure that the next addition cannot fail. */
+TN_MUST_CHECK tn_status tn_cleanups_reserve(tn_cleanups *cleanups);
 
 /* Takes over `object`; on failure it is released at once. The first TN_CLEANUPS_INLINE never
  * fail. */

@@ -1,4 +1,4 @@
-/* Arrays that grow, for the tools. The pool never uses them, since they call malloc. */
+/* Arrays that grow. The pool never uses them, since they call malloc. */
 #ifndef TN_BASE_CONTAINERS_VECTOR_H
 #define TN_BASE_CONTAINERS_VECTOR_H
 

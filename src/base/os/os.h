@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #define TN_NS_PER_MS UINT64_C(1000000)
+#define TN_NS_PER_SECOND UINT64_C(1000000000)
 
 uint64_t tn_os_now_ns(void);
 

@@ -11,8 +11,6 @@
 #include "base/arithmetic.h"
 #include "base/os/os.h"
 
-#define NS_PER_SECOND (1000 * TN_NS_PER_MS)
-
 /* A peer that vanishes without a word is noticed after about a minute. */
 enum {
     KEEPALIVE_IDLE_SECONDS = 30,
@@ -156,7 +154,8 @@ unsigned tn_socket_wait(int socket, unsigned wanted, int bell, uint64_t deadline
     struct pollfd watched[] = {{.fd = wanted != 0 ? socket : -1, .events = events},
                                {.fd = bell, .events = POLLIN}};
     uint64_t left_ns = tn_excess(deadline_ns, tn_os_now_ns());
-    struct timespec left = {(time_t)(left_ns / NS_PER_SECOND), (long)(left_ns % NS_PER_SECOND)};
+    struct timespec left = {(time_t)(left_ns / TN_NS_PER_SECOND),
+                            (long)(left_ns % TN_NS_PER_SECOND)};
     if (ppoll(watched, bell >= 0 ? 2 : 1, deadline_ns == UINT64_MAX ? NULL : &left, NULL) <= 0) {
         return 0;
     }

@@ -9,12 +9,10 @@
 #include "base/arithmetic.h"
 #include "base/os/os.h"
 
-#define NS_PER_SECOND UINT64_C(1000000000)
-
 static uint64_t read_clock_ns(clockid_t clock) {
     struct timespec now = {0};
     clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * TN_NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
 uint64_t tn_os_now_ns(void) {
@@ -34,8 +32,8 @@ uint64_t tn_os_deadline_ns(uint64_t timeout_ms) {
 
 void tn_os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns) {
     int saved_errno = errno;
-    struct timespec timeout = {(time_t)(timeout_ns / NS_PER_SECOND),
-                               (long)(timeout_ns % NS_PER_SECOND)};
+    struct timespec timeout = {(time_t)(timeout_ns / TN_NS_PER_SECOND),
+                               (long)(timeout_ns % TN_NS_PER_SECOND)};
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected,
             timeout_ns == UINT64_MAX ? NULL : &timeout, NULL, 0);
     errno = saved_errno;

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "memory/wire/ring.h"
+#include "tenure/tensor.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are sent as they lie in memory");
 
@@ -69,20 +70,14 @@ typedef struct tn_wire_device {
     int32_t index;
 } tn_wire_device;
 
-typedef struct tn_wire_dtype {
-    uint8_t code;
-    uint8_t bits;
-    uint16_t lanes;
-} tn_wire_dtype;
-
-#define TN_WIRE_UINT8 ((tn_wire_dtype){1, 8, 1})
+#define TN_WIRE_UINT8 ((tn_dtype){TN_DTYPE_UINT, 8, 1})
 
 /* Always row-major. */
 typedef struct tn_wire_tensor {
     uint64_t handle;
     tn_wire_device device;
     uint32_t rank;
-    tn_wire_dtype dtype;
+    tn_dtype dtype;
     const void *shape; /* `rank` values of int64_t, which need not be aligned. */
     uint64_t offset_bytes;
 } tn_wire_tensor;
@@ -99,7 +94,7 @@ typedef struct tn_wire_value {
         int64_t integer; /* Also a boolean. */
         double real;
         uint64_t handle;
-        tn_wire_dtype dtype;
+        tn_dtype dtype;
         tn_wire_device device;
         tn_wire_tensor tensor;
         tn_wire_text text;

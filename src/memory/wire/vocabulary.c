@@ -19,15 +19,6 @@ const tn_device_kind *tn_device_kind_named(const char *name, size_t length) {
     return NULL;
 }
 
-const tn_device_kind *tn_device_kind_numbered(int32_t type) {
-    for (size_t i = 0; i < TN_COUNT_OF(kinds); i++) {
-        if (kinds[i].type == type) {
-            return &kinds[i];
-        }
-    }
-    return NULL;
-}
-
 tn_status tn_exception_write(tn_ring *ring, tn_status status, const char *message) {
     char text[TN_MESSAGE_BYTES + 32];
     (void)snprintf(text, sizeof text, "%s: %s", tn_status_name(status), message);

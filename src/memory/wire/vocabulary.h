@@ -26,9 +26,8 @@ typedef struct tn_device_kind {
     bool has_addresses; /* On TVM's server, its handles are pointers. */
 } tn_device_kind;
 
-/* Both give NULL for a kind that is not known. `name` has `length` bytes. */
+/* NULL for a kind that is not known. `name` has `length` bytes. */
 const tn_device_kind *tn_device_kind_named(const char *name, size_t length);
-const tn_device_kind *tn_device_kind_numbered(int32_t type);
 
 /* Tenure's: an exception's text is the status's name, a colon, a space and the message. */
 TN_MUST_CHECK tn_status tn_exception_write(tn_ring *ring, tn_status status, const char *message);

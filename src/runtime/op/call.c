@@ -1,7 +1,8 @@
 /* Running a node through a registered function, here or on a remote device's server. */
 #include "memory/device/device.h"
-#include "runtime/op/function/remote.h"
+#include "memory/device/remote/device.h"
 #include "runtime/op/step.h"
+#include "tenure/remote.h"
 
 tn_status tn_place_view(tn_place place, const tn_tensor *type, tn_tensor **out_tensor) {
     tn_view_options options = {.struct_size = sizeof options, .offset_bytes = place.offset_bytes};
@@ -34,11 +35,11 @@ tn_status tn_operator_choose_function(const tn_operator *op, tn_device *device,
         tn_function_release(function);
         return status;
     }
-    bool found = false;
-    TN_TRY(tn_remote_find_function(device, name, &found));
-    return found ? TN_OK
-                 : tn_fail(TN_UNSUPPORTED, "the server of %s has no function called \"%s\"",
-                           device->name, name);
+    uint64_t function = 0;
+    TN_TRY(tn_remote_find(tn_remote_of(device), name, &function));
+    return function != 0 ? TN_OK
+                         : tn_fail(TN_UNSUPPORTED, "the server of %s has no function called \"%s\"",
+                                   device->name, name);
 }
 
 static tn_status call(const tn_run *run, const tn_node *node, tn_value *arguments) {

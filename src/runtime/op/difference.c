@@ -76,10 +76,6 @@ static double to_double(format type, uint64_t raw) {
     return single;
 }
 
-static double magnitude_of(double value) {
-    return value < 0 ? -value : value;
-}
-
 static bool agree(format type, uint64_t first_raw, uint64_t second_raw,
                   const tn_comparator_options *tolerance) {
     if (first_raw == second_raw || type.kind == BITS) {
@@ -90,15 +86,14 @@ static bool agree(format type, uint64_t first_raw, uint64_t second_raw,
     if (!isfinite(first) || !isfinite(second)) {
         return isnan(first) && isnan(second);
     }
-    double distance = magnitude_of(second - first);
+    double distance = fabs(second - first);
     if (type.kind == SIGNED || type.kind == UNSIGNED) {
         /* Large integers that differ may be one double. */
         bool rises =
             type.kind == SIGNED ? (int64_t)first_raw < (int64_t)second_raw : first_raw < second_raw;
         distance = (double)(rises ? second_raw - first_raw : first_raw - second_raw);
     }
-    return distance <=
-           tolerance->absolute_tolerance + tolerance->relative_tolerance * magnitude_of(first);
+    return distance <= tolerance->absolute_tolerance + tolerance->relative_tolerance * fabs(first);
 }
 
 static tn_number show(format type, uint64_t raw) {

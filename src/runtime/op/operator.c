@@ -34,12 +34,6 @@ tn_type_text tn_type_format(const tn_tensor *tensor) {
     return shown;
 }
 
-bool tn_shapes_equal(const tn_tensor *first, const tn_tensor *second) {
-    uint32_t rank = first->layout.rank;
-    return rank == second->layout.rank &&
-           memcmp(first->layout.shape, second->layout.shape, rank * sizeof(int64_t)) == 0;
-}
-
 static void destroy(tn_operator *op) {
     tn_operator_definition *definition = &op->definition;
     tn_value *arguments = (tn_value *)definition->function_arguments;

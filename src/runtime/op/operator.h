@@ -52,6 +52,4 @@ typedef struct tn_type_text {
 tn_type_text tn_dtype_format(tn_dtype dtype);
 tn_type_text tn_type_format(const tn_tensor *tensor);
 
-bool tn_shapes_equal(const tn_tensor *first, const tn_tensor *second);
-
 #endif

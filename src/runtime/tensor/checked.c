@@ -1,5 +1,4 @@
 /* The public calls of checked mode, and what it has to know about tensors. */
-#include "runtime/tensor/buffer/checked.h"
 
 #include "memory/check/damage.h"
 #include "memory/check/switch.h"

@@ -50,6 +50,12 @@ tn_status tn_tensor_prepare(const tn_queue *queue, tn_tensor *tensor, bool write
     return tn_access_check(queue, tensor->buffer, writes);
 }
 
+bool tn_shapes_equal(const tn_tensor *first, const tn_tensor *second) {
+    uint32_t rank = first->layout.rank;
+    return rank == second->layout.rank &&
+           memcmp(first->layout.shape, second->layout.shape, rank * sizeof(int64_t)) == 0;
+}
+
 tn_status tn_tensor_check_alike(const tn_tensor *to, const tn_tensor *from) {
     TN_TRY(tn_handle_check(TN_HANDLE_TENSOR, to));
     TN_TRY(tn_handle_check(TN_HANDLE_TENSOR, from));
@@ -65,8 +71,7 @@ tn_status tn_tensor_check_alike(const tn_tensor *to, const tn_tensor *from) {
     if (target->element_bits != source->element_bits) {
         return tn_fail(TN_INVALID_ARGUMENT, "one tensor is padded and the other is packed");
     }
-    if (target->rank != source->rank ||
-        memcmp(target->shape, source->shape, target->rank * sizeof *target->shape) != 0) {
+    if (!tn_shapes_equal(to, from)) {
         return tn_fail(TN_INVALID_ARGUMENT,
                        "the shapes differ: the target has %s and the source %s",
                        tn_shape_format(target->rank, target->shape).text,

@@ -90,22 +90,10 @@ DEFINE_SCOPE_ADD(buffer)
 DEFINE_SCOPE_ADD(tensor)
 DEFINE_SCOPE_ADD(sparse)
 
-static void release_nothing(void *object) {
-    (void)object;
-}
-
-/* Makes sure that the next addition cannot fail. */
-static tn_status make_room(tn_cleanups *cleanups) {
-    tn_cleanup placeholder;
-    TN_TRY(tn_cleanups_add(cleanups, NULL, release_nothing));
-    tn_cleanups_take(cleanups, NULL, &placeholder);
-    return TN_OK;
-}
-
 tn_status tn_scope_pass_out(tn_scope *scope, const void *object) {
     TN_TRY(tn_handle_check(TN_HANDLE_SCOPE, scope));
     if (scope->parent != NULL) {
-        TN_TRY(make_room(&scope->parent->cleanups));
+        TN_TRY(tn_cleanups_reserve(&scope->parent->cleanups));
     }
     tn_cleanup cleanup;
     if (!tn_cleanups_take(&scope->cleanups, object, &cleanup)) {

@@ -61,6 +61,8 @@ static inline tn_place tn_tensor_get_place(const tn_tensor *tensor) {
 /* Checks that `queue` can read, or also write, the tensor, and allocates it if it is delayed. */
 TN_MUST_CHECK tn_status tn_tensor_prepare(const tn_queue *queue, tn_tensor *tensor, bool writes);
 
+bool tn_shapes_equal(const tn_tensor *first, const tn_tensor *second);
+
 /* Refuses two tensors that differ in shape, data type or padding. */
 TN_MUST_CHECK tn_status tn_tensor_check_alike(const tn_tensor *to, const tn_tensor *from);
 

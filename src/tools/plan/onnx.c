@@ -98,24 +98,18 @@ static int run_importer(const char *importer, const char *path, const char *cons
     return status;
 }
 
-static bool read_notes(FILE *notes, tn_onnx_model *model) {
+static tn_status read_notes(FILE *notes, tn_onnx_model *model) {
     size_t capacity = 0;
-    if (getdelim(&model->notes, &capacity, '\0', notes) < 0) {
-        return false;
+    TN_TRY(getdelim(&model->notes, &capacity, '\0', notes) < 0 ? TN_IO_ERROR : TN_OK);
+    for (char *rest = model->notes; rest != NULL;) {
+        TN_TRY(tn_vector_extend(&model->lines));
+        *tn_vector_last(&model->lines) = strsep(&rest, "\n");
     }
-    size_t count = 1;
-    for (const char *letter = model->notes; *letter != '\0'; letter++) {
-        count += *letter == '\n';
-    }
-    model->lines = calloc(count, sizeof *model->lines);
-    for (char *rest = model->notes; model->lines != NULL && rest != NULL;) {
-        model->lines[model->line_count++] = strsep(&rest, "\n");
-    }
-    return model->lines != NULL;
+    return TN_OK;
 }
 
 static const char *line_at(const tn_onnx_model *model, uint64_t index) {
-    return index < model->line_count ? model->lines[index] : "";
+    return index < model->lines.count ? model->lines.items[index] : "";
 }
 
 static tn_status explain(const char *path, int status, tn_onnx_model *model) {
@@ -158,7 +152,7 @@ tn_status tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_
         return TN_IO_ERROR;
     }
     int status = run_importer(importer, path, bindings, out_model->table, notes);
-    bool has_notes = read_notes(notes, out_model);
+    bool has_notes = read_notes(notes, out_model) == TN_OK;
     (void)fclose(notes);
     if (status != 0 || !has_notes) {
         return explain(path, status, out_model);
@@ -173,7 +167,7 @@ void tn_onnx_model_destroy(tn_onnx_model *model) {
         (void)fclose(model->table);
     }
     free(model->notes);
-    free(model->lines);
+    free(model->lines.items);
     *model = (tn_onnx_model){0};
 }
 

@@ -6,14 +6,13 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "base/status.h"
+#include "base/containers/vector.h"
 
 typedef struct tn_onnx_model {
     FILE *table; /* The tensors' lifetimes as CSV, ready to be read. */
     uint64_t weight_bytes;
     char *notes; /* Owns the text of the lines. */
-    char **lines;
-    uint64_t line_count;
+    TN_VECTOR(char *) lines;
     uint64_t step_count;
     char problem[2048]; /* Longer than a status message, as it may list many dimensions. */
 } tn_onnx_model;

@@ -25,16 +25,17 @@ static const tn_served_device *find_open(tn_served_devices *devices, tn_wire_dev
 }
 
 static tn_status open_device(tn_wire_device name, tn_device **out_device) {
-    const tn_device_kind *kind = tn_device_kind_numbered(name.type);
-    if (name.index < 0 || (name.type != TN_DLPACK_CPU && name.type != TN_DLPACK_OPENCL &&
-                           name.type != TN_DLPACK_CUDA)) {
+    static const char *const backends[] = {
+        [TN_DLPACK_CPU] = "host", [TN_DLPACK_CUDA] = "cuda", [TN_DLPACK_OPENCL] = "opencl"};
+    if (name.index < 0 || (uint32_t)name.type >= TN_COUNT_OF(backends) ||
+        backends[name.type] == NULL) {
         return tn_fail(TN_UNAVAILABLE,
                        "there is no device of type %" PRId32 " and number %" PRId32
                        ": this server offers host, OpenCL and CUDA devices",
                        name.type, name.index);
     }
     char text[32];
-    (void)snprintf(text, sizeof text, "%s:%" PRId32, kind->name, name.index);
+    (void)snprintf(text, sizeof text, "%s:%" PRId32, backends[name.type], name.index);
     return tn_device_open(text, out_device);
 }
 

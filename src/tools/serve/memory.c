@@ -14,8 +14,7 @@
 static tn_status describe(const tn_wire_tensor *wire, tn_tensor **out_tensor) {
     int64_t shape[TN_MOST_WIRE_AXES];
     memcpy(shape, wire->shape, wire->rank * sizeof *shape);
-    tn_dtype dtype = {wire->dtype.code, wire->dtype.bits, wire->dtype.lanes};
-    return tn_tensor_describe(dtype, wire->rank, shape, NULL, 0, out_tensor);
+    return tn_tensor_describe(wire->dtype, wire->rank, shape, NULL, 0, out_tensor);
 }
 
 static tn_status measure(const tn_wire_tensor *wire, uint64_t *out_size_bytes) {

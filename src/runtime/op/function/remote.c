@@ -1,5 +1,5 @@
 /* Calling a server's function: Tenure's values to the wire's, and the result back. */
-#include "runtime/op/function/remote.h"
+#include "tenure/remote.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -119,25 +119,6 @@ static tn_status call(tn_queue *queue, const char *name, const tn_value *argumen
     return status;
 }
 
-static tn_status check_remote(const tn_device *device) {
-    if (!tn_device_is_remote(device)) {
-        return tn_fail(TN_INVALID_ARGUMENT, "%s is not a remote device", device->name);
-    }
-    return tn_device_check(device);
-}
-
-tn_status tn_remote_find_function(tn_device *device, const char *name, bool *out_found) {
-    TN_REQUIRE(out_found);
-    *out_found = false;
-    TN_REQUIRE(device);
-    TN_REQUIRE(name);
-    TN_TRY(check_remote(device));
-    uint64_t function = 0;
-    TN_TRY(tn_remote_find(tn_remote_of(device), name, &function));
-    *out_found = function != 0;
-    return TN_OK;
-}
-
 tn_status tn_remote_call(tn_queue *queue, const char *name, const tn_value *arguments,
                          uint64_t argument_count, tn_value *out_result) {
     if (out_result != NULL) {
@@ -145,7 +126,10 @@ tn_status tn_remote_call(tn_queue *queue, const char *name, const tn_value *argu
     }
     TN_REQUIRE(queue);
     TN_REQUIRE(name);
-    TN_TRY(check_remote(queue->device));
+    if (!tn_device_is_remote(queue->device)) {
+        return tn_fail(TN_INVALID_ARGUMENT, "%s is not a remote device", queue->device->name);
+    }
+    TN_TRY(tn_device_check(queue->device));
     if (argument_count > TN_MOST_WIRE_VALUES) {
         return tn_fail(TN_INVALID_ARGUMENT, "%" PRIu64 " arguments are more than the limit of %d",
                        argument_count, TN_MOST_WIRE_VALUES);

@@ -2,10 +2,6 @@
 
 #include "runtime/tensor/tensor.h"
 
-static tn_wire_dtype encode_dtype(tn_dtype dtype) {
-    return (tn_wire_dtype){dtype.code, dtype.bits, dtype.lanes};
-}
-
 tn_wire_value tn_plain_value_encode(const tn_value *value) {
     switch (value->kind) {
     case TN_VALUE_INTEGER:
@@ -19,7 +15,7 @@ tn_wire_value tn_plain_value_encode(const tn_value *value) {
         return (tn_wire_value){value->kind == TN_VALUE_STRING ? TN_WIRE_STRING : TN_WIRE_BYTES,
                                {.text = {value->as.bytes.data, value->as.bytes.size_bytes}}};
     case TN_VALUE_DTYPE:
-        return (tn_wire_value){TN_WIRE_DTYPE, {.dtype = encode_dtype(value->as.dtype)}};
+        return (tn_wire_value){TN_WIRE_DTYPE, {.dtype = value->as.dtype}};
     default:
         return (tn_wire_value){0};
     }
@@ -38,9 +34,7 @@ tn_value tn_plain_value_decode(const tn_wire_value *wire) {
         return (tn_value){wire->tag == TN_WIRE_STRING ? TN_VALUE_STRING : TN_VALUE_BYTES,
                           {.bytes = {wire->as.text.data, wire->as.text.size_bytes}}};
     case TN_WIRE_DTYPE:
-        return (tn_value){
-            TN_VALUE_DTYPE,
-            {.dtype = {wire->as.dtype.code, wire->as.dtype.bits, wire->as.dtype.lanes}}};
+        return (tn_value){TN_VALUE_DTYPE, {.dtype = wire->as.dtype}};
     default:
         return (tn_value){0};
     }
@@ -52,7 +46,7 @@ tn_status tn_tensor_encode(const tn_tensor *tensor, tn_wire_tensor *out_wire) {
         layout->element_bits != (uint32_t)tensor->dtype.bits * tensor->dtype.lanes) {
         return tn_fail(TN_UNSUPPORTED, "a strided or padded tensor cannot cross a connection");
     }
-    *out_wire = (tn_wire_tensor){
-        .rank = layout->rank, .dtype = encode_dtype(tensor->dtype), .shape = layout->shape};
+    *out_wire =
+        (tn_wire_tensor){.rank = layout->rank, .dtype = tensor->dtype, .shape = layout->shape};
     return TN_OK;
 }

@@ -222,14 +222,10 @@ uint64_t tn_buffer_get_size(const tn_buffer *buffer) {
     return buffer != NULL ? buffer->lease.size_bytes : 0;
 }
 
-tn_memory_kind tn_buffer_get_memory_kind(const tn_buffer *buffer) {
-    return buffer->pool != NULL ? tn_pool_get_memory_kind(buffer->pool)
-                                : buffer->borrowed.block.kind;
-}
-
 bool tn_buffer_is_host(const tn_buffer *buffer) {
     return tn_buffer_get_device(buffer)->is_host ||
-           tn_buffer_get_memory_kind(buffer) == TN_MEMORY_PINNED_HOST;
+           (buffer->pool != NULL ? tn_pool_get_memory_kind(buffer->pool)
+                                 : buffer->borrowed.block.kind) == TN_MEMORY_PINNED_HOST;
 }
 
 static tn_status get_window(tn_buffer *buffer, void **out_window) {

@@ -42,8 +42,6 @@ TN_MUST_CHECK tn_status tn_buffer_check(const tn_buffer *buffer);
 TN_MUST_CHECK tn_status tn_buffer_locate(tn_buffer *buffer, uint64_t offset_bytes,
                                          tn_location *out_location);
 
-tn_memory_kind tn_buffer_get_memory_kind(const tn_buffer *buffer);
-
 /* True for host memory, pinned or not. */
 bool tn_buffer_is_host(const tn_buffer *buffer);
 
@@ -76,5 +74,8 @@ static inline bool tn_buffer_is_untouched(const tn_buffer *buffer) {
 /* Checks the two fields that buffers' and tensors' options share. `queue` may be NULL. */
 TN_MUST_CHECK tn_status tn_buffer_check_request(const tn_queue *queue, uint64_t alignment_bytes,
                                                 uint64_t *out_queue_id);
+
+/* In dlpack.c, for checked mode. NULL once the export's deleter has run. */
+const tn_buffer *tn_dlpack_get_exported_buffer(const void *managed);
 
 #endif

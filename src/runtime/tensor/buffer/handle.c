@@ -4,7 +4,6 @@
 
 #include "memory/check/switch.h"
 #include "memory/check/watch.h"
-#include "runtime/tensor/buffer/checked.h"
 
 enum {
     SHELF_CAPACITY = 64

@@ -52,6 +52,9 @@ tn_handle *tn_handle_allocate(tn_handle_kind kind, size_t size_bytes);
 bool tn_handles_make_room(tn_handle_kind kind);
 void tn_handle_free(tn_handle *handle);
 
+/* In checked.c. Storage for a handle that is watched, or NULL. */
+tn_handle *tn_check_allocate_handle(tn_handle_kind kind, size_t size_bytes);
+
 /* Sets the message for a handle that is NULL or released. */
 void tn_handle_report(tn_handle_kind kind, const void *handle, bool is_release);
 

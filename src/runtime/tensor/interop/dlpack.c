@@ -5,7 +5,6 @@
 
 #include "memory/check/watch.h"
 #include "memory/device/queue.h"
-#include "runtime/tensor/buffer/checked.h"
 #include "runtime/tensor/interop/dlpack_abi.h"
 #include "runtime/tensor/tensor.h"
 

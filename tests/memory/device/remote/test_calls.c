@@ -3,7 +3,7 @@
 
 #include "local_server.h"
 #include "memory/device/device.h"
-#include "runtime/op/function/remote.h"
+#include "memory/device/remote/device.h"
 
 static tn_status echo(void *context, const tn_call *call, tn_value *out_result) {
     (void)context;
@@ -111,12 +111,12 @@ static void a_call_follows_the_queue_and_keeps_to_its_tensor(void **state) {
 
 static void a_failed_call_says_why_and_leaves_the_queue_usable(void **state) {
     const served *s = *state;
-    bool found = true;
-    assert_ok(tn_remote_find_function(s->device, "test.echo", &found));
+    uint64_t found = 1;
+    assert_ok(tn_remote_find(tn_remote_of(s->device), "test.echo", &found));
     assert_false(found);
     assert_status(tn_remote_call(s->queue, "test.echo", NULL, 0, NULL), TN_UNSUPPORTED);
     offer_function("test.echo", echo, NULL);
-    assert_ok(tn_remote_find_function(s->device, "test.echo", &found));
+    assert_ok(tn_remote_find(tn_remote_of(s->device), "test.echo", &found));
     assert_true(found);
     assert_status(tn_remote_call(s->queue, "test.echo", NULL, 0, NULL), TN_IO_ERROR);
     assert_message_has("nothing to echo");
