@@ -1,7 +1,5 @@
 /* Finding and opening CUDA devices. */
 #include "base/arithmetic.h"
-#include "memory/device/cuda/blocks.h"
-#include "memory/device/cuda/pages.h"
 #include "memory/device/cuda/queue.h"
 
 static tn_status count_devices(uint32_t *out_count) {

@@ -1,4 +1,4 @@
-#include "memory/device/cuda/blocks.h"
+#include "memory/device/cuda/context.h"
 
 #include "base/arithmetic.h"
 #include "base/units.h"

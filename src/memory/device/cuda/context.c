@@ -35,19 +35,9 @@ tn_status tn_cuda_enter(const tn_cuda_context *context) {
     return TN_OK;
 }
 
-static void pop(void *unused) {
-    (void)unused;
+tn_status tn_cuda_leave(tn_status status) {
     (void)tn_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
     CUcontext ours = NULL;
     (void)tn_cuda.cuCtxPopCurrent(&ours);
-}
-
-tn_status tn_cuda_leave(tn_status status) {
-    pop(NULL);
     return status;
-}
-
-tn_status tn_cuda_enter_scope(const tn_cuda_context *context, tn_cleanups *cleanups) {
-    TN_TRY(tn_cuda_enter(context));
-    return tn_cleanups_add(cleanups, NULL, pop);
 }

@@ -3,24 +3,23 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "base/arithmetic.h"
 #include "base/os/os.h"
-
-#define QUOTE(name) #name
-#define SYMBOL(function) {QUOTE(function), offsetof(tn_cuda_driver, function)},
-
-static const struct {
-    const char *name;
-    size_t offset;
-} symbols[] = {TN_CUDA_FUNCTIONS(SYMBOL)};
 
 tn_cuda_driver tn_cuda;
 
 static pthread_once_t load_once = PTHREAD_ONCE_INIT;
 static char load_failure[TN_MESSAGE_BYTES];
 static uint32_t load_generation;
+
+static void *find(void *library, const char *name) {
+    void *function = dlsym(library, name);
+    if (function == NULL && load_failure[0] == '\0') {
+        (void)snprintf(load_failure, sizeof load_failure,
+                       "the CUDA driver lacks %s: install one for CUDA 12 or later", name);
+    }
+    return function;
+}
 
 static void load(void) {
     load_generation = tn_os_fork_generation;
@@ -30,16 +29,10 @@ static void load(void) {
                        "no CUDA driver: %s (install NVIDIA's driver)", dlerror());
         return;
     }
-    for (size_t i = 0; i < TN_COUNT_OF(symbols); i++) {
-        void *address = dlsym(library, symbols[i].name);
-        if (address == NULL) {
-            (void)snprintf(load_failure, sizeof load_failure,
-                           "the CUDA driver lacks %s: install one for CUDA 12 or later",
-                           symbols[i].name);
-            return;
-        }
-        memcpy((char *)&tn_cuda + symbols[i].offset, (const void *)&address, sizeof address);
-    }
+#define QUOTE(name) #name
+#define FIND(function)                                                                             \
+    tn_cuda.function = (__typeof__(tn_cuda.function))find(library, QUOTE(function));
+    TN_CUDA_FUNCTIONS(FIND)
 }
 
 tn_status tn_cuda_start(void) {

@@ -1,7 +1,7 @@
 /* The driver unmaps only whole mappings, so each page has a handle and a mapping of its own. A
  * page moves by being mapped at its new place before it is unmapped from the old one, which lets a
  * move that fails be undone. */
-#include "memory/device/cuda/pages.h"
+#include "memory/device/cuda/context.h"
 
 #include <stdlib.h>
 

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "memory/device/cuda/blocks.h"
-
 static tn_status attach_stream(tn_cuda_queue *queue, const CUstream *adopted, const char *name) {
     if (adopted == NULL) {
         TN_TRY(TN_CUDA(cuStreamCreate, &queue->stream, CU_STREAM_NON_BLOCKING));
@@ -78,29 +76,28 @@ static tn_status create(tn_queue *base, void *adopted) {
     return TN_OK;
 }
 
-tn_status tn_cuda_begin(tn_cuda_queue *queue, tn_cleanups *cleanups) {
-    TN_TRY(tn_cuda_enter_scope(queue->context, cleanups));
+tn_status tn_cuda_begin(tn_cuda_queue *queue) {
+    TN_TRY(tn_cuda_enter(queue->context));
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     CUresult result = tn_cuda.cuStreamIsCapturing(queue->stream, &capture);
     if (is_capturing(result, capture)) {
-        return tn_fail(TN_UNSUPPORTED, "%s is capturing a graph: end the capture first",
-                       result == CUDA_SUCCESS ? "the stream"
-                                              : "a stream that the default stream waits for");
+        return tn_cuda_leave(tn_fail(
+            TN_UNSUPPORTED, "%s is capturing a graph: end the capture first",
+            result == CUDA_SUCCESS ? "the stream" : "a stream that the default stream waits for"));
     }
-    return tn_cuda_status(result, "cuStreamIsCapturing");
+    return result == CUDA_SUCCESS ? TN_OK
+                                  : tn_cuda_leave(tn_cuda_status(result, "cuStreamIsCapturing"));
 }
 
 tn_status tn_cuda_issue(tn_cuda_queue *queue, const tn_cuda_step *step) {
-    uint64_t earlier_operations = queue->operation_count;
-    tn_cleanups cleanups = {0};
-    tn_status status = tn_cuda_begin(queue, &cleanups);
-    if (status == TN_OK && step->kind == TN_CUDA_SIGNAL) {
-        status = tn_cuda_enqueue_signal(queue, step->count, &cleanups);
-    } else if (status == TN_OK) {
-        status = step->kind == TN_CUDA_COPY ? tn_cuda_enqueue_copy(queue, step)
-                                            : tn_cuda_enqueue_fill(queue, step);
+    TN_TRY(tn_cuda_begin(queue));
+    if (step->kind == TN_CUDA_SIGNAL) {
+        return tn_cuda_leave(tn_cuda_enqueue_signal(queue, step->count));
     }
-    tn_cleanups_drain(&cleanups);
+    uint64_t earlier_operations = queue->operation_count;
+    tn_status status =
+        tn_cuda_leave(step->kind == TN_CUDA_COPY ? tn_cuda_enqueue_copy(queue, step)
+                                                 : tn_cuda_enqueue_fill(queue, step));
     /* A copy or fill that fails part of the way has left work on the stream. That fails the queue,
      * so that the memory is set aside. */
     bool is_partial = status != TN_OK && queue->operation_count != earlier_operations;
@@ -136,13 +133,8 @@ static tn_status signal_count(tn_queue *base, uint64_t count) {
 }
 
 static tn_status finish_device(tn_queue *base) {
-    tn_cleanups cleanups = {0};
-    tn_status status = tn_cuda_begin(base->native, &cleanups);
-    if (status == TN_OK) {
-        status = tn_cuda_status(tn_cuda.cuCtxSynchronize(), "cuCtxSynchronize");
-    }
-    tn_cleanups_drain(&cleanups);
-    return status;
+    TN_TRY(tn_cuda_begin(base->native));
+    return tn_cuda_leave(tn_cuda_status(tn_cuda.cuCtxSynchronize(), "cuCtxSynchronize"));
 }
 
 const tn_queue_calls tn_cuda_queue_calls = {

@@ -75,8 +75,8 @@ typedef struct tn_cuda_queue {
 extern const tn_queue_calls tn_cuda_queue_calls;
 
 /* Enters the context to add to the stream. Work captured into a graph runs at times that no point
- * could describe, so a capturing stream is refused. */
-tn_status tn_cuda_begin(tn_cuda_queue *queue, tn_cleanups *cleanups);
+ * could describe, so a capturing stream is refused. tn_cuda_leave follows a success. */
+tn_status tn_cuda_begin(tn_cuda_queue *queue);
 
 /* Issues a copy, fill or signal, or keeps it if it is behind a gate. */
 tn_status tn_cuda_submit(tn_cuda_queue *queue, const tn_cuda_step *step);
@@ -103,6 +103,6 @@ void tn_cuda_drop_signals(tn_cuda_queue *queue);
 /* The context is current. Copies and fills count their driver calls in `operation_count`. */
 tn_status tn_cuda_enqueue_copy(tn_cuda_queue *queue, const tn_cuda_step *copy);
 tn_status tn_cuda_enqueue_fill(tn_cuda_queue *queue, const tn_cuda_step *fill);
-tn_status tn_cuda_enqueue_signal(tn_cuda_queue *queue, uint64_t count, tn_cleanups *cleanups);
+tn_status tn_cuda_enqueue_signal(tn_cuda_queue *queue, uint64_t count);
 
 #endif

@@ -1,5 +1,4 @@
 /* Points as events: recording them, following them, polling and waiting. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "memory/device/cuda/queue.h"
@@ -24,12 +23,9 @@ static void free_host_copies(tn_cuda_host_copy *copy) {
     }
 }
 
-static void release_signal(void *object) {
-    tn_cuda_signal *signal = object;
+static void release_signal(tn_cuda_signal *signal) {
     if (tn_references_drop(&signal->references)) {
-        if (signal->event != NULL) {
-            (void)tn_cuda.cuEventDestroy(signal->event);
-        }
+        (void)tn_cuda.cuEventDestroy(signal->event);
         free_host_copies(signal->host_copies);
         free(signal);
     }
@@ -52,8 +48,7 @@ void tn_cuda_drop_signals(tn_cuda_queue *queue) {
 static void record_failure(tn_cuda_queue *queue, tn_status status) {
     if (queue->failure == TN_OK && status != TN_OK) {
         queue->failure = status;
-        (void)snprintf(queue->failure_message, sizeof queue->failure_message, "%s",
-                       tn_status_message());
+        tn_status_save_message(&queue->failure_message);
     }
 }
 
@@ -79,7 +74,7 @@ static tn_status advance(tn_cuda_queue *queue, uint64_t *out_count) {
 
 void tn_cuda_fail(tn_cuda_queue *queue) {
     char reason[TN_MESSAGE_BYTES];
-    (void)snprintf(reason, sizeof reason, "%s", tn_status_message());
+    tn_status_save_message(&reason);
     if (tn_cuda_enter(queue->context) == TN_OK) {
         uint64_t done_count = 0;
         (void)tn_cuda.cuStreamSynchronize(queue->stream);
@@ -90,22 +85,21 @@ void tn_cuda_fail(tn_cuda_queue *queue) {
     tn_mutex_unlock(&queue->lock);
 }
 
-tn_status tn_cuda_enqueue_signal(tn_cuda_queue *queue, uint64_t count, tn_cleanups *cleanups) {
+tn_status tn_cuda_enqueue_signal(tn_cuda_queue *queue, uint64_t count) {
     uint64_t done_count = 0;
     TN_TRY(advance(queue, &done_count));
-    tn_cuda_signal *signal = malloc(sizeof *signal);
-    if (signal == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a point");
-    }
-    *signal = (tn_cuda_signal){.references = 1, .count = count};
-    TN_TRY(tn_cleanups_add(cleanups, signal, release_signal));
     CUevent event = NULL;
     TN_TRY(TN_CUDA(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
-    signal->event = event;
-    TN_TRY(TN_CUDA(cuEventRecord, event, queue->stream));
-    signal->host_copies = queue->host_copies;
+    tn_cuda_signal *signal = malloc(sizeof *signal);
+    tn_status status = signal == NULL ? tn_fail(TN_OUT_OF_MEMORY, "no host memory for a point")
+                                      : TN_CUDA(cuEventRecord, event, queue->stream);
+    if (status != TN_OK) {
+        (void)tn_cuda.cuEventDestroy(event);
+        free(signal);
+        return status;
+    }
+    *signal = (tn_cuda_signal){NULL, 1, count, event, queue->host_copies};
     queue->host_copies = NULL;
-    tn_references_add(&signal->references);
     tn_mutex_lock(&queue->lock);
     *(queue->oldest == NULL ? &queue->oldest : &queue->newest->next) = signal;
     queue->newest = signal;
@@ -113,12 +107,7 @@ tn_status tn_cuda_enqueue_signal(tn_cuda_queue *queue, uint64_t count, tn_cleanu
     return TN_OK;
 }
 
-static tn_status wait_for_signal(tn_cuda_queue *queue, tn_cuda_queue *other, uint64_t count,
-                                 tn_cleanups *cleanups) {
-    if (queue->first_held != NULL) {
-        return tn_fail(TN_UNSUPPORTED, "the queue is held back");
-    }
-    TN_TRY(tn_cuda_begin(queue, cleanups));
+static tn_status wait_for_signal(tn_cuda_queue *queue, tn_cuda_queue *other, uint64_t count) {
     tn_mutex_lock(&other->lock);
     bool is_done = count <= other->done_count;
     tn_cuda_signal *signal = is_done ? NULL : other->oldest;
@@ -132,16 +121,20 @@ static tn_status wait_for_signal(tn_cuda_queue *queue, tn_cuda_queue *other, uin
     if (signal == NULL) {
         return is_done ? TN_OK : tn_fail(TN_UNSUPPORTED, "the point has not reached its stream");
     }
-    TN_TRY(tn_cleanups_add(cleanups, signal, release_signal));
-    return TN_CUDA(cuStreamWaitEvent, queue->stream, signal->event, CU_EVENT_WAIT_DEFAULT);
+    tn_status status =
+        TN_CUDA(cuStreamWaitEvent, queue->stream, signal->event, CU_EVENT_WAIT_DEFAULT);
+    release_signal(signal);
+    return status;
 }
 
 tn_status tn_cuda_follow(tn_queue *base, tn_queue *other, uint64_t count) {
     tn_cuda_queue *queue = base->native;
-    tn_cleanups cleanups = {0};
     tn_mutex_lock(&queue->stream_lock);
-    tn_status status = wait_for_signal(queue, other->native, count, &cleanups);
-    tn_cleanups_drain(&cleanups);
+    tn_status status = queue->first_held != NULL ? tn_fail(TN_UNSUPPORTED, "the queue is held back")
+                                                 : tn_cuda_begin(queue);
+    if (status == TN_OK) {
+        status = tn_cuda_leave(wait_for_signal(queue, other->native, count));
+    }
     tn_mutex_unlock(&queue->stream_lock);
     return status;
 }
