@@ -1,7 +1,6 @@
 #include "base/stacks/python.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 

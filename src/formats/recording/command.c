@@ -1,6 +1,5 @@
 #include "formats/recording/command.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/os/thread.h"
-#include "memory/device/point_slot.h"
 
 typedef struct hold {
     struct hold *next;

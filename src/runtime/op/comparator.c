@@ -10,7 +10,6 @@
 
 #include "base/sized.h"
 #include "base/text.h"
-#include "memory/device/device.h"
 #include "runtime/op/difference.h"
 #include "runtime/op/step.h"
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/sized.h"
-#include "memory/device/device.h"
 #include "runtime/op/step.h"
 
 static tn_status check_declaring(const tn_step *step) {

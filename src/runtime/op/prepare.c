@@ -3,7 +3,6 @@
  * A node is prepared wholly or not at all, and what it read is let go only afterwards, so a retry
  * finds everything that it needs. Whether a constant goes depends on the declared reads alone. Each
  * buffer carries the point of the work on it, so the pool waits for the queue. */
-#include <string.h>
 
 #include "memory/device/queue.h"
 #include "runtime/op/step.h"

@@ -1,6 +1,5 @@
 /* One run of a sequence: check, plan, prepare, take memory, call the steps, record the uses. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "memory/device/queue.h"
 #include "runtime/op/step.h"

@@ -2,10 +2,8 @@
  *
  * The planner's steps are the nodes. A node's inputs, outputs and temporary slots are all live in
  * its step, so none of them overlap. */
-#include <inttypes.h>
 #include <string.h>
 
-#include "memory/device/device.h"
 #include "runtime/op/sequence.h"
 #include "tenure/plan.h"
 

@@ -2,7 +2,6 @@
 #include "runtime/op/sequence.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/sized.h"
 #include "memory/device/queue.h"

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/arithmetic.h"
 #include "formats/trace/convert.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/arithmetic.h"
 #include "base/units.h"
 #include "formats/json/writer.h"
 

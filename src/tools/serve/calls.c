@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "runtime/op/function/wire_values.h"
-#include "runtime/tensor/buffer/buffer.h"
 #include "runtime/tensor/tensor.h"
 #include "tools/serve/session.h"
 

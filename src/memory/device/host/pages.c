@@ -3,7 +3,6 @@
  * opened without MAP_NORESERVE, so the kernel refuses what it would refuse glibc. */
 #include "memory/device/host/pages.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>

@@ -5,7 +5,6 @@
 
 #include "base/arithmetic.h"
 #include "base/sized.h"
-#include "memory/device/device.h"
 #include "memory/plan/plan.h"
 #include "runtime/tensor/buffer/buffer.h"
 
