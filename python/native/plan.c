@@ -40,9 +40,7 @@ static int look_for_signals(void *context, const tn_plan_info *info) {
 static tn_status unpack_and_plan(const packed_buffer *packed, size_t count, const tn_plan_gap *gaps,
                                  const tn_plan_options *options, tn_plan **out_plan) {
     tn_plan_buffer *buffers = calloc(count + 1, sizeof *buffers);
-    if (buffers == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to plan %zu buffers", count);
-    }
+    TN_REQUIRE_MEMORY(buffers, "no host memory to plan %zu buffers", count);
     for (size_t i = 0; i < count; i++) {
         buffers[i] = (tn_plan_buffer){.struct_size = sizeof *buffers,
                                       .size_bytes = packed[i].size_bytes,

@@ -32,6 +32,12 @@ __attribute__((cold, format(printf, 1, 2))) void tn_status_set_message(const cha
         }                                                                                          \
     } while (0)
 
+/* Returns TN_OUT_OF_MEMORY from the calling function if `pointer` is NULL. The first is for what an
+ * allocator of ours gave, which has set the message; the second takes a message. */
+#define TN_TRY_MEMORY(pointer) TN_TRY((pointer) == NULL ? TN_OUT_OF_MEMORY : TN_OK)
+#define TN_REQUIRE_MEMORY(pointer, ...)                                                            \
+    TN_TRY((pointer) == NULL ? tn_fail(TN_OUT_OF_MEMORY, __VA_ARGS__) : TN_OK)
+
 /* Puts the thread's message back as it is now, when the enclosing block ends. */
 #define TN_KEEP_MESSAGE()                                                                          \
     __attribute__((cleanup(tn_status_restore_message))) char kept_[TN_MESSAGE_BYTES];              \

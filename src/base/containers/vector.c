@@ -14,10 +14,7 @@ tn_status tn_vector_grow(void *items_field, uint32_t *count, uint32_t *capacity,
     if (wanted > *capacity) {
         uint64_t larger = tn_max(wanted, tn_min(UINT64_C(2) * *capacity, UINT32_MAX));
         items = larger > UINT32_MAX ? NULL : realloc(items, larger * item_bytes);
-        if (items == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a list of %" PRIu64 " items",
-                           wanted);
-        }
+        TN_REQUIRE_MEMORY(items, "no host memory for a list of %" PRIu64 " items", wanted);
         memcpy(items_field, &items, sizeof items);
         *capacity = (uint32_t)larger;
     }

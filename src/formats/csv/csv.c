@@ -160,9 +160,7 @@ tn_status tn_csv_open(FILE *stream, const tn_csv_column *columns, size_t column_
         return tn_fail(TN_INVALID_ARGUMENT, "%s: too many columns are wanted", __func__);
     }
     tn_csv *csv = calloc(1, sizeof *csv);
-    if (csv == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to read a table");
-    }
+    TN_REQUIRE_MEMORY(csv, "no host memory to read a table");
     csv->columns = columns;
     csv->column_count = column_count;
     tn_status status = start(csv, stream);

@@ -44,9 +44,7 @@ static tn_status add_allocation(const tn_trace *trace, const tn_trace_event *eve
                                 tn_map *use_counts, tn_plan_table *table) {
     uint64_t number = trace->ids != NULL ? trace->ids[event->allocation] : event->allocation;
     uint32_t *use_count = tn_map_reach(use_counts, (tn_key){number, 0});
-    if (use_count == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(use_count);
     char id[32];
     if (++*use_count == 1) {
         (void)snprintf(id, sizeof id, "%" PRIu64, number);

@@ -79,9 +79,7 @@ static tn_status add_row(reader *state) {
     TN_TRY(tn_plan_table_add_row(state->table, tn_csv_get_text(state->csv, ID),
                                  tn_csv_get_line(state->csv)));
     uint32_t *index = tn_map_reach(&state->indices, key);
-    if (index == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(index);
     *index = state->table->rows.count - 1;
     return TN_OK;
 }

@@ -39,9 +39,7 @@ static tn_status add_object(tn_matcher *matcher, tn_map *objects, tn_key key,
                        tn_recording_get_position(matcher->recording));
     }
     tn_live_object *object = tn_map_reach(objects, key);
-    if (object == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(object);
     matcher->serial = matcher->allocation_counts[record->object.kind]++;
     matcher->live_bytes += record->object.size_bytes;
     *object = (tn_live_object){.size_bytes = record->object.size_bytes,

@@ -114,9 +114,7 @@ static tn_status survey_object(thinning *work, const tn_record *record, birth no
     }
     if (record->kind == TN_RECORD_ALLOCATE) {
         found = tn_map_reach(&work->objects, key);
-        if (found == NULL) {
-            return TN_OUT_OF_MEMORY;
-        }
+        TN_TRY_MEMORY(found);
         *found =
             (object){now, record->object.kind == TN_OBJECT_BLOCK ? record->object.size_bytes : 0};
         owner->live_bytes += found->counted_bytes;
@@ -259,9 +257,7 @@ static tn_status count_families(thinning *work, const plan *how, uint64_t *out_m
         if (record.kind == TN_RECORD_ALLOCATE && is_kept(work, how, index, &record) &&
             may_merge(work, how, index, &record)) {
             family *like = reach_family(work, how, index, &record);
-            if (like == NULL) {
-                return TN_OUT_OF_MEMORY;
-            }
+            TN_TRY_MEMORY(like);
             like->left_count++;
             like->gathered_count += tn_record_count_objects(&record);
             *out_most_count = tn_max(*out_most_count, like->gathered_count);
@@ -286,9 +282,7 @@ static tn_status merge(thinning *work, const plan *how, uint32_t index, tn_recor
         return TN_OK;
     }
     family *like = reach_family(work, how, index, record);
-    if (like == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(like);
     like->gathered_count += tn_record_count_objects(record);
     like->gathered_bytes += record->object.size_bytes;
     *out_is_kept = --like->left_count == 0 || like->gathered_count >= how->merge_count;

@@ -25,9 +25,7 @@ tn_status tn_device_create(const tn_backend *backend, uint32_t index, void *adop
                            tn_device **out_device) {
     *out_device = NULL;
     tn_device *device = tn_os_watch_forks() ? malloc(sizeof *device) : NULL;
-    if (device == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to open a %s device", backend->name);
-    }
+    TN_REQUIRE_MEMORY(device, "no host memory to open a %s device", backend->name);
     tn_status status = tn_device_initialize(device, backend, index, adopted);
     if (status != TN_OK) {
         free(device);

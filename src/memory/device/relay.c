@@ -51,9 +51,7 @@ static void open_gates(void *context) {
 
 static tn_status start(tn_queue *queue) {
     tn_relay *relay = calloc(1, sizeof *relay);
-    if (relay == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue's relay thread");
-    }
+    TN_REQUIRE_MEMORY(relay, "no host memory for a queue's relay thread");
     relay->queue = queue;
     tn_status status = tn_thread_start(&relay->thread, "tenure-relay", open_gates, relay);
     if (status != TN_OK) {
@@ -69,9 +67,7 @@ tn_status tn_relay_hold(tn_queue *queue, tn_point point, tn_host_copy copy) {
         TN_TRY(start(queue));
     }
     hold *added = malloc(sizeof *added);
-    if (added == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to hold a queue back");
-    }
+    TN_REQUIRE_MEMORY(added, "no host memory to hold a queue back");
     *added = (hold){.point = point, .copy = copy};
     tn_status status = queue->device->backend->queues->gate_close(queue, &added->gate);
     if (status != TN_OK) {

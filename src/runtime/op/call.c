@@ -76,9 +76,7 @@ tn_status tn_run_call_function(const tn_run *run, const tn_node *node) {
     size_t tensor_count = (size_t)node->input_count + node->output_count;
     tn_value *arguments = tn_items_allocate(
         tensor_count + node->op->definition.function_argument_count, sizeof *arguments);
-    if (arguments == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(arguments);
     tn_status status = call(run, node, arguments);
     for (size_t index = 0; index < tensor_count; index++) {
         tn_value_release(&arguments[index]);

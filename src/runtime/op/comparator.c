@@ -109,9 +109,7 @@ static tn_status add_twin(tn_comparator *comparator, const tn_node *node, tn_ten
     TN_TRY(tn_sequence_check(*twin, comparator->second_queue));
     tn_tensor_id *ids =
         tn_items_allocate((size_t)node->input_count + node->output_count, sizeof *ids);
-    if (ids == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(ids);
     tn_status status = build_twin(comparator, node, constants, ids, *twin);
     free(ids);
     if (!note_skip(comparator, status)) {
@@ -150,9 +148,7 @@ tn_status tn_comparator_create(tn_sequence *sequence, tn_queue *queue, tn_pool *
                        chosen.absolute_tolerance, chosen.relative_tolerance);
     }
     tn_comparator *comparator = tn_items_allocate(1, sizeof *comparator);
-    if (comparator == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(comparator);
     *comparator = (tn_comparator){.sequence = tn_sequence_retain(sequence),
                                   .queue = tn_queue_retain(queue),
                                   .second_pool = tn_pool_retain(second_pool),

@@ -137,9 +137,7 @@ static tn_status check_complete(const tn_step *step) {
 tn_status tn_node_declare(const tn_sequence *sequence, const tn_node *node, tn_tensor **types,
                           tn_declaration *out_declaration) {
     *out_declaration = (tn_declaration){.reads = tn_items_allocate(node->input_count, 1)};
-    if (out_declaration->reads == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(out_declaration->reads);
     tn_step step = {.phase = TN_PHASE_DECLARE,
                     .sequence = sequence,
                     .node = (tn_node *)node,

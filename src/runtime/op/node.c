@@ -39,9 +39,7 @@ static tn_status take_store(const tn_sequence *sequence, tn_node *node, size_t i
     tn_store *store = find_store(sequence, node, index);
     if (store == NULL) {
         store = tn_items_allocate(1, sizeof *store);
-        if (store == NULL) {
-            return TN_OUT_OF_MEMORY;
-        }
+        TN_TRY_MEMORY(store);
         store->first_declared = slot;
     } else if (store->first_declared->size_bytes != slot->size_bytes) {
         return tn_fail(TN_INVALID_ARGUMENT,
@@ -85,9 +83,7 @@ static void count_needs(tn_sequence *sequence, const tn_node *node) {
 
 tn_status tn_node_join(tn_sequence *sequence, tn_node *node) {
     node->stores = tn_items_allocate(node->declaration.slot_count, sizeof(tn_store *));
-    if (node->stores == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(node->stores);
     for (size_t index = 0; index < node->declaration.slot_count; index++) {
         if (node->declaration.slots[index].lifetime != TN_SLOT_TEMPORARY) {
             TN_TRY(take_store(sequence, node, index));

@@ -49,9 +49,7 @@ static void destroy(tn_operator *op) {
 static tn_status copy_name(const char *name, const char **out_name) {
     size_t size_bytes = strlen(name) + 1;
     char *copy = tn_items_allocate(size_bytes, 1);
-    if (copy == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(copy);
     *out_name = memcpy(copy, name, size_bytes);
     return TN_OK;
 }
@@ -63,9 +61,7 @@ static tn_status copy_parts(const tn_operator_definition *theirs, tn_operator_de
     }
     TN_TRY(copy_name(theirs->function_name, &ours->function_name));
     tn_value *arguments = tn_items_allocate(theirs->function_argument_count, sizeof *arguments);
-    if (arguments == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(arguments);
     ours->function_arguments = arguments;
     ours->function_argument_count = theirs->function_argument_count;
     for (uint64_t index = 0; index < theirs->function_argument_count; index++) {
@@ -85,9 +81,7 @@ static tn_status create(const tn_operator_definition *theirs, tn_operator **out_
                                             "`function_arguments` and `function_name`");
     }
     tn_operator *op = tn_items_allocate(1, sizeof *op);
-    if (op == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(op);
     *op = (tn_operator){.references = 1,
                         .definition = {.context = theirs->context,
                                        .release = theirs->release,

@@ -231,9 +231,7 @@ tn_status tn_schedule_find(tn_sequence *sequence, tn_tensor *const *inputs,
         return TN_OK;
     }
     tn_schedule *fresh = tn_items_allocate(1, sizeof *fresh);
-    if (fresh == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(fresh);
     atomic_init(&fresh->references, 1);
     tn_status status = fill(sequence, inputs, fresh);
     if (status == TN_OK) {

@@ -19,9 +19,7 @@ tn_status tn_sequence_create(tn_pool *pool, tn_sequence **out_sequence) {
                        device->name);
     }
     tn_sequence *sequence = tn_items_allocate(1, sizeof *sequence);
-    if (sequence == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(sequence);
     *sequence = (tn_sequence){.references = 1, .pool = tn_pool_retain(pool), .device = device};
     *out_sequence = sequence;
     return TN_OK;
@@ -179,9 +177,7 @@ static tn_status check_id(const tn_sequence *sequence, tn_tensor_id id) {
 static tn_status build_node(tn_sequence *sequence, tn_node *node, const tn_tensor_id *inputs) {
     TN_TRY(tn_items_reserve(sequence->nodes, sequence->node_count, sequence->node_capacity, 1));
     node->inputs = tn_items_allocate(node->input_count, sizeof *node->inputs);
-    if (node->inputs == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(node->inputs);
     for (uint32_t input = 0; input < node->input_count; input++) {
         TN_TRY(check_id(sequence, inputs[input]));
         node->inputs[input] = inputs[input] - 1;

@@ -85,9 +85,7 @@ tn_status tn_workspace_take(tn_sequence *sequence, const tn_schedule *schedule, 
         return TN_OK;
     }
     tn_workspace *workspace = tn_items_allocate(1, sizeof *workspace);
-    if (workspace == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(workspace);
     workspace->alignment_bytes = schedule->alignment_bytes;
     tn_status status = tn_buffer_lease(sequence->pool, schedule->arena_bytes,
                                        schedule->alignment_bytes, queue_id, &workspace->buffer);

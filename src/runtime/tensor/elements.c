@@ -18,10 +18,7 @@ enum {
 
 tn_status tn_scratch_allocate(uint64_t size_bytes, uint8_t **out_scratch) {
     *out_scratch = calloc(tn_max(size_bytes, 1), 1);
-    if (*out_scratch == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to rearrange %" PRIu64 " bytes in",
-                       size_bytes);
-    }
+    TN_REQUIRE_MEMORY(*out_scratch, "no host memory to rearrange %" PRIu64 " bytes in", size_bytes);
     return TN_OK;
 }
 

@@ -18,9 +18,7 @@ tn_status tn_scope_create(tn_scope *parent, tn_scope **out_scope) {
         TN_TRY(tn_handle_check(TN_HANDLE_SCOPE, parent));
     }
     tn_scope *scope = tn_handle_create(TN_HANDLE_SCOPE, sizeof *scope);
-    if (scope == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(scope);
     *scope = (tn_scope){.handle.references = 1, .parent = parent};
     if (parent != NULL) {
         scope->earlier_sibling = parent->latest_child;

@@ -106,9 +106,7 @@ tn_status tn_sparse_create(tn_pool *pool, tn_sparse_format format, tn_dtype dtyp
     TN_REQUIRE(pool);
     TN_TRY(check_format(format, rank));
     tn_sparse *sparse = tn_handle_create(TN_HANDLE_SPARSE, sizeof *sparse);
-    if (sparse == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(sparse);
     *sparse = (tn_sparse){.handle.references = 1, .pool = tn_pool_retain(pool), .format = format};
     tn_status status = tn_tensor_describe(dtype, rank, shape, NULL, 0, &sparse->dense);
     if (status == TN_OK) {

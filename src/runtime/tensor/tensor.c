@@ -21,9 +21,7 @@ static tn_status set_shape(tn_layout *layout, uint32_t rank, const int64_t *shap
     }
     if (rank > TN_TENSOR_INLINE_RANK) {
         layout->shape = malloc(2 * sizeof *shape * rank);
-        if (layout->shape == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a shape of rank %" PRIu32, rank);
-        }
+        TN_REQUIRE_MEMORY(layout->shape, "no host memory for a shape of rank %" PRIu32, rank);
     }
     layout->rank = rank;
     if (!tn_shape_store(rank, shape, layout->element_bits, layout->shape, &layout->element_count)) {
@@ -40,9 +38,7 @@ static tn_status start(tn_dtype dtype, uint32_t rank, const int64_t *shape, uint
         return dtype.code >= TN_DTYPE_CODES ? TN_UNSUPPORTED : TN_INVALID_ARGUMENT;
     }
     tn_tensor *tensor = tn_handle_create(TN_HANDLE_TENSOR, sizeof *tensor);
-    if (tensor == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(tensor);
     uint32_t element_bits = (uint32_t)dtype.bits * dtype.lanes;
     tensor->flags = flags & TN_TENSOR_READ_ONLY;
     if ((flags & TN_TENSOR_PADDED) != 0 && element_bits % 8 != 0) {

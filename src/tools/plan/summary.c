@@ -33,9 +33,7 @@ static int compare_sizes(const void *left, const void *right, void *context) {
 tn_status tn_plan_find_peak_rows(tn_plan_outcome *outcome) {
     const tn_plan_table *table = outcome->table;
     outcome->peak_rows = calloc(table->buffers.count + 1, sizeof *outcome->peak_rows);
-    if (outcome->peak_rows == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no memory to list the tensors at the peak");
-    }
+    TN_REQUIRE_MEMORY(outcome->peak_rows, "no memory to list the tensors at the peak");
     uint64_t step = outcome->plan->info.peak_step;
     size_t overwritten = find_overwritten(outcome);
     for (uint32_t row = 0; row < table->buffers.count; row++) {

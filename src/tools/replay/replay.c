@@ -81,10 +81,8 @@ tn_status tn_replay(const tn_trace *trace, tn_pool *pool, const tn_replay_option
         return tn_fail(TN_UNSUPPORTED, "only host memory that no queue uses can be touched");
     }
     run.leases = calloc(trace->allocation_count, sizeof *run.leases);
-    if (run.leases == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to track %" PRIu32 " allocations",
-                       trace->allocation_count);
-    }
+    TN_REQUIRE_MEMORY(run.leases, "no host memory to track %" PRIu32 " allocations",
+                      trace->allocation_count);
     tn_status status = TN_OK;
     for (uint32_t i = 0; i < trace->event_count && status == TN_OK; i++) {
         status = run_event(&run, &trace->events[i]);

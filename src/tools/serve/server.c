@@ -77,9 +77,7 @@ static tn_status start(tn_server *server) {
 
 tn_status tn_server_create(const tn_server_options *options, tn_server **out_server) {
     tn_server *server = *out_server = calloc(1, sizeof *server);
-    if (server == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a server");
-    }
+    TN_REQUIRE_MEMORY(server, "no host memory for a server");
     server->options = *options;
     server->listener = server->bell = -1;
     tn_status status = start(server);

@@ -10,9 +10,7 @@ static _Thread_local CUstreamCaptureMode capture_mode;
 tn_status tn_cuda_context_create(CUdevice device, tn_cuda_context **out_context) {
     *out_context = NULL;
     tn_cuda_context *context = malloc(sizeof *context);
-    if (context == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to open a cuda device");
-    }
+    TN_REQUIRE_MEMORY(context, "no host memory to open a cuda device");
     *context = (tn_cuda_context){.device = device};
     tn_status status = TN_CUDA(cuDevicePrimaryCtxRetain, &context->handle, device);
     if (status != TN_OK) {

@@ -9,9 +9,7 @@
 
 static tn_status keep(tn_cuda_queue *queue, const tn_cuda_step *step) {
     tn_cuda_step *kept = malloc(sizeof *kept);
-    if (kept == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to hold work back");
-    }
+    TN_REQUIRE_MEMORY(kept, "no host memory to hold work back");
     *kept = *step;
     *(queue->first_held == NULL ? &queue->first_held : &queue->last_held->next) = kept;
     queue->last_held = kept;

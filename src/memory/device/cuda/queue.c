@@ -53,9 +53,7 @@ static void destroy(tn_queue *base) {
 static tn_status create(tn_queue *base, void *adopted) {
     tn_device *device = base->device;
     tn_cuda_queue *queue = calloc(1, sizeof *queue);
-    if (queue == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue on %s", device->name);
-    }
+    TN_REQUIRE_MEMORY(queue, "no host memory for a queue on %s", device->name);
     queue->context = device->native;
     tn_status status = tn_block_allocate(device, TN_MEMORY_PINNED_HOST, TN_CUDA_BOUNCE_BYTES,
                                          TN_CUDA_ALIGNMENT_BYTES, &queue->bounce);

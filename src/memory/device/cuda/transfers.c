@@ -28,9 +28,7 @@ static void run_host_copy(void *argument) {
 static tn_status copy_on_host(tn_cuda_queue *queue, uint8_t *to, const uint8_t *from,
                               uint64_t size_bytes) {
     tn_cuda_host_copy *copy = malloc(sizeof *copy);
-    if (copy == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to queue a copy");
-    }
+    TN_REQUIRE_MEMORY(copy, "no host memory to queue a copy");
     *copy =
         (tn_cuda_host_copy){queue->host_copies, &queue->host_copy_running, NULL, from, size_bytes};
     copy->to = to;

@@ -51,9 +51,7 @@ static tn_status allocate(tn_device *device, tn_memory_kind kind, uint64_t size_
     (void)device;
     uint8_t *start = tn_host_map(tn_round_up(size_bytes, tn_os_page_bytes()), alignment_bytes,
                                  PROT_READ | PROT_WRITE);
-    if (start == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "the system refused %s of memory", TN_SIZE(size_bytes));
-    }
+    TN_REQUIRE_MEMORY(start, "the system refused %s of memory", TN_SIZE(size_bytes));
     *out_block = (tn_block){
         .size_bytes = size_bytes,
         .kind = kind,

@@ -55,10 +55,8 @@ static tn_status reserve(tn_device *device, uint64_t size_bytes, uint64_t alignm
     (void)device;
     /* One more small page, for reads past the last tensor. */
     uint8_t *start = tn_host_map(size_bytes + tn_os_page_bytes(), alignment_bytes, PROT_READ);
-    if (start == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "the system has no %s of address space (see ulimit -v)",
-                       TN_SIZE(size_bytes));
-    }
+    TN_REQUIRE_MEMORY(start, "the system has no %s of address space (see ulimit -v)",
+                      TN_SIZE(size_bytes));
     *out_block = (tn_block){
         .size_bytes = size_bytes,
         .host_address = start,

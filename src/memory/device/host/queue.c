@@ -72,9 +72,7 @@ static void run_tasks(void *context) {
 static tn_status create(tn_queue *queue, void *adopted) {
     (void)adopted;
     host_queue *host = calloc(1, sizeof *host);
-    if (host == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a host queue");
-    }
+    TN_REQUIRE_MEMORY(host, "no host memory for a host queue");
     tn_status status = tn_thread_start(&host->worker, "tenure-queue", run_tasks, host);
     if (status != TN_OK) {
         free(host);
@@ -97,9 +95,7 @@ static void destroy(tn_queue *queue) {
 /* `out_listed` may be NULL. */
 static tn_status append(host_queue *host, const task *work, void **out_listed) {
     task *listed = malloc(sizeof *listed);
-    if (listed == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to put work on a host queue");
-    }
+    TN_REQUIRE_MEMORY(listed, "no host memory to put work on a host queue");
     *listed = *work;
     if (out_listed != NULL) {
         *out_listed = listed;

@@ -187,9 +187,7 @@ static void close_device(tn_device *device) {
 
 static tn_status open_device(tn_device *device, uint32_t index, void *adopted) {
     device->native = calloc(1, sizeof(tn_opencl_device));
-    if (device->native == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to open opencl:%u", index);
-    }
+    TN_REQUIRE_MEMORY(device->native, "no host memory to open opencl:%u", index);
     tn_status status = take_handles(device, adopted, device->native);
     if (status != TN_OK) {
         close_device(device);

@@ -66,9 +66,7 @@ static tn_status allocate_pinned(tn_device *device, uint64_t size_bytes, uint64_
         padded_bytes = UINT64_MAX;
     }
     mapping *pinned = malloc(sizeof *pinned);
-    if (pinned == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to describe a pinned block");
-    }
+    TN_REQUIRE_MEMORY(pinned, "no host memory to describe a pinned block");
     TN_TRY(tn_cleanups_add(temporaries, pinned, free));
     TN_TRY(
         create_memory(device, CL_MEM_ALLOC_HOST_PTR, padded_bytes, temporaries, &pinned->memory));

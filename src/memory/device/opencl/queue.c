@@ -42,9 +42,7 @@ static tn_status create_commands(const tn_device *device, cl_command_queue *out_
 
 static tn_status create_queue(tn_queue *queue, void *adopted) {
     tn_opencl_queue *self = calloc(1, sizeof *self);
-    if (self == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue on %s", queue->device->name);
-    }
+    TN_REQUIRE_MEMORY(self, "no host memory for a queue on %s", queue->device->name);
     self->commands = adopted;
     tn_status status = adopted != NULL ? adopt_commands(queue->device, self->commands)
                                        : create_commands(queue->device, &self->commands);

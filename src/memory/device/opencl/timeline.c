@@ -34,10 +34,7 @@ void tn_timeline_clear(tn_timeline *timeline) {
 static tn_status grow(tn_timeline *timeline) {
     uint64_t capacity = tn_max(2 * timeline->capacity, FIRST_CAPACITY);
     tn_timeline_entry *entries = malloc(capacity * sizeof *entries);
-    if (entries == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to track %" PRIu64 " OpenCL events",
-                       capacity);
-    }
+    TN_REQUIRE_MEMORY(entries, "no host memory to track %" PRIu64 " OpenCL events", capacity);
     for (uint64_t position = 0; position < timeline->length; position++) {
         entries[position] = *entry_at(timeline, position);
     }

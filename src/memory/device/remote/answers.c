@@ -33,9 +33,7 @@ static tn_status keep_values(const tn_packet *answer, tn_exchange *exchange) {
     last = &exchange->values[count - 1];
     if (last->tag == TN_WIRE_STRING || last->tag == TN_WIRE_BYTES) {
         exchange->text = calloc(last->as.text.size_bytes + 1, 1);
-        if (exchange->text == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for the server's answer");
-        }
+        TN_REQUIRE_MEMORY(exchange->text, "no host memory for the server's answer");
         memcpy(exchange->text, last->as.text.data, last->as.text.size_bytes);
     }
     return TN_OK;

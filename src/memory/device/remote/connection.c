@@ -58,9 +58,7 @@ static void destroy(tn_connection *connection) {
 tn_status tn_connection_open(const char *name, const char *host, uint16_t port, const char *key,
                              uint64_t timeout_ms, tn_connection **out_connection) {
     tn_connection *connection = calloc(1, sizeof *connection);
-    if (connection == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a connection");
-    }
+    TN_REQUIRE_MEMORY(connection, "no host memory for a connection");
     connection->name = name;
     connection->timeout_ms = timeout_ms;
     connection->bell = -1;

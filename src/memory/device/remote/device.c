@@ -120,9 +120,7 @@ static tn_status open_device(tn_device *device, uint32_t index, void *adopted) {
     (void)index;
     const opening *wanted = adopted;
     tn_remote *remote = malloc(sizeof *remote);
-    if (remote == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory");
-    }
+    TN_REQUIRE_MEMORY(remote, "no host memory");
     *remote = (tn_remote){.name = *wanted->name};
     device->native = remote;
     device->name = remote->name.text;

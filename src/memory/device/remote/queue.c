@@ -25,9 +25,7 @@ static tn_status unlock(tn_connection *connection, const tn_lane *lane, bool mat
 static tn_status create(tn_queue *queue, void *adopted) {
     (void)adopted;
     tn_lane *lane = calloc(1, sizeof *lane);
-    if (lane == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue on %s", queue->device->name);
-    }
+    TN_REQUIRE_MEMORY(lane, "no host memory for a queue on %s", queue->device->name);
     tn_connection *connection = lock_connection(queue);
     tn_lane_check(connection, lane);
     if (lane->status == TN_OK) {
@@ -52,10 +50,7 @@ static void destroy(tn_queue *queue) {
 /* `out_listed` may be NULL. */
 static tn_status append(tn_queue *queue, const tn_task *task, void **out_listed) {
     tn_task *listed = malloc(sizeof *listed);
-    if (listed == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to put work on a queue of %s",
-                       queue->device->name);
-    }
+    TN_REQUIRE_MEMORY(listed, "no host memory to put work on a queue of %s", queue->device->name);
     *listed = *task;
     tn_lane *lane = queue->native;
     tn_connection *connection = lock_connection(queue);

@@ -29,9 +29,7 @@ tn_status tn_remote_ask(tn_remote *remote, tn_opcode opcode, const tn_wire_value
 
 static tn_status look_up(tn_remote *remote, const char *name, uint64_t *out_function) {
     tn_known_function *added = malloc(sizeof *added + strlen(name) + 1);
-    if (added == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to look up a function");
-    }
+    TN_REQUIRE_MEMORY(added, "no host memory to look up a function");
     tn_wire_value value = tn_wire_string(name);
     tn_exchange answer;
     tn_status status = tn_remote_ask(remote, TN_OP_FIND_FUNCTION, &value, 1, &answer);

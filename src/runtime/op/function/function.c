@@ -65,9 +65,7 @@ static tn_status refuse_name(tn_status status, const char *problem, const char *
 static tn_status insert(size_t index, tn_function *function) {
     if (registry.count == registry.capacity) {
         tn_function **entries = malloc(2 * registry.capacity * sizeof(tn_function *));
-        if (entries == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory to grow the function registry");
-        }
+        TN_REQUIRE_MEMORY(entries, "no host memory to grow the function registry");
         memcpy(entries, registry.entries, registry.count * sizeof(tn_function *));
         if (registry.entries != first_entries) {
             free(registry.entries);
@@ -117,9 +115,7 @@ static tn_status add(const char *name, tn_function_callback callback, void *cont
                        flags & ~TN_FUNCTION_REPLACE);
     }
     tn_function *function = malloc(sizeof *function + name_bytes + 1);
-    if (function == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a function");
-    }
+    TN_REQUIRE_MEMORY(function, "no host memory for a function");
     *function = (tn_function){.references = 1,
                               .name = memcpy(function + 1, name, name_bytes + 1),
                               .callback = callback,
@@ -182,9 +178,7 @@ tn_status tn_function_list(bool (*visit)(void *context, const char *name), void 
         listed[index] = tn_function_retain(registry.entries[index]);
     }
     unlock_registry();
-    if (listed == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to list %zu functions", count);
-    }
+    TN_REQUIRE_MEMORY(listed, "no host memory to list %zu functions", count);
     bool goes_on = true;
     for (size_t index = 0; index < count; index++) {
         goes_on = goes_on && visit(context, listed[index]->name);

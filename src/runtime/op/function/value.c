@@ -35,10 +35,7 @@ static tn_status take_ownership(tn_value *value) {
     if (holds_bytes(value)) {
         uint64_t size_bytes = value->as.bytes.size_bytes;
         char *data = size_bytes < PTRDIFF_MAX ? malloc(size_bytes + 1) : NULL;
-        if (data == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a value of %" PRIu64 " bytes",
-                           size_bytes);
-        }
+        TN_REQUIRE_MEMORY(data, "no host memory for a value of %" PRIu64 " bytes", size_bytes);
         if (size_bytes != 0) {
             memcpy(data, value->as.bytes.data, size_bytes);
         }

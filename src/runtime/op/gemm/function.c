@@ -46,9 +46,7 @@ static tn_status read_scales(const tn_value *value, int32_t **out_scales, uint64
     }
     *out_count = size_bytes / sizeof(int32_t);
     *out_scales = tn_items_allocate(*out_count, sizeof(int32_t));
-    if (*out_scales == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(*out_scales);
     if (is_one) {
         return narrow(value, *out_scales);
     }

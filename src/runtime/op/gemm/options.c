@@ -95,9 +95,7 @@ tn_status tn_gemm_create(const tn_gemm_options *options, tn_operator **out_opera
     TN_TRY(settle(&chosen));
     uint64_t count = chosen.scale_count;
     tn_gemm *gemm = tn_items_allocate(sizeof *gemm + 2 * count * sizeof(int32_t), 1);
-    if (gemm == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(gemm);
     gemm->options = chosen;
     gemm->options.name = NULL;
     if (count != 0) {

@@ -30,9 +30,7 @@ tn_status tn_arena_create(tn_pool *pool, tn_plan *plan, const tn_buffer_options 
     }
     request.alignment_bytes = tn_max(request.alignment_bytes, plan->alignment_bytes);
     tn_arena *arena = malloc(sizeof *arena);
-    if (arena == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for an arena's handle");
-    }
+    TN_REQUIRE_MEMORY(arena, "no host memory for an arena's handle");
     tn_status status = tn_buffer_create(pool, plan->info.arena_bytes, &request, &arena->buffer);
     if (status != TN_OK) {
         free(arena);

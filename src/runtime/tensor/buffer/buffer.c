@@ -45,9 +45,7 @@ static tn_status make_empty(tn_buffer *buffer) {
 tn_status tn_buffer_lease(tn_pool *pool, uint64_t size_bytes, uint64_t alignment_bytes,
                           uint64_t queue_id, tn_buffer **out_buffer) {
     tn_buffer *buffer = start(pool);
-    if (buffer == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(buffer);
     tn_status status = size_bytes != 0
                            ? tn_lease_acquire(pool, size_bytes, alignment_bytes, queue_id,
                                               &buffer->lease, &buffer->inherited)
@@ -105,9 +103,7 @@ static tn_status wrap(tn_device *device, void *data, uint64_t size_bytes, uint32
     *out_buffer = NULL;
     TN_TRY(check_borrow(device, data, size_bytes, flags));
     tn_buffer *buffer = start(NULL);
-    if (buffer == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(buffer);
     bool is_pinned = (flags & TN_BORROW_PINNED_HOST) != 0;
     tn_block *block = &buffer->borrowed.block;
     *block = (tn_block){.size_bytes = size_bytes,

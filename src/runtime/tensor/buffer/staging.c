@@ -39,9 +39,7 @@ static tn_status get_staging(tn_queue *queue, staging **out_state) {
     tn_queue_attachment *installed = queue->attachment;
     if (installed == NULL) {
         staging *state = calloc(1, sizeof *state);
-        if (state == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue's staging");
-        }
+        TN_REQUIRE_MEMORY(state, "no host memory for a queue's staging");
         state->attachment.release = release_staging;
         state->chunk_bytes = TN_STAGING_CHUNK_BYTES;
         state->checkpoint_bytes = CHECKPOINT_BYTES;
@@ -113,9 +111,7 @@ tn_status tn_staging_get_deputy(tn_queue *queue, tn_device *device, tn_queue **o
     if (entry == NULL) {
         /* Two threads may each add one for the same device, which does no harm. */
         entry = malloc(sizeof *entry);
-        if (entry == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a queue on %s", device->name);
-        }
+        TN_REQUIRE_MEMORY(entry, "no host memory for a queue on %s", device->name);
         tn_status status = tn_queue_create(device, &entry->queue);
         if (status != TN_OK) {
             free(entry);

@@ -91,9 +91,7 @@ static tn_status start_export(tn_tensor *tensor, tn_queue *consumer_queue, tn_dl
     }
     size_t dimension_bytes = 2 * sizeof *layout->shape * layout->rank;
     export_record *record = malloc(sizeof *record + dimension_bytes);
-    if (record == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a DLPack export");
-    }
+    TN_REQUIRE_MEMORY(record, "no host memory for a DLPack export");
     record->buffer = tn_buffer_retain(buffer);
     plain->shape = memcpy(record->dimensions, layout->shape, dimension_bytes);
     plain->strides = plain->shape + layout->rank;

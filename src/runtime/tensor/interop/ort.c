@@ -89,9 +89,7 @@ tn_status tn_ort_allocator_create(const struct OrtApi *api, struct OrtEnv *env,
     void *nothing = NULL;
     TN_TRY(tn_pool_allocate(pool, 0, ALIGNMENT_BYTES, &nothing));
     adapter *self = malloc(sizeof *self);
-    if (self == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no memory for an OrtAllocator");
-    }
+    TN_REQUIRE_MEMORY(self, "no memory for an OrtAllocator");
     *self = (adapter){
         .allocator = {TN_ORT_ALLOCATOR_VERSION, allocate, free_pointer, describe},
         .api = api,

@@ -83,9 +83,7 @@ static tn_status follow(watch *process, const tn_report *report, const tn_record
     uint32_t kind = record->object.kind;
     series *line =
         tn_map_reach(&process->series, key_of(report, record->object.stack, kind, scope));
-    if (line == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(line);
     uint64_t count = tn_record_count_objects(record);
     uint64_t amount = tn_kind_has_size(kind) ? record->object.size_bytes : count;
     if (record->kind == TN_RECORD_FREE) {
@@ -240,9 +238,7 @@ static tn_status open_watch(tn_growth *growth, uint64_t start_us) {
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
     TN_TRY(tn_vector_extend(&growth->watches));
     watch *process = calloc(1, sizeof *process);
-    if (process == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to follow another process");
-    }
+    TN_REQUIRE_MEMORY(process, "no host memory to follow another process");
     process->series = TN_MAP_OF(series);
     process->sample_us = start_us;
     *tn_vector_last(&growth->watches) = process;

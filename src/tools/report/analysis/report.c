@@ -61,9 +61,7 @@ static tn_status find_holders(tn_report *report, const tn_report_options *option
     if (options->for_page && report->moments.count > 0) {
         last_record = tn_vector_last(&report->moments)->record_count;
         report->moment_holders = calloc(report->moments.count, sizeof *report->moment_holders);
-        if (report->moment_holders == NULL) {
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for the timeline");
-        }
+        TN_REQUIRE_MEMORY(report->moment_holders, "no host memory for the timeline");
     }
     tn_matcher matcher = tn_matcher_start(report->recording);
     tn_census census = {0};

@@ -191,9 +191,7 @@ tn_status tn_sites_reach(tn_sites *sites, uint32_t stack) {
         tn_frame_list frames = tn_recording_get_stack(sites->recording, sites->of_stack.count);
         TN_TRY(search_stack(sites, frames, &state));
         uint32_t *owner_plus_one = tn_map_reach(&sites->owners, (tn_key){state.owner_identity, 0});
-        if (owner_plus_one == NULL) {
-            return TN_OUT_OF_MEMORY;
-        }
+        TN_TRY_MEMORY(owner_plus_one);
         if (*owner_plus_one == 0) {
             *owner_plus_one = (uint32_t)sites->owners.count;
         }

@@ -35,9 +35,7 @@ struct tn_symbols {
 tn_status tn_symbols_create(tn_symbols **out_symbols) {
     tn_symbols *symbols = calloc(1, sizeof *symbols);
     *out_symbols = symbols;
-    if (symbols == NULL) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory for symbols");
-    }
+    TN_REQUIRE_MEMORY(symbols, "no host memory for symbols");
     symbols->modules = TN_MAP_OF(module);
     /* Otherwise libdwfl may download gigabytes of debug information without a word. */
     (void)unsetenv("DEBUGINFOD_URLS");
@@ -238,9 +236,7 @@ tn_status tn_symbols_resolve(tn_symbols *symbols, const char *build_id,
     *out_count = 1;
     tn_key key = {.id = (uintptr_t)places->module, .space = (uintptr_t)build_id};
     module *file = tn_map_reach(&symbols->modules, key);
-    if (file == NULL) {
-        return TN_OUT_OF_MEMORY;
-    }
+    TN_TRY_MEMORY(file);
     if (!file->was_tried) {
         file->was_tried = true;
         TN_TRY(open_module(symbols, file, places->module, build_id));
