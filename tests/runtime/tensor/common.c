@@ -1,9 +1,12 @@
 #include "common.h"
 
-#include "base/containers/cleanups.h"
 #include "runtime/tensor/buffer/handle.h"
 
-static tn_cleanups owned;
+static struct {
+    void *object; /* NULL once it is dropped. */
+    tn_release_callback release;
+} owned[1 << 16];
+static size_t owned_count;
 static int64_t allocations_before;
 
 int64_t live_allocations(void) {
@@ -17,21 +20,31 @@ int common_setup(void **state) {
 }
 
 int common_teardown(void **state) {
-    tn_cleanups_drain(&owned);
+    for (; owned_count > 0; owned_count--) {
+        if (owned[owned_count - 1].object != NULL) {
+            drop(owned[owned_count - 1].object);
+        }
+    }
     fixture_teardown(state);
     assert_int_equal(live_allocations(), allocations_before);
     return 0;
 }
 
 static void *own(void *object, tn_release_callback release) {
-    assert_ok(tn_cleanups_add(&owned, object, release));
+    assert_true(owned_count < sizeof owned / sizeof *owned);
+    owned[owned_count].object = object;
+    owned[owned_count++].release = release;
     return object;
 }
 
 void drop(const void *object) {
-    tn_cleanup cleanup;
-    assert_true(tn_cleanups_take(&owned, object, &cleanup));
-    cleanup.release(cleanup.object);
+    size_t next = owned_count;
+    while (next > 0 && owned[next - 1].object != object) {
+        next--;
+    }
+    assert_true(next > 0);
+    owned[next - 1].object = NULL;
+    owned[next - 1].release((void *)object);
 }
 
 #define DEFINE_RELEASE(kind)                                                                       \

@@ -2,6 +2,7 @@
 #ifndef TN_MEMORY_DEVICE_OPENCL_DEVICE_H
 #define TN_MEMORY_DEVICE_OPENCL_DEVICE_H
 
+#include "base/containers/map.h"
 #include "base/os/lock.h"
 #include "memory/device/device.h"
 #include "memory/device/opencl/loader.h"
@@ -14,7 +15,7 @@ typedef struct tn_opencl_device {
     /* Backs and maps new blocks, so that growing a pool does not line up behind a user's work. */
     cl_command_queue service_queue;
     tn_mutex program_lock;
-    struct tn_opencl_program *programs;
+    tn_map compiled; /* See program.c. */
 } tn_opencl_device;
 
 static inline tn_opencl_device *tn_opencl_device_of(const tn_device *device) {

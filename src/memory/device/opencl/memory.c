@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
-#include "base/containers/cleanups.h"
 #include "base/units.h"
 #include "memory/device/opencl/device.h"
 
@@ -13,10 +12,6 @@ typedef struct mapping {
     void *address;
 } mapping;
 
-static void release_memory(void *memory) {
-    (void)tn_cl.ReleaseMemObject(memory);
-}
-
 /* Drivers differ in which error says that memory has run out. */
 static tn_status check_allocation(const char *function, cl_int error) {
     tn_status status = tn_opencl_check(function, error);
@@ -24,7 +19,7 @@ static tn_status check_allocation(const char *function, cl_int error) {
 }
 
 static tn_status create_memory(tn_device *device, cl_mem_flags flags, uint64_t size_bytes,
-                               tn_cleanups *temporaries, cl_mem *out_memory) {
+                               cl_mem *out_memory) {
     if (size_bytes > device->max_allocation_bytes) {
         return tn_fail(TN_OUT_OF_MEMORY, "%s is more than the largest allocation on %s, %s",
                        TN_SIZE(size_bytes), device->name, TN_SIZE(device->max_allocation_bytes));
@@ -32,13 +27,12 @@ static tn_status create_memory(tn_device *device, cl_mem_flags flags, uint64_t s
     cl_int error = CL_SUCCESS;
     *out_memory = tn_cl.CreateBuffer(tn_opencl_device_of(device)->context,
                                      CL_MEM_READ_WRITE | flags, size_bytes, NULL, &error);
-    TN_TRY(check_allocation("clCreateBuffer", error));
-    return tn_cleanups_add(temporaries, *out_memory, release_memory);
+    return check_allocation("clCreateBuffer", error);
 }
 
 /* Drivers put off finding memory until a buffer's first use. Migrating it there now makes a
  * shortage fail this call, where the pool can answer it, and not the user's next kernel. */
-static tn_status allocate_slab(tn_device *device, uint64_t size_bytes, tn_cleanups *temporaries,
+static tn_status allocate_slab(tn_device *device, uint64_t size_bytes, mapping *made,
                                tn_block *block) {
     uint64_t free_bytes = 0;
     TN_TRY(tn_device_query_free(device, &free_bytes));
@@ -47,65 +41,62 @@ static tn_status allocate_slab(tn_device *device, uint64_t size_bytes, tn_cleanu
                        TN_SIZE(device->total_bytes));
     }
     cl_command_queue queue = tn_opencl_device_of(device)->service_queue;
-    cl_mem memory = NULL;
-    TN_TRY(create_memory(device, 0, size_bytes, temporaries, &memory));
+    TN_TRY(create_memory(device, 0, size_bytes, &made->memory));
     cl_int error = tn_cl.EnqueueMigrateMemObjects(
-        queue, 1, &memory, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+        queue, 1, &made->memory, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
     TN_TRY(check_allocation("clEnqueueMigrateMemObjects", error));
     TN_TRY(check_allocation("clFinish", tn_cl.Finish(queue)));
-    block->handle = memory;
+    block->handle = made->memory;
     return TN_OK;
 }
 
 /* OpenCL has no call that pins memory. Drivers pin a host-allocated buffer, and copy directly to
  * and from the address that it is mapped at. */
 static tn_status allocate_pinned(tn_device *device, uint64_t size_bytes, uint64_t alignment_bytes,
-                                 tn_cleanups *temporaries, tn_block *block) {
+                                 mapping *made, tn_block *block) {
     uint64_t padded_bytes = 0;
     if (!tn_checked_add(size_bytes, alignment_bytes - 1, &padded_bytes)) {
         padded_bytes = UINT64_MAX;
     }
-    mapping *pinned = malloc(sizeof *pinned);
-    TN_REQUIRE_MEMORY(pinned, "no host memory to describe a pinned block");
-    TN_TRY(tn_cleanups_add(temporaries, pinned, free));
-    TN_TRY(
-        create_memory(device, CL_MEM_ALLOC_HOST_PTR, padded_bytes, temporaries, &pinned->memory));
+    TN_TRY(create_memory(device, CL_MEM_ALLOC_HOST_PTR, padded_bytes, &made->memory));
+    block->handle = malloc(sizeof *made);
+    TN_REQUIRE_MEMORY(block->handle, "no host memory to describe a pinned block");
     cl_int error = CL_SUCCESS;
-    pinned->address =
-        tn_cl.EnqueueMapBuffer(tn_opencl_device_of(device)->service_queue, pinned->memory, CL_TRUE,
+    made->address =
+        tn_cl.EnqueueMapBuffer(tn_opencl_device_of(device)->service_queue, made->memory, CL_TRUE,
                                CL_MAP_READ | CL_MAP_WRITE, 0, padded_bytes, 0, NULL, NULL, &error);
     TN_TRY(check_allocation("clEnqueueMapBuffer", error));
-    uintptr_t start = (uintptr_t)pinned->address;
-    block->host_address =
-        (uint8_t *)pinned->address + (tn_round_up(start, alignment_bytes) - start);
-    block->handle = pinned;
+    uintptr_t start = (uintptr_t)made->address;
+    block->host_address = (uint8_t *)made->address + (tn_round_up(start, alignment_bytes) - start);
+    *(mapping *)block->handle = *made;
     return TN_OK;
 }
 
 tn_status tn_opencl_allocate(tn_device *device, tn_memory_kind kind, uint64_t size_bytes,
                              uint64_t alignment_bytes, tn_block *out_block) {
     *out_block = (tn_block){.size_bytes = size_bytes, .kind = kind};
-    tn_cleanups temporaries = {0};
-    tn_status status =
-        kind == TN_MEMORY_DEVICE
-            ? allocate_slab(device, size_bytes, &temporaries, out_block)
-            : allocate_pinned(device, size_bytes, alignment_bytes, &temporaries, out_block);
-    if (status != TN_OK) {
-        tn_cleanups_drain(&temporaries);
+    mapping made = {0};
+    tn_status status = kind == TN_MEMORY_DEVICE
+                           ? allocate_slab(device, size_bytes, &made, out_block)
+                           : allocate_pinned(device, size_bytes, alignment_bytes, &made, out_block);
+    if (status != TN_OK && made.memory != NULL) {
+        (void)tn_cl.ReleaseMemObject(made.memory);
+        free(out_block->handle);
+        out_block->handle = NULL;
     }
     return status;
 }
 
 void tn_opencl_free(tn_device *device, tn_block *block) {
     if (block->kind == TN_MEMORY_DEVICE) {
-        release_memory(block->handle);
+        (void)tn_cl.ReleaseMemObject(block->handle);
         return;
     }
     mapping *pinned = block->handle;
     cl_command_queue queue = tn_opencl_device_of(device)->service_queue;
     (void)tn_cl.EnqueueUnmapMemObject(queue, pinned->memory, pinned->address, 0, NULL, NULL);
     (void)tn_cl.Flush(queue);
-    release_memory(pinned->memory);
+    (void)tn_cl.ReleaseMemObject(pinned->memory);
     free(pinned);
 }
 
@@ -121,7 +112,7 @@ tn_status tn_opencl_window_create(tn_device *device, const tn_block *block, uint
 
 void tn_opencl_window_release(tn_device *device, void *window) {
     (void)device;
-    release_memory(window);
+    (void)tn_cl.ReleaseMemObject(window);
 }
 
 tn_status tn_opencl_window_check(tn_device *device, void *window, uint64_t size_bytes) {

@@ -1,7 +1,6 @@
 #include "memory/device/opencl/program.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "memory/device/opencl/queue.h"
 
@@ -10,19 +9,12 @@ enum {
     GROUP_SIZE = 64
 };
 
-typedef struct compiled_kernel {
-    struct compiled_kernel *next;
-    const char *name;
-    cl_kernel handle;
+/* Found by the addresses of a source and a kernel's name, or of a source alone for its program. */
+typedef struct compiled {
+    cl_program program;
+    cl_kernel kernel;
     size_t group_size;
-} compiled_kernel;
-
-typedef struct tn_opencl_program {
-    struct tn_opencl_program *next;
-    const char *source;
-    cl_program handle;
-    compiled_kernel *kernels;
-} tn_opencl_program;
+} compiled;
 
 static void explain_build(const tn_device *device, cl_program program) {
     cl_device_id id = tn_opencl_device_of(device)->id;
@@ -52,55 +44,42 @@ static tn_status build(const tn_device *device, const char *source, cl_program *
     return TN_OK;
 }
 
-/* The caller of this and the next holds the device's `program_lock`. */
+/* The caller holds the device's `program_lock`. */
+static compiled *reach(const tn_device *device, const char *source, const char *name) {
+    tn_map *all = &tn_opencl_device_of(device)->compiled;
+    if (all->slot_words == 0) {
+        *all = TN_MAP_OF(compiled);
+    }
+    return tn_map_reach(all, (tn_key){(uintptr_t)source, (uintptr_t)name});
+}
+
 static tn_status find_program(const tn_device *device, const char *source,
-                              tn_opencl_program **out_program) {
-    tn_opencl_program **place = &tn_opencl_device_of(device)->programs;
-    while (*place != NULL && (*place)->source != source) {
-        place = &(*place)->next;
-    }
-    if (*place == NULL) {
-        cl_program handle = NULL;
-        TN_TRY(build(device, source, &handle));
-        *place = malloc(sizeof **place);
-        if (*place == NULL) {
-            (void)tn_cl.ReleaseProgram(handle);
-            return tn_fail(TN_OUT_OF_MEMORY, "no host memory for an OpenCL program");
-        }
-        **place = (tn_opencl_program){.source = source, .handle = handle};
-    }
-    *out_program = *place;
+                              cl_program *out_program) {
+    compiled *known = reach(device, source, NULL);
+    TN_TRY_MEMORY(known);
+    TN_TRY(known->program == NULL ? build(device, source, &known->program) : TN_OK);
+    *out_program = known->program;
     return TN_OK;
 }
 
-static tn_status find_kernel(const tn_device *device, tn_opencl_program *program, const char *name,
-                             compiled_kernel **out_kernel) {
-    for (*out_kernel = program->kernels; *out_kernel != NULL; *out_kernel = (*out_kernel)->next) {
-        if (strcmp((*out_kernel)->name, name) == 0) {
-            return TN_OK;
-        }
-    }
+static tn_status set_up_kernel(const tn_device *device, cl_program program, const char *name,
+                               compiled *known) {
     cl_int error = CL_SUCCESS;
-    cl_kernel handle = tn_cl.CreateKernel(program->handle, name, &error);
+    if (known->kernel == NULL) {
+        known->kernel = tn_cl.CreateKernel(program, name, &error);
+    }
     TN_TRY(tn_opencl_check("clCreateKernel", error));
     size_t limit = 0;
-    tn_status status = TN_CL(GetKernelWorkGroupInfo, handle, tn_opencl_device_of(device)->id,
-                             CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL);
-    compiled_kernel *kernel = status == TN_OK ? malloc(sizeof *kernel) : NULL;
-    if (kernel == NULL) {
-        (void)tn_cl.ReleaseKernel(handle);
-        return status != TN_OK ? status
-                               : tn_fail(TN_OUT_OF_MEMORY, "no host memory for an OpenCL kernel");
-    }
+    TN_TRY(TN_CL(GetKernelWorkGroupInfo, known->kernel, tn_opencl_device_of(device)->id,
+                 CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL));
     limit = tn_max(tn_min(tn_min(limit, device->max_work_group_shape[0]), GROUP_SIZE), 1);
-    *kernel = (compiled_kernel){program->kernels, name, handle, (size_t)1 << tn_floor_log2(limit)};
-    *out_kernel = program->kernels = kernel;
+    known->group_size = (size_t)1 << tn_floor_log2(limit);
     return TN_OK;
 }
 
 tn_status tn_opencl_compile(tn_device *device, const char *source) {
     tn_mutex *lock = &tn_opencl_device_of(device)->program_lock;
-    tn_opencl_program *program = NULL;
+    cl_program program = NULL;
     tn_mutex_lock(lock);
     tn_status status = find_program(device, source, &program);
     tn_mutex_unlock(lock);
@@ -109,17 +88,18 @@ tn_status tn_opencl_compile(tn_device *device, const char *source) {
 
 static tn_status enqueue(tn_queue *queue, const char *source, const char *name, uint64_t item_count,
                          const tn_opencl_argument *arguments, size_t argument_count) {
-    tn_opencl_program *program = NULL;
-    compiled_kernel *kernel = NULL;
+    cl_program program = NULL;
     TN_TRY(find_program(queue->device, source, &program));
-    TN_TRY(find_kernel(queue->device, program, name, &kernel));
+    compiled *known = reach(queue->device, source, name);
+    TN_TRY_MEMORY(known);
+    TN_TRY(known->group_size == 0 ? set_up_kernel(queue->device, program, name, known) : TN_OK);
     for (cl_uint index = 0; index < argument_count; index++) {
-        TN_TRY(TN_CL(SetKernelArg, kernel->handle, index, arguments[index].size_bytes,
+        TN_TRY(TN_CL(SetKernelArg, known->kernel, index, arguments[index].size_bytes,
                      arguments[index].value));
     }
-    size_t rounded_count = tn_round_up(item_count, kernel->group_size);
-    return TN_CL(EnqueueNDRangeKernel, tn_opencl_queue_of(queue)->commands, kernel->handle, 1, NULL,
-                 &rounded_count, &kernel->group_size, 0, NULL, NULL);
+    size_t rounded_count = tn_round_up(item_count, known->group_size);
+    return TN_CL(EnqueueNDRangeKernel, tn_opencl_queue_of(queue)->commands, known->kernel, 1, NULL,
+                 &rounded_count, &known->group_size, 0, NULL, NULL);
 }
 
 /* A kernel has one set of arguments, so the lock is held until it is queued. */
@@ -134,16 +114,13 @@ tn_status tn_opencl_launch(tn_queue *queue, const char *source, const char *kern
 }
 
 void tn_opencl_release_programs(tn_opencl_device *handles) {
-    while (handles->programs != NULL) {
-        tn_opencl_program *program = handles->programs;
-        handles->programs = program->next;
-        while (program->kernels != NULL) {
-            compiled_kernel *kernel = program->kernels;
-            program->kernels = kernel->next;
-            (void)tn_cl.ReleaseKernel(kernel->handle);
-            free(kernel);
+    size_t cursor = 0;
+    for (compiled *each; (each = tn_map_next(&handles->compiled, &cursor)) != NULL;) {
+        if (each->kernel != NULL) {
+            (void)tn_cl.ReleaseKernel(each->kernel);
+        } else if (each->program != NULL) {
+            (void)tn_cl.ReleaseProgram(each->program);
         }
-        (void)tn_cl.ReleaseProgram(program->handle);
-        free(program);
     }
+    tn_map_clear(&handles->compiled);
 }
