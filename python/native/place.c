@@ -1,7 +1,6 @@
 /* Opening devices, and the calls on their pools. */
-#include "place.h"
-
 #include "tensor.h"
+
 #include "tenure/cuda.h"
 
 #define CAPSULE_NAME "tenure.place"

@@ -1,12 +1,22 @@
-/* A tensor as Python holds it. Its capsule and each of its exports have one reference. */
+/* Tensors as Python holds them, and the places that they are in. */
 #ifndef TN_PYTHON_TENSOR_H
 #define TN_PYTHON_TENSOR_H
 
-#include "place.h"
+#include "module.h"
 
 #include "base/references.h"
 #include "tenure/tensor.h"
 
+/* The pool and the queue that the module uses for one device. */
+typedef struct tn_py_place {
+    tn_pool *pool;
+    tn_queue *queue; /* NULL on the host. */
+} tn_py_place;
+
+/* A converter for "O&": borrows the place in a capsule as a tn_py_place *. */
+int tn_py_place_convert(PyObject *capsule, void *out_place);
+
+/* Its capsule and each of its exports have one reference. */
 typedef struct tn_py_tensor {
     tn_references references;
     tn_tensor *tensor;

@@ -26,6 +26,11 @@
 
 #define tn_vector_last(vector) (&(vector)->items[(vector)->count - 1])
 
+/* Adds an item at the end. Gives a status. The value is worked out after `count` has risen. */
+#define tn_vector_push(vector, ...)                                                                \
+    (tn_vector_extend(vector) == TN_OK ? (*tn_vector_last(vector) = (__VA_ARGS__), TN_OK)          \
+                                       : TN_OUT_OF_MEMORY)
+
 #define tn_vector_sort(vector, compare)                                                            \
     ((vector)->count > 1                                                                           \
          ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, (compare))             \

@@ -272,17 +272,14 @@ static void drop_guards(const reader *state) {
 
 static tn_status read_rows(reader *state) {
     state->header_line = tn_csv_get_line(state->csv);
-    for (;;) {
-        bool has_row = false;
+    for (bool has_row = true; has_row;) {
         TN_TRY(tn_csv_next(state->csv, &has_row));
-        if (!has_row) {
-            settle_steps(state);
-            TN_TRY(link_rows(state));
-            drop_guards(state);
-            return TN_OK;
-        }
-        TN_TRY(read_row(state));
+        TN_TRY(has_row ? read_row(state) : TN_OK);
     }
+    settle_steps(state);
+    TN_TRY(link_rows(state));
+    drop_guards(state);
+    return TN_OK;
 }
 
 tn_status tn_plan_table_read(FILE *stream, tn_plan_table *table) {

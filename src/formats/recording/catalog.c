@@ -12,18 +12,15 @@ tn_status tn_entries_add(tn_entries *entries, const void *bytes, size_t size_byt
     }
     tn_entry *entry = calloc(1, sizeof *entry + size_bytes + 1);
     /* NOLINTNEXTLINE(bugprone-sizeof-expression): the items are pointers. */
-    if (entry == NULL || tn_vector_extend(entries) != TN_OK) {
+    if (entry == NULL || tn_vector_push(entries, entry) != TN_OK) {
         free(entry);
         return TN_FAIL_RECORDING_MEMORY();
     }
     entry->size_bytes = (uint32_t)size_bytes;
     entry->number = entries->count - 1;
     memcpy(entry->words, bytes, size_bytes);
-    *tn_vector_last(entries) = entry;
     tn_entry **added = tn_map_reach(&entries->index, key);
-    if (added == NULL) {
-        return TN_FAIL_RECORDING_MEMORY();
-    }
+    TN_TRY_MEMORY(added);
     *added = entry;
     *out_number = entry->number;
     return TN_OK;

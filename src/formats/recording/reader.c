@@ -165,9 +165,7 @@ static tn_status define(const tn_cursor *entry, tn_entries *entries, number_list
         return TN_OK;
     }
     TN_TRY(tn_entries_add(entries, bytes, size_bytes, &number));
-    TN_TRY(tn_vector_extend(numbers));
-    *tn_vector_last(numbers) = number;
-    return TN_OK;
+    return tn_vector_push(numbers, number);
 }
 
 static tn_status read_text(tn_recording *recording, tn_cursor *entry) {

@@ -1,4 +1,4 @@
-#include "formats/trace/convert.h"
+#include "formats/trace/trace.h"
 
 #include <inttypes.h>
 
@@ -30,9 +30,7 @@ static tn_status convert_record(converter *state, const tn_matcher *matcher,
                       .size_bytes = record->object.size_bytes,
                       .is_free = record->kind == TN_RECORD_FREE};
     if (matcher->held_back.kind == TN_RECORD_END) {
-        TN_TRY(tn_vector_extend(&state->orphans));
-        *tn_vector_last(&state->orphans) = next;
-        return TN_OK;
+        return tn_vector_push(&state->orphans, next);
     }
     while (!next.is_free && state->orphans.count > 0) {
         row *orphan = &state->orphans.items[--state->orphans.count];
@@ -74,11 +72,11 @@ static tn_status collect_row(void *context, const row *next) {
                        " events: export it with tenure report --csv and keep the first part",
                        state->max_events);
     }
-    TN_TRY(tn_vector_extend(&state->events));
-    *tn_vector_last(&state->events) = (tn_trace_event){.size_bytes = next->size_bytes,
-                                                       .line = state->events.count + UINT64_C(1),
-                                                       .allocation = (uint32_t)next->id,
-                                                       .is_free = next->is_free};
+    TN_TRY(
+        tn_vector_push(&state->events, (tn_trace_event){.size_bytes = next->size_bytes,
+                                                        .line = state->events.count + UINT64_C(1),
+                                                        .allocation = (uint32_t)next->id,
+                                                        .is_free = next->is_free}));
     state->allocation_count += !next->is_free;
     return TN_OK;
 }

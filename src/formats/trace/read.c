@@ -10,7 +10,6 @@
 
 #include "base/arithmetic.h"
 #include "formats/csv/csv.h"
-#include "formats/trace/convert.h"
 #include "formats/trace/order.h"
 
 enum {
@@ -44,9 +43,7 @@ typedef struct reader {
 } reader;
 
 static int compare_ids(const void *left, const void *right) {
-    uint64_t a = ((const id_use *)left)->id;
-    uint64_t b = ((const id_use *)right)->id;
-    return (a > b) - (a < b);
+    return tn_order(((const id_use *)left)->id, ((const id_use *)right)->id);
 }
 
 static tn_status fail_for_memory(const reader *state) {
@@ -199,13 +196,9 @@ static tn_status read_event(reader *state) {
 
 static tn_status read_events(reader *state) {
     uint64_t header_line = tn_csv_get_line(state->csv);
-    for (;;) {
-        bool has_row = false;
+    for (bool has_row = true; has_row;) {
         TN_TRY(tn_csv_next(state->csv, &has_row));
-        if (!has_row) {
-            break;
-        }
-        TN_TRY(read_event(state));
+        TN_TRY(has_row ? read_event(state) : TN_OK);
     }
     if (state->trace.event_count == 0) {
         return tn_fail(TN_INVALID_ARGUMENT,

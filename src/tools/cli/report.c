@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "formats/trace/convert.h"
+#include "formats/trace/trace.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/files/output.h"

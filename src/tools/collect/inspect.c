@@ -22,9 +22,7 @@ static tn_status list_processes(relation_list *all) {
     }
     tn_status status = TN_OK;
     for (tn_probe probe; status == TN_OK && tn_probe_next(folder, &probe);) {
-        if ((status = tn_vector_extend(all)) == TN_OK) {
-            *tn_vector_last(all) = (relation){probe.pid, probe.parent_pid, 0};
-        }
+        status = tn_vector_push(all, (relation){probe.pid, probe.parent_pid, 0});
     }
     closedir(folder);
     return status;
@@ -54,8 +52,7 @@ static tn_status take(relation_list *all, relation_list *waiting, uint32_t pid, 
     for (uint32_t i = all->count; i-- > 0;) {
         relation *each = &all->items[i];
         if (each->pid != 0 && (depth == 0 ? each->pid : each->parent_pid) == pid) {
-            TN_TRY(tn_vector_extend(waiting));
-            *tn_vector_last(waiting) = (relation){each->pid, each->parent_pid, depth};
+            TN_TRY(tn_vector_push(waiting, (relation){each->pid, each->parent_pid, depth}));
             each->pid = 0;
         }
     }

@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 #include "base/containers/vector.h"
+#include "base/os/os.h"
 #include "base/text.h"
 #include "formats/recording/locks.h"
 #include "formats/recording/writer.h"
 
-#define SECOND_NS UINT64_C(1000000000)
 #define LEAST_EARLIER_BYTES TN_GIB
 
 enum {
@@ -46,12 +46,10 @@ tn_status tn_storage_fail(int error) {
 
 /* Adds the way out to the message. Only a full disk lets the program run unrecorded. */
 static tn_status refuse(int error) {
-    char cause[TN_MESSAGE_BYTES];
-    (void)snprintf(cause, sizeof cause, "%s", tn_status_message());
     if (error == ENOSPC || error == EDQUOT) {
         return tn_storage_fail(error);
     }
-    return tn_fail(TN_IO_ERROR, "%.200s (%s)", cause,
+    return tn_fail(TN_IO_ERROR, "%.200s (%s)", tn_status_message(),
                    error == EEXIST || error == ENAMETOOLONG
                        ? "choose another name"
                        : "record in a folder that you can write; in a container, mount the folder "
@@ -87,15 +85,15 @@ static bool read_stamp(int file, const struct stat *status, uint64_t *out_start_
         return false;
     }
     tn_recording_info info;
-    *out_start_ns =
-        tn_header_decode(header, (size_t)count, &info) == TN_OK
-            ? info.start_unix_ns
-            : (uint64_t)status->st_mtim.tv_sec * SECOND_NS + (uint64_t)status->st_mtim.tv_nsec;
+    *out_start_ns = tn_header_decode(header, (size_t)count, &info) == TN_OK
+                        ? info.start_unix_ns
+                        : (uint64_t)status->st_mtim.tv_sec * TN_NS_PER_SECOND +
+                              (uint64_t)status->st_mtim.tv_nsec;
     struct tm start;
-    gmtime_r(&(time_t){(time_t)(*out_start_ns / SECOND_NS)}, &start);
+    gmtime_r(&(time_t){(time_t)(*out_start_ns / TN_NS_PER_SECOND)}, &start);
     size_t length = strftime(out_stamp, STAMP_BYTES, ".%Y%m%dT%H%M%S", &start);
     (void)snprintf(out_stamp + length, STAMP_BYTES - length, ".%06uZ",
-                   (unsigned)(*out_start_ns % SECOND_NS / 1000));
+                   (unsigned)(*out_start_ns % TN_NS_PER_SECOND / 1000));
     return true;
 }
 
@@ -155,8 +153,7 @@ static void make_room(char *path, const char *newest_stamp, uint64_t most_bytes)
         earlier found;
         if (strncmp(entry->d_name, stem, strlen(stem)) == 0 &&
             weigh(dirfd(folder), entry->d_name, strlen(stem), &found) &&
-            tn_vector_extend(&all) == TN_OK) {
-            *tn_vector_last(&all) = found;
+            tn_vector_push(&all, found) == TN_OK) {
             used_bytes += found.size_bytes;
         }
     }

@@ -9,13 +9,12 @@
 #include "formats/recording/command.h"
 #include "tools/collect/collector.h"
 
-#define SECOND_NS (1000 * TN_NS_PER_MS)
 #define YOUNG_SAMPLE_NS (100 * TN_NS_PER_MS)
 #define OLD_SAMPLE_NS (500 * TN_NS_PER_MS)
 #define OWN_FRAME UINT32_MAX
-#define OLD_FROM_NS (60 * SECOND_NS)
+#define OLD_FROM_NS (60 * TN_NS_PER_SECOND)
 /* A process that ends sooner may have been on its way to opening a channel. */
-#define MISSED_FROM_NS SECOND_NS
+#define MISSED_FROM_NS TN_NS_PER_SECOND
 #define OUT_OF_REACH "was static, had a cleared environment, or could not reach the recorder"
 
 enum {
@@ -128,7 +127,7 @@ static void sample(tn_collector *collector, tn_source *source, uint64_t now_ns, 
     }
     bool is_same = memcmp(&figures, &source->sample, sizeof figures) == 0;
     source->sample = figures;
-    if (is_last || !is_same || now_ns - source->sampled_ns >= SECOND_NS) {
+    if (is_last || !is_same || now_ns - source->sampled_ns >= TN_NS_PER_SECOND) {
         source->sampled_ns = now_ns;
         put(collector, source, (tn_record){TN_RECORD_SAMPLE, 0, now_ns, .sample = figures});
     }

@@ -102,8 +102,7 @@ static tn_status read_notes(FILE *notes, tn_onnx_model *model) {
     size_t capacity = 0;
     TN_TRY(getdelim(&model->notes, &capacity, '\0', notes) < 0 ? TN_IO_ERROR : TN_OK);
     for (char *rest = model->notes; rest != NULL;) {
-        TN_TRY(tn_vector_extend(&model->lines));
-        *tn_vector_last(&model->lines) = strsep(&rest, "\n");
+        TN_TRY(tn_vector_push(&model->lines, strsep(&rest, "\n")));
     }
     return TN_OK;
 }

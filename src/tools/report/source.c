@@ -32,6 +32,7 @@ typedef struct quoter {
     tn_phrase line;
 } quoter;
 
+/* A recording may come from someone else, and must not get just any file quoted. */
 static language find_language(const char *path) {
     static const struct {
         const char *ending;

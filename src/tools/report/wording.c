@@ -193,5 +193,3 @@ void tn_say_notes(const tn_report *report, tn_notes *out_notes) {
     add_note(out_notes, tn_recording_get_warning(report->recording));
     add_note(out_notes, tn_symbols_get_warning(report->sites.symbols));
 }
-
-/* A recording may come from someone else, and must not get just any file quoted. */

@@ -4,7 +4,6 @@ void tn_census_destroy(tn_census *census) {
     free(census->holdings.items);
     free(census->positions.items);
     free(census->owners.items);
-    *census = (tn_census){0};
 }
 
 static tn_status count_block(tn_census *census, const tn_record *record) {
@@ -89,9 +88,8 @@ static tn_status list_blocks(tn_report *report, const tn_matcher *matcher) {
         for (const tn_live_object *each; (each = tn_map_next(objects, &cursor)) != NULL;) {
             tn_key key = tn_map_key_of(each);
             if (key.space == TN_OBJECT_BLOCK) {
-                TN_TRY(tn_vector_extend(&report->peak_blocks));
-                *tn_vector_last(&report->peak_blocks) =
-                    (tn_block){key.id, each->size_bytes, each->stack, process};
+                TN_TRY(tn_vector_push(&report->peak_blocks,
+                                      (tn_block){key.id, each->size_bytes, each->stack, process}));
             }
         }
     }

@@ -34,10 +34,9 @@ tn_status tn_drift_add(tn_drift *drift, uint64_t time_us, const tn_sample *sampl
     } else if (time_us - tn_vector_last(&drift->points)->time_us < drift->spacing_us) {
         return TN_OK;
     }
-    TN_TRY(tn_vector_extend(&drift->points));
-    *tn_vector_last(&drift->points) =
-        (tn_drift_point){.time_us = time_us, .bytes = (double)tn_sample_get_outside(sample)};
-    return TN_OK;
+    return tn_vector_push(
+        &drift->points,
+        (tn_drift_point){.time_us = time_us, .bytes = (double)tn_sample_get_outside(sample)});
 }
 
 void tn_drift_note_import(tn_drift *drift, uint64_t time_us) {

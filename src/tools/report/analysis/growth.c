@@ -58,7 +58,6 @@ void tn_growth_destroy(tn_growth *growth) {
         destroy_watch(growth->watches.items[i]);
     }
     free(growth->watches.items);
-    *growth = (tn_growth){0};
 }
 
 static tn_key key_of(const tn_report *report, uint32_t stack, uint32_t kind, series_scope scope) {
@@ -146,11 +145,9 @@ static void advance(tn_clocks *clocks, const tn_report *report, const tn_record 
 }
 
 static tn_status add_finding(tn_findings *list, tn_finding finding, tn_trend trend) {
-    TN_TRY(tn_vector_extend(list));
     finding.trend = trend;
     finding.process_count = 1;
-    *tn_vector_last(list) = finding;
-    return TN_OK;
+    return tn_vector_push(list, finding);
 }
 
 static tn_status note_leftovers(tn_report *report, const series *line, tn_finding finding) {

@@ -15,10 +15,9 @@ tn_status tn_report_add_note(tn_report *report, const char *note) {
             return TN_OK;
         }
     }
-    TN_TRY(tn_vector_extend(&report->notes));
-    *tn_vector_last(&report->notes) = strdup(note);
-    if (*tn_vector_last(&report->notes) == NULL) {
-        report->notes.count--;
+    char *copy = strdup(note);
+    if (copy == NULL || tn_vector_push(&report->notes, copy) != TN_OK) {
+        free(copy);
         return tn_fail(TN_OUT_OF_MEMORY, "no host memory for a note");
     }
     return TN_OK;

@@ -196,8 +196,7 @@ tn_status tn_sites_reach(tn_sites *sites, uint32_t stack) {
             *owner_plus_one = (uint32_t)sites->owners.count;
         }
         state.site.owner = *owner_plus_one - 1;
-        TN_TRY(tn_vector_extend(&sites->of_stack));
-        *tn_vector_last(&sites->of_stack) = state.site;
+        TN_TRY(tn_vector_push(&sites->of_stack, state.site));
     }
     return TN_OK;
 }

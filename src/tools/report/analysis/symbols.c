@@ -95,9 +95,8 @@ static tn_status list_functions(module *file) {
         const char *name =
             dwfl_module_getsym_info(file->handle, i, &symbol, &start, NULL, NULL, NULL);
         if (name != NULL && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size > 0) {
-            TN_TRY(tn_vector_extend(&file->functions));
-            *tn_vector_last(&file->functions) =
-                (function_symbol){start, start + symbol.st_size, name};
+            TN_TRY(tn_vector_push(&file->functions,
+                                  (function_symbol){start, start + symbol.st_size, name}));
         }
     }
     tn_vector_sort(&file->functions, compare_starts);
