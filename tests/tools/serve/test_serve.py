@@ -207,8 +207,7 @@ def test_a_fill_that_ends_inside_a_byte_is_not_buffered(server):
 @pytest.fixture
 def limited_client(start_server):
     connected = Client(start_server("--limit", "32M"), kind=OPENCL)
-    if not connected.attribute(0):
-        pytest.skip("the server has no OpenCL device")
+    assert connected.attribute(0), "the server has no OpenCL device"
     return connected
 
 
