@@ -64,6 +64,10 @@ def test_pages_move_beside_ucx_and_it_hears_of_them(build):
     assert "page moves were off" not in result.errors
 
 
+def test_a_library_may_change_its_pages_before_the_heap_starts(build):
+    run(build.tenure_run("true"), {"LD_PRELOAD": build.module("early_calls")}).check()
+
+
 def test_our_fork_handler_runs_before_the_next_allocators(build):
     scenario = [build.program("scenarios"), "the_thread_is_gone_when_fork_returns"]
     env = {"LD_PRELOAD": build.module("early_fork_handler")}

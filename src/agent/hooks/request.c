@@ -178,11 +178,13 @@ static tn_status resize(void *block, uint64_t size_bytes, void **out_block) {
 }
 
 static bool release(void *block) {
+    int saved_errno = errno;
     if (!tn_state_is_unwatched() && tn_heap_usable_bytes(block) != 0) {
         note_release(block);
     }
     bool was_live = tn_heap_release(block);
     tn_heap_publish();
+    errno = saved_errno;
     return was_live;
 }
 

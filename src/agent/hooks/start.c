@@ -47,6 +47,7 @@ static const char *start_heap(void) {
     tn_heap_options options = {
         .large = {settings->limit_bytes, settings->keep_ms, settings->keep_adapts,
                   !settings->huge_pages},
+        .serves_malloc = true,
         .follows_cgroup = settings->limit_is_auto,
         .cgroup_folder = tn_state_variable(TN_CGROUP_VARIABLE),
     };
@@ -88,7 +89,7 @@ __attribute__((constructor)) static void start_process(void) {
      */
     tn_next.free(tn_next.malloc(1));
     if (tn_state_is_on()) {
-        (void)tn_heap_watch_forks();
+        (void)tn_heap_watch_forks(true);
     }
     tn_summary_initialize();
     tn_recorder_finish_starting();

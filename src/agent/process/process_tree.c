@@ -129,6 +129,7 @@ void tn_tree_note_exit(uint64_t notes) {
     if (tn_state_is_own_process() && tn_mutex_try(&own.lock)) {
         write_figures(true);
         shared->notes |= notes;
+        tn_mutex_unlock(&own.lock);
     }
 }
 

@@ -24,7 +24,8 @@ void tn_heap_lock(void);
 void tn_heap_unlock(void);
 
 /* These bracket every use of the heap that takes a lock. If the first fails, the caller has
- * interrupted its own thread's use and has to do without. */
+ * interrupted its own thread's use and has to do without. Inside a fork, entering drops the locks
+ * that the thread holds for it and leaving takes them again. */
 static inline bool tn_heap_enter(void) {
     unsigned doing = tn_thread_doing;
     if (TN_UNLIKELY((doing & TN_THREAD_INSIDE) != 0)) {

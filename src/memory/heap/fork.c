@@ -3,13 +3,16 @@
 #include "memory/heap/entry.h"
 
 /* glibc's recursive lock on its list of streams. fork takes it after our handler has run, and its
- * holder may be waiting for a thread that allocates, so it has to come before the heap's locks. */
+ * holder may be waiting for a thread that allocates, so it has to come before the heap's locks. But
+ * only where stdio allocates from this heap: a library's handler is added late, and would hold it
+ * while the program's handlers wait for their own locks. */
+static bool takes_streams_lock;
 void lock_streams(void) __asm__("_IO_list_lock");
 void unlock_streams(void) __asm__("_IO_list_unlock");
 void reset_streams_lock(void) __asm__("_IO_list_resetlock");
 
-/* Calls of before_fork that left the heap as it was: a second set of our handlers, or a fork from a
- * signal handler that interrupted this thread in the heap. */
+/* Calls of lock_before_fork that left the heap as it was: a second set of our handlers, or a fork
+ * from a signal handler that interrupted this thread in the heap. */
 static _Thread_local unsigned interrupting_count;
 
 void tn_heap_lock(void) {
@@ -26,12 +29,14 @@ void tn_heap_unlock(void) {
 
 /* The pause drops the cache, which a child would pin and the parent would copy, a small page at a
  * time, on its next use. */
-static void before_fork(void) {
+static void lock_before_fork(void) {
     if (tn_heap_is_forking() || !tn_heap_pause()) {
         interrupting_count++;
         return;
     }
-    lock_streams();
+    if (takes_streams_lock) {
+        lock_streams();
+    }
     tn_heap_lock();
     tn_thread_doing = TN_THREAD_FORKING;
 }
@@ -54,8 +59,10 @@ static void after_fork(bool is_child) {
             word->ready &= word->used;
         }
     }
+    if (takes_streams_lock) {
+        (is_child ? reset_streams_lock : unlock_streams)();
+    }
     if (is_child) {
-        reset_streams_lock();
         tn_budget_reset();
         space->peak_live_bytes = space->live_bytes;
         space->peak_held_bytes = space->held_bytes;
@@ -63,7 +70,6 @@ static void after_fork(bool is_child) {
         tn_heap_unlock();
         tn_heap_leave();
     } else {
-        unlock_streams();
         tn_heap_unlock();
         tn_heap_resume();
     }
@@ -77,6 +83,7 @@ static void after_fork_in_child(void) {
     after_fork(true);
 }
 
-bool tn_heap_watch_forks(void) {
-    return pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
+bool tn_heap_watch_forks(bool serves_malloc) {
+    takes_streams_lock = serves_malloc;
+    return pthread_atfork(lock_before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }

@@ -20,6 +20,7 @@ enum {
 
 typedef struct tn_heap_options {
     tn_large_options large;
+    bool serves_malloc;
     bool follows_cgroup;       /* Grow only into the room that the cgroup has at that moment. */
     const char *cgroup_folder; /* NULL for the process's own. */
 } tn_heap_options;
@@ -28,7 +29,7 @@ typedef struct tn_heap_options {
 bool tn_heap_start(const tn_heap_options *options);
 
 /* Registers the heap's fork handlers again, so that they run before any that came since. */
-bool tn_heap_watch_forks(void);
+bool tn_heap_watch_forks(bool serves_malloc);
 
 /* A plain allocation from memory that is ready, or NULL if it takes tn_heap_allocate. */
 void *tn_heap_allocate_warm(uint64_t size_bytes);

@@ -41,8 +41,10 @@ static tn_status allocate(tn_pool *pool, uint64_t size_bytes, uint64_t alignment
     alignment_bytes = tn_max(alignment_bytes, device.alignment_bytes);
     tn_status status = table->allocate(size_bytes, alignment_bytes, 0, out_pointer);
     if (status == TN_OUT_OF_MEMORY) {
-        tn_collect();
         tn_registry_trim(&device);
+    }
+    if (status == TN_OUT_OF_MEMORY || status == TN_LIMIT_EXCEEDED) {
+        tn_collect();
         status = table->allocate(size_bytes, alignment_bytes, 0, out_pointer);
     }
     return take_message(status);

@@ -1,5 +1,6 @@
 /* With an argument, this expects to run under `tenure run`. */
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -141,9 +142,70 @@ static void it_works_in_a_child_forked_beside_a_busy_thread(void **state) {
     assert_int_equal(worst, 0);
 }
 
+static void free_to_pool(void *pointer) {
+    assert_ok(tn_pool_free(pool, pointer));
+}
+
+static void a_due_release_callback_makes_room_under_the_limit(void **state) {
+    (void)state;
+    tn_device *device = NULL;
+    tn_queue *queue = NULL;
+    assert_ok(test_device_open(NULL, &device));
+    assert_ok(tn_queue_create(device, &queue));
+    assert_ok(tn_pool_set_limit(pool, 100 * TN_MIB));
+    void *pointer = NULL;
+    tn_buffer *borrowed = NULL;
+    assert_ok(tn_pool_allocate(pool, 64 * TN_MIB, 0, &pointer));
+    assert_ok(tn_buffer_borrow(tn_pool_get_device(pool), pointer, 64 * TN_MIB, 0, free_to_pool,
+                               pointer, &borrowed));
+    tn_point point = mark_queue(queue);
+    assert_ok(tn_buffer_record_use(borrowed, point));
+    tn_buffer_release(borrowed);
+    test_queue_advance(queue, point);
+    assert_ok(tn_pool_allocate(pool, 64 * TN_MIB, 0, &pointer));
+    free_to_pool(pointer);
+    assert_ok(tn_pool_set_limit(pool, 0));
+    tn_queue_release(queue);
+    tn_device_release(device);
+}
+
+static void *flush_streams(void *unused) {
+    (void)fflush(NULL);
+    return unused;
+}
+
+static bool uses_stdio_before_fork;
+
+/* As a library's handler would, whose lock another thread holds across a call to stdio. */
+static void wait_for_stdio(void) {
+    pthread_t thread;
+    if (uses_stdio_before_fork && pthread_create(&thread, NULL, flush_streams, NULL) == 0) {
+        pthread_join(thread, NULL);
+    }
+}
+
+static void an_earlier_fork_handler_may_wait_for_a_thread_in_stdio(void **state) {
+    (void)state;
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+    skip_because("ThreadSanitizer cannot start a thread inside fork");
+#endif
+#endif
+    uses_stdio_before_fork = true;
+    alarm(60);
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(0);
+    }
+    alarm(0);
+    uses_stdio_before_fork = false;
+    assert_int_equal(waitpid(child, NULL, 0), child);
+}
+
 int main(int count, char **arguments) {
     (void)arguments;
     is_interposed = count > 1;
+    assert_int_equal(pthread_atfork(wait_for_stdio, NULL, NULL), 0);
     assert_ok(tn_pool_get_default(&pool));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_is_one_pool_that_outlasts_any_release),
@@ -153,6 +215,8 @@ int main(int count, char **arguments) {
         cmocka_unit_test(trimming_and_clearing_empty_its_cache),
         cmocka_unit_test(a_buffer_that_a_queue_still_uses_is_not_reused),
         cmocka_unit_test(it_works_in_a_child_forked_beside_a_busy_thread),
+        cmocka_unit_test(a_due_release_callback_makes_room_under_the_limit),
+        cmocka_unit_test(an_earlier_fork_handler_may_wait_for_a_thread_in_stdio),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

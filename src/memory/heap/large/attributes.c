@@ -4,7 +4,7 @@
 
 /* The pages under the part of a range that lies in its first byte's segment, if it has one. */
 static tn_page_span find_pages(tn_large *large, uint64_t address, uint64_t size_bytes) {
-    tn_segment *segment = tn_pages_find_segment(large->space.pages, address);
+    tn_segment *segment = tn_pages_find_segment(&large->pages, address);
     if (segment == NULL || size_bytes == 0) {
         return (tn_page_span){0};
     }

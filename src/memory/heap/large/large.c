@@ -49,6 +49,7 @@ __attribute__((flatten)) void *tn_large_allocate_warm(tn_large *large, uint64_t 
     }
     tn_ranges_index(&space->ranges, id);
     void *block = tn_way_address_of(tn_space_range(space, id));
+    TN_DEBUG_CHECK(tn_space_check(space));
     tn_spinlock_unlock(&space->lock);
     return block;
 }

@@ -35,6 +35,7 @@ static tn_status extend(tn_large *large, tn_heap_call *call, uint32_t id, const 
     if (call->size_bytes > large->recycled_bytes) {
         tn_space_range(space, id)->state = TN_RANGE_RESETS;
     }
+    TN_DEBUG_CHECK(tn_space_check(space));
     tn_spinlock_unlock(&space->lock);
     call->result = call->resized;
     return TN_OK;

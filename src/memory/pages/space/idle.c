@@ -60,6 +60,7 @@ static bool tick(tn_space *space, bool process_sleeps) {
 
     tn_spinlock_lock(&space->lock);
     more = more || space->freed_bytes > 0 || space->waiting_bytes > 0;
+    TN_DEBUG_CHECK(tn_space_check(space));
     idle->is_running = more;
     set_wake(space);
     tn_spinlock_unlock(&space->lock);

@@ -23,6 +23,7 @@ uint64_t tn_space_shrink(tn_space *space, uint64_t keep_bytes) {
     space->calls->trim(space, keep_bytes);
     tn_spinlock_lock(&space->lock);
     uint64_t released_bytes = held_bytes - space->held_bytes;
+    TN_DEBUG_CHECK(tn_space_check(space));
     tn_spinlock_unlock(&space->lock);
     tn_mutex_unlock(&space->device_lock);
     return released_bytes;

@@ -115,7 +115,7 @@ struct tn_space {
     uint64_t large_granule_bytes; /* The step of sizes from `small_lane_bytes` up. */
     bool poisons;
     bool trims_on_free;
-    /* From an owner whose released ranges can wait for queues: see memory/pages/space/space.h. */
+    /* From an owner whose released ranges can wait for queues: see memory/pool/waiting.h. */
     void (*collect)(tn_space *space);
     bool (*reuse)(tn_space *space, tn_request *request, tn_place_test is_ready, tn_place *place);
 
