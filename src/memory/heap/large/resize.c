@@ -110,9 +110,10 @@ static tn_status relocate(tn_large *large, tn_heap_call *call, uint32_t id, cons
 
 void tn_large_move_out(tn_large *large, void *block, uint8_t *to) {
     tn_range old;
-    tn_way_look_up(&large->space, block, &old);
-    copy_and_give_back(large, to, &old, true);
-    tn_large_way.release(&large->space, block, true);
+    if (tn_way_look_up(&large->space, block, &old) != TN_RANGE_NONE) {
+        copy_and_give_back(large, to, &old, true);
+        tn_large_way.release(&large->space, block, true);
+    }
 }
 
 tn_status tn_large_resize(tn_large *large, tn_heap_call *call) {
