@@ -166,6 +166,7 @@ tn_status tn_pages_grow(tn_space *space, tn_request *request, uint32_t *out_id) 
     }
     tn_spinlock_lock(&space->lock);
     make_ready(space, work.span);
+    tn_pages_note_placed(space->pages, request->span_bytes);
     if (space->poisons) {
         poison_neighbours(space, work.id, request->size_bytes);
     }

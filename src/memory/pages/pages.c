@@ -41,6 +41,7 @@ uint32_t tn_pages_take(tn_space *space, tn_request *request) {
     if (id != TN_RANGE_NONE) {
         const tn_range *range = tn_space_range(space, id);
         tn_pages_mark_used(tn_pages_under(space, range->area, range->offset, range->size));
+        tn_pages_note_placed(space->pages, range->size);
     }
     return id;
 }
@@ -72,10 +73,8 @@ uint32_t tn_pages_release(tn_space *space, uint32_t id) {
 }
 
 static void put(tn_space *space, uint32_t id) {
-    uint64_t *largest = space->pages->largest_freed_bytes;
-    uint64_t size_bytes = tn_space_range(space, id)->size;
-    largest[1] = tn_max(largest[1], tn_min(largest[0], size_bytes));
-    largest[0] = tn_max(largest[0], size_bytes);
+    space->pages->largest_freed_bytes =
+        tn_max(space->pages->largest_freed_bytes, tn_space_range(space, id)->size);
     id = tn_pages_release(space, id);
     if (TN_UNLIKELY(space->pages->addresses_are_scarce)) {
         const tn_segment *segment = tn_space_range(space, id)->area;

@@ -68,7 +68,9 @@ typedef struct tn_pages {
     atomic_bool moves_are_off;
     /* Under ulimit -v, addresses are too scarce to keep an empty reservation. Guarded by `lock`. */
     bool addresses_are_scarce;
-    uint64_t largest_freed_bytes[2]; /* The largest first. Guarded by `lock`. */
+    /* Guarded by `lock`: the largest range freed, and the two largest placed, the larger first. */
+    uint64_t largest_freed_bytes;
+    uint64_t largest_placed_bytes[2];
 
     /* Guarded by `device_lock`. */
     uint64_t reserved_bytes;
@@ -132,8 +134,18 @@ void tn_pages_initialize(tn_space *space, tn_pages *pages, bool allows_huge);
 /* `lock` held. A large block may never be written, and cached pages under it would then be out of
  * use for good. So it gets fresh ones, which cost nothing, until blocks of about its size recur. */
 static inline bool tn_pages_wants_fresh(const tn_space *space, const tn_request *request) {
-    return request->wants_fresh || (request->span_bytes >= 32 * TN_MIB && space->device->is_host &&
-                                    request->span_bytes > 2 * space->pages->largest_freed_bytes[1]);
+    const tn_pages *pages = space->pages;
+    return request->wants_fresh ||
+           (request->span_bytes >= 32 * TN_MIB && space->device->is_host &&
+            request->span_bytes >
+                2 * tn_min(pages->largest_freed_bytes, pages->largest_placed_bytes[1]));
+}
+
+/* `lock` held. */
+static inline void tn_pages_note_placed(tn_pages *pages, uint64_t size_bytes) {
+    uint64_t *largest = pages->largest_placed_bytes;
+    largest[1] = tn_max(largest[1], tn_min(largest[0], size_bytes));
+    largest[0] = tn_max(largest[0], size_bytes);
 }
 
 /* `lock` held. */
