@@ -141,7 +141,7 @@ static void *resize(const allocator *owner, entry original, action what, void **
 __attribute__((noinline)) static void *serve(const allocator *owner, entry original, action what,
                                              size_t position, void **with) {
     void **place = what == RESIZE_INDIRECTLY && with[0] != NULL ? with[0] : &with[position];
-    if (*place == NULL || !tn_hook_may_own(*place) || !tn_heap_contains(*place)) {
+    if (*place == NULL || !tn_hook_owns(*place)) {
         return original(with[0], with[1], with[2], with[3], with[4], with[5]);
     }
     switch (what) {

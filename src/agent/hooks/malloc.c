@@ -1,4 +1,4 @@
-/* The malloc family. A small request costs one comparison and a jump to the next allocator. */
+/* The malloc family. A small request is settled here if the thread's cache can. */
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -19,27 +19,47 @@ static inline bool is_settled(tn_hook_result result) {
     return result.block != NULL || result.is_refused;
 }
 
-COLD static void *malloc_large(size_t size) {
+COLD static void *malloc_slowly(size_t size) {
     tn_hook_result result = tn_hook_allocate(size, 0, false);
     return is_settled(result) ? result.block : tn_next.malloc(size);
 }
 
-TN_INTERPOSE void *malloc(size_t size) {
-    return TN_LIKELY(size < TN_LARGE_BYTES) ? tn_next.malloc(size) : malloc_large(size);
+static inline void *allocate(size_t size) {
+    if (TN_LIKELY(tn_hook_is_small(size))) {
+        void *object = tn_cache_take(tn_class_of(size));
+        if (TN_LIKELY(object != NULL)) {
+            return object;
+        }
+    } else if (size < TN_LARGE_BYTES) {
+        return tn_next.malloc(size);
+    }
+    return malloc_slowly(size);
 }
 
-COLD static void free_aligned(void *pointer, const void *caller) {
-    if (pointer != NULL && !tn_hook_free(pointer, caller)) {
+TN_INTERPOSE void *malloc(size_t size) {
+    return allocate(size);
+}
+
+COLD static void free_slowly(void *pointer, const void *caller) {
+    if (!tn_hook_free(pointer, caller)) {
+        tn_next.free(pointer);
+    }
+}
+
+static inline void release(void *pointer, const void *caller) {
+    size_t unit = tn_unit_of(pointer);
+    if (TN_LIKELY(unit != 0 && tn_cache_put(pointer, unit)) || pointer == NULL) {
+        return;
+    }
+    if (tn_hook_may_own(pointer)) {
+        free_slowly(pointer, caller);
+    } else {
         tn_next.free(pointer);
     }
 }
 
 TN_INTERPOSE void free(void *pointer) {
-    if (TN_LIKELY(!tn_hook_may_own(pointer))) {
-        tn_next.free(pointer);
-    } else {
-        free_aligned(pointer, __builtin_return_address(0));
-    }
+    release(pointer, __builtin_return_address(0));
 }
 
 /* C23. The next allocator may have these, and would be handed our blocks. */
@@ -63,55 +83,64 @@ COLD static void *calloc_large(size_t size) {
 
 TN_INTERPOSE void *calloc(size_t count, size_t size) {
     uint64_t total = 0;
-    bool is_large = tn_checked_multiply(count, size, &total) && total >= TN_LARGE_BYTES;
-    return TN_LIKELY(!is_large) ? tn_next.calloc(count, size) : calloc_large(total);
+    if (!tn_checked_multiply(count, size, &total)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    if (TN_LIKELY(tn_hook_is_small(total))) {
+        void *object = allocate(total);
+        return object == NULL ? NULL : memset(object, 0, total);
+    }
+    return total < TN_LARGE_BYTES ? tn_next.calloc(count, size) : calloc_large(total);
 }
 
-static void *move_block(void *to, size_t to_size, void *from, size_t from_size) {
+static void *move_block(void *to, size_t to_size, void *from, size_t from_size,
+                        const void *caller) {
     if (to != NULL) {
         memcpy(to, from, tn_min(to_size, from_size));
-        free(from);
+        release(from, caller);
     }
     return to;
 }
 
-static void *realloc_ours(void *block, size_t size) {
+static void *realloc_ours(void *block, size_t size, const void *caller) {
     if (size == 0) {
-        free(block);
+        release(block, caller);
         return NULL;
     }
-    if (size >= TN_LARGE_BYTES) {
-        tn_hook_result result = tn_hook_resize(block, size);
-        if (is_settled(result)) {
-            return result.block;
-        }
+    if (tn_unit_of(block) != 0) {
+        size_t usable = tn_hook_usable_size(block);
+        return size <= usable && size >= usable / 2
+                   ? block
+                   : move_block(allocate(size), size, block, usable, caller);
     }
-    return move_block(tn_next.malloc(size), size, block, tn_hook_usable_size(block));
+    if (size < TN_LARGE_BYTES) {
+        return move_block(allocate(size), size, block, tn_hook_usable_size(block), caller);
+    }
+    tn_hook_result result = tn_hook_resize(block, size);
+    return is_settled(result) ? result.block
+                              : move_block(tn_next.malloc(size), size, block,
+                                           tn_hook_usable_size(block), caller);
 }
 
-COLD static void *realloc_large(void *block, size_t size) {
+TN_INTERPOSE void *realloc(void *block, size_t size) {
+    const void *caller = __builtin_return_address(0);
     if (block == NULL) {
-        return malloc(size);
+        return allocate(size);
     }
-    if (tn_hook_may_own(block) && tn_heap_contains(block)) {
-        return realloc_ours(block, size);
+    if (tn_hook_owns(block)) {
+        return realloc_ours(block, size, caller);
     }
     if (tn_next_is_early_block(block)) {
-        return move_block(malloc(size), size, block, TN_EARLY_BLOCK_BYTES);
+        return move_block(allocate(size), size, block, TN_EARLY_BLOCK_BYTES, caller);
     }
     if (size >= TN_LARGE_BYTES && tn_next.knows_sizes) {
         tn_hook_result result = tn_hook_allocate(size, 0, false);
         if (is_settled(result)) {
-            return move_block(result.block, size, block, tn_next.usable_size(block));
+            return move_block(result.block, size, block, tn_next.usable_size(block), caller);
         }
     }
     return tn_next.realloc(block, size);
-}
-
-TN_INTERPOSE void *realloc(void *block, size_t size) {
-    return TN_LIKELY(size < TN_LARGE_BYTES && !tn_hook_may_own(block))
-               ? tn_next.realloc(block, size)
-               : realloc_large(block, size);
 }
 
 TN_INTERPOSE void *reallocarray(void *block, size_t count, size_t size) {
@@ -125,7 +154,7 @@ TN_INTERPOSE void *reallocarray(void *block, size_t count, size_t size) {
 
 /* A bad alignment goes to the next allocator, to be treated as it always was. */
 static inline tn_hook_result allocate_aligned(size_t alignment, size_t size) {
-    return size >= TN_LARGE_BYTES && tn_is_power_of_two(alignment)
+    return tn_is_power_of_two(alignment)
                ? tn_hook_allocate(size, alignment, false)
                : (tn_hook_result){0};
 }
@@ -158,7 +187,7 @@ TN_INTERPOSE void *pvalloc(size_t size) {
 }
 
 TN_INTERPOSE size_t malloc_usable_size(void *block) {
-    if (tn_hook_may_own(block) && tn_heap_contains(block)) {
+    if (tn_hook_owns(block)) {
         return tn_hook_usable_size(block);
     }
     return tn_next_is_early_block(block) ? TN_EARLY_BLOCK_BYTES : tn_next.usable_size(block);

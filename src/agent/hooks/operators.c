@@ -5,8 +5,9 @@
  * rules for a program that replaces some forms. It also does the throwing, which C cannot.
  *
  * A runtime that was loaded privately, as Python loads one, has no next definition. Small requests
- * then go to the next malloc, and on failure the runtime is found through the caller. */
+ * then go to malloc, and on failure the runtime is found through the caller. */
 #include <dlfcn.h>
+#include <malloc.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -30,13 +31,13 @@ typedef struct form {
 static void *new_without_runtime(size_t size, size_t second, size_t third) {
     (void)second;
     (void)third;
-    return tn_next.malloc(size);
+    return malloc(size);
 }
 
 static void delete_without_runtime(void *pointer, size_t second, size_t third) {
     (void)second;
     (void)third;
-    tn_next.free(pointer);
+    free(pointer);
 }
 
 /* Looks a symbol up without leaving an error for the program's next dlerror. */
@@ -75,18 +76,19 @@ static void *find_in_runtime(const void *caller, const char *name) {
     return symbol != NULL ? symbol : look_up(RTLD_NEXT, name);
 }
 
+enum {
+    UNKNOWN,
+    NO,
+    YES
+};
+static atomic_int answer; /* To the next question. */
+
 /* If the program has a new or delete of its own, each form has to reach it. */
 static bool program_replaces_operators(void) {
     static const char *const names[] = {
         "_Znwm",  "_Znam",  "_ZnwmSt11align_val_t",  "_ZnamSt11align_val_t",
         "_ZdlPv", "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdaPvSt11align_val_t",
     };
-    enum {
-        UNKNOWN,
-        NO,
-        YES
-    };
-    static atomic_int answer;
     if (TN_UNLIKELY(atomic_load_explicit(&answer, memory_order_relaxed) == UNKNOWN)) {
         bool replaces = false;
         for (size_t i = 0; i < TN_COUNT_OF(names); i++) {
@@ -105,7 +107,7 @@ static tn_hook_result allocate_once(form *self, size_t size, size_t alignment) {
     }
     if (result.block == NULL && !result.is_refused &&
         find_next(self, new_without_runtime) == new_without_runtime) {
-        result.block = alignment == 0 ? tn_next.malloc(size) : tn_next.memalign(alignment, size);
+        result.block = alignment == 0 ? malloc(size) : memalign(alignment, size);
     }
     return result;
 }
@@ -134,12 +136,19 @@ __attribute__((noinline)) static void *new_slowly(form *self, size_t size, size_
 
 static inline void *new_block(form *self, size_t size, size_t second, size_t third,
                               const void *caller) {
+    if (TN_LIKELY(!self->is_aligned && tn_hook_is_small(size) &&
+                  atomic_load_explicit(&answer, memory_order_relaxed) == NO)) {
+        void *object = tn_cache_take(tn_class_of(size));
+        if (TN_LIKELY(object != NULL)) {
+            return object;
+        }
+    }
     new_function next = atomic_load_explicit(&self->next, memory_order_relaxed);
     if (TN_LIKELY(size < TN_LARGE_BYTES && next != NULL)) {
         if (next != new_without_runtime) {
             return next(size, second, third);
         }
-        void *block = self->is_aligned ? NULL : tn_next.malloc(size);
+        void *block = self->is_aligned ? NULL : malloc(size);
         if (TN_LIKELY(block != NULL)) {
             return block;
         }
@@ -158,6 +167,11 @@ __attribute__((noinline)) static void delete_slowly(form *self, void *pointer, s
 }
 
 static inline void delete_block(form *self, void *pointer, size_t second, size_t third) {
+    size_t unit = tn_unit_of(pointer);
+    if (TN_LIKELY(unit != 0 && atomic_load_explicit(&answer, memory_order_relaxed) == NO &&
+                  tn_cache_put(pointer, unit))) {
+        return;
+    }
     delete_function next = atomic_load_explicit(&self->next, memory_order_relaxed);
     if (TN_LIKELY(next != NULL && !tn_hook_may_own(pointer))) {
         next(pointer, second, third);

@@ -71,6 +71,18 @@ static bool start(void) {
     return tn_state_is_on();
 }
 
+static void report(tn_status status, uint64_t size_bytes) {
+    const char *unreadable = tn_budget_take_unreadable();
+    if (unreadable != NULL) {
+        tn_say("--limit auto has no effect: cannot read a memory cgroup in %s", unreadable);
+    }
+    if (status == TN_OK) {
+        tn_tree_note_growth();
+    } else if (status == TN_LIMIT_EXCEEDED) {
+        explain_refusal(size_bytes);
+    }
+}
+
 /* A resize may free the old address for another thread at any point, so that is noted first. */
 __attribute__((noinline)) static tn_status serve(void *resized, uint64_t size_bytes,
                                                  uint64_t alignment_bytes, uint32_t flags,
@@ -86,15 +98,7 @@ __attribute__((noinline)) static tn_status serve(void *resized, uint64_t size_by
     tn_status status = resized != NULL
                            ? tn_heap_resize(resized, size_bytes, out_block)
                            : tn_heap_allocate(size_bytes, alignment_bytes, flags, out_block);
-    const char *unreadable = tn_budget_take_unreadable();
-    if (unreadable != NULL) {
-        tn_say("--limit auto has no effect: cannot read a memory cgroup in %s", unreadable);
-    }
-    if (status == TN_OK) {
-        tn_tree_note_growth();
-    } else if (status == TN_LIMIT_EXCEEDED) {
-        explain_refusal(size_bytes);
-    }
+    report(status, size_bytes);
     if (is_watched && status == TN_OK) {
         note_allocation(*out_block, size_bytes);
     } else if (is_watched && resized != NULL && status != TN_INVALID_ARGUMENT) {
@@ -108,7 +112,32 @@ static bool is_refusal(tn_status status, uint64_t size_bytes) {
     return status == TN_LIMIT_EXCEEDED || (tn_state_is_on() && size_bytes > TN_HOST_MOST_BYTES);
 }
 
+__attribute__((noinline)) static tn_hook_result serve_small(size_t size, bool is_span) {
+    int saved_errno = errno;
+    void *block = NULL;
+    tn_status status = is_span ? tn_objects_take_span(size, &block)
+                               : tn_objects_allocate(tn_class_of(size), &block);
+    report(status, size);
+    errno = saved_errno;
+    return (tn_hook_result){block, status == TN_LIMIT_EXCEEDED};
+}
+
+tn_hook_result tn_hook_take_span(size_t size) {
+    return serve_small(size, true);
+}
+
 tn_hook_result tn_hook_allocate(size_t size, size_t alignment, bool zeroed) {
+    if (size < TN_LARGE_BYTES) {
+        if (!tn_hook_is_small(size)) {
+            return (tn_hook_result){0};
+        }
+        if (alignment <= TN_UNIT_BYTES) {
+            size = tn_round_up(tn_max(size, 1), tn_max(alignment, 1));
+            void *object = tn_cache_take(tn_class_of(size));
+            return object != NULL ? (tn_hook_result){object, false} : serve_small(size, false);
+        }
+        size = TN_LARGE_BYTES;
+    }
     if (TN_LIKELY(tn_state_is_unwatched() && alignment < TN_HOST_BLOCK_ALIGNMENT && !zeroed)) {
         void *block = tn_heap_allocate_warm(size);
         if (TN_LIKELY(block != NULL)) {
@@ -140,7 +169,25 @@ static inline bool is_loader(const void *caller) {
     return (uintptr_t)caller - loader < LOADER_SPAN_BYTES;
 }
 
+__attribute__((noinline)) static void free_small(void *pointer, size_t unit, const void *caller) {
+    int saved_errno = errno;
+    bool is_live = tn_object_is_live(pointer, unit);
+    if (!tn_cache_put(pointer, unit) && !tn_objects_free(pointer, !is_loader(caller))) {
+        if (!is_live) {
+            abort_on_bad_block("free", pointer);
+        }
+        tn_say("free(%p): a block of this size was written to after it was freed", pointer);
+        abort();
+    }
+    errno = saved_errno;
+}
+
 bool tn_hook_free(void *pointer, const void *caller) {
+    size_t unit = tn_unit_of(pointer);
+    if (unit != 0) {
+        free_small(pointer, unit, caller);
+        return true;
+    }
     bool is_watched = !tn_state_is_unwatched() && tn_heap_contains(pointer);
     int saved_errno = errno;
     if (TN_UNLIKELY(is_watched)) {
@@ -158,7 +205,9 @@ bool tn_hook_free(void *pointer, const void *caller) {
 }
 
 size_t tn_hook_usable_size(const void *block) {
-    size_t size = tn_heap_is_interrupted() ? TN_LARGE_BYTES : tn_heap_usable_bytes(block);
+    size_t unit = tn_unit_of(block);
+    size_t size = unit != 0 ? tn_object_is_live(block, unit) * tn_class_bytes(tn_unit_class(unit))
+                  : tn_heap_is_interrupted() ? TN_LARGE_BYTES : tn_heap_usable_bytes(block);
     if (size == 0) {
         abort_on_bad_block("realloc or malloc_usable_size", block);
     }

@@ -3,7 +3,7 @@
 #ifndef TN_AGENT_HOOKS_REQUEST_H
 #define TN_AGENT_HOOKS_REQUEST_H
 
-#include "memory/heap/heap.h"
+#include "memory/heap/objects.h"
 
 /* Starts the heap if nothing has yet. Libraries' constructors may allocate before ours runs. */
 void tn_hook_start(void);
@@ -15,18 +15,29 @@ typedef struct tn_hook_result {
     bool is_refused;
 } tn_hook_result;
 
-/* `alignment` is a power of two, or zero. */
+static inline bool tn_hook_is_small(size_t size) {
+    return size < atomic_load_explicit(&tn_objects_below_bytes, memory_order_relaxed);
+}
+
+/* For any size; only large requests are zeroed. `alignment` is a power of two, or zero. */
 tn_hook_result tn_hook_allocate(size_t size, size_t alignment, bool zeroed);
 tn_hook_result tn_hook_resize(void *block, size_t size);
 
-/* The bits that are zero in every block's address: none in checked mode. */
+/* The bits that are zero in every block's address: none in checked mode, nor with small objects. */
 extern _Atomic uintptr_t tn_hook_alignment_mask __attribute__((visibility("hidden")));
 
-/* Rules out nearly every small block without a look at memory. NULL passes. */
+/* Rules out nearly every block of the next allocator's without a look at memory. NULL passes. */
 static inline bool tn_hook_may_own(const void *pointer) {
     return ((uintptr_t)pointer &
             atomic_load_explicit(&tn_hook_alignment_mask, memory_order_relaxed)) == 0;
 }
+
+static inline bool tn_hook_owns(const void *pointer) {
+    return tn_hook_may_own(pointer) && (tn_unit_of(pointer) != 0 || tn_heap_contains(pointer));
+}
+
+/* An arena for another allocator's objects. */
+tn_hook_result tn_hook_take_span(size_t size);
 
 /* False if the block is not ours. `caller` is the address that free returns to. Like glibc, this
  * aborts on a block that was freed already. */

@@ -4,6 +4,8 @@
 
 #include "agent/events/recorder.h"
 #include "agent/hooks/checked.h"
+#include "memory/check/mode.h"
+#include "agent/hooks/cpython.h"
 #include "agent/hooks/direct_entries.h"
 #include "agent/hooks/request.h"
 #include "agent/hooks/summary.h"
@@ -24,7 +26,7 @@ void tn_asan_start(void) __asm__("__asan_init") __attribute__((weak, visibility(
 
 static void read_settings(tn_settings *settings) {
     static const char *const variables[] = {TN_LIMIT_VARIABLE, TN_KEEP_VARIABLE,
-                                            TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE};
+                                            TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE, TN_SMALL_VARIABLE};
     *settings = TN_DEFAULT_SETTINGS;
     for (size_t i = 0; i < TN_COUNT_OF(variables); i++) {
         const char *text = tn_state_variable(variables[i]);
@@ -81,6 +83,18 @@ void tn_hook_start(void) {
     errno = saved_errno;
 }
 
+/* Small requests stay with an allocator that the user has put in, and in checked mode with glibc. */
+static void start_small_objects(void) {
+    if (tn_state.settings.small_objects && tn_next.is_glibc && !tn_check_is_on() &&
+        !tn_next_is_overridden("malloc")) {
+        tn_hook_alignment_mask = 0;
+        tn_objects_start();
+    }
+    if (tn_objects_below_bytes != 0) {
+        tn_cpython_bring_in();
+    }
+}
+
 __attribute__((constructor)) static void start_process(void) {
     int saved_errno = errno;
     tn_hook_start();
@@ -90,6 +104,7 @@ __attribute__((constructor)) static void start_process(void) {
     tn_next.free(tn_next.malloc(1));
     if (tn_state_is_on()) {
         (void)tn_heap_watch_forks(true);
+        start_small_objects();
     }
     tn_summary_initialize();
     tn_recorder_finish_starting();

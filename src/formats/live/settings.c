@@ -43,6 +43,9 @@ tn_status tn_settings_apply(tn_settings *settings, const char *variable, const c
     if (strcmp(variable, TN_KEEP_VARIABLE) == 0) {
         return apply_keep(settings, text);
     }
+    if (strcmp(variable, TN_SMALL_VARIABLE) == 0) {
+        return apply_switch(&settings->small_objects, text);
+    }
     return apply_switch(
         strcmp(variable, TN_QUIET_VARIABLE) == 0 ? &settings->quiet : &settings->huge_pages, text);
 }

@@ -11,6 +11,7 @@
 #define TN_KEEP_VARIABLE "TENURE_KEEP"
 #define TN_HUGE_PAGES_VARIABLE "TENURE_HUGE_PAGES"
 #define TN_QUIET_VARIABLE "TENURE_QUIET"
+#define TN_SMALL_VARIABLE "TENURE_SMALL"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
 /* Private: the id of the process that prints the summary, and later a colon and that of its tree.
  */
@@ -26,12 +27,13 @@ typedef struct tn_settings {
     bool keep_adapts;
     bool huge_pages;
     bool quiet;
+    bool small_objects;
 } tn_settings;
 
 #define TN_DEFAULT_SETTINGS                                                                        \
-    ((tn_settings){.keep_ms = 1000, .keep_adapts = true, .huge_pages = true})
+    ((tn_settings){.keep_ms = 1000, .keep_adapts = true, .huge_pages = true, .small_objects = true})
 
-/* Applies the text of one of the first four variables. A failure changes nothing. */
+/* Applies the text of one of the first five variables. A failure changes nothing. */
 TN_MUST_CHECK tn_status tn_settings_apply(tn_settings *settings, const char *variable,
                                           const char *text);
 

@@ -11,6 +11,7 @@
 #include "memory/device/host/pages.h"
 #include "memory/heap/entry.h"
 #include "memory/heap/figures.h"
+#include "memory/heap/objects.h"
 
 /* Kept for small allocations, which cannot be refused. */
 #define LARGEST_MARGIN_BYTES (64 * TN_MIB)
@@ -62,13 +63,13 @@ static uint64_t read_own_bytes(void) {
 }
 
 /* The cgroup does not yet count pages that were handed out and not touched. */
-static uint64_t usable_bytes(const tn_cgroup_room *room) {
+static uint64_t usable_bytes(const tn_cgroup_room *room, bool is_span) {
     tn_spinlock_lock(&tn_heap.space.lock);
     uint64_t held_bytes = tn_heap.space.held_bytes;
     tn_spinlock_unlock(&tn_heap.space.lock);
     uint64_t untouched_bytes = tn_excess(held_bytes, read_own_bytes());
     uint64_t margin_bytes = tn_min(room->limit_bytes / MARGIN_DIVISOR, LARGEST_MARGIN_BYTES);
-    return tn_excess(room->free_bytes, untouched_bytes + margin_bytes);
+    return tn_excess(room->free_bytes, untouched_bytes + margin_bytes / (is_span ? 4 : 1));
 }
 
 /* A stopped process must not hold the others up, so after a while this goes on without the lock. */
@@ -98,7 +99,7 @@ static tn_status grow_within_room(tn_heap_call *call, tn_cgroup_room *room) {
         read_room(room);
     }
     call->growth_allowance_bytes =
-        room->limit_bytes == UINT64_MAX ? UINT64_MAX : usable_bytes(room);
+        room->limit_bytes == UINT64_MAX ? UINT64_MAX : usable_bytes(room, call->is_span);
     tn_status status = tn_heap_route(call);
     if (status == TN_OK && is_contested) {
         tn_host_populate(call->result, call->size_bytes);
@@ -118,6 +119,7 @@ tn_status tn_budget_serve(tn_heap_call *call) {
     if (call->needed_bytes == 0) {
         return status;
     }
+    tn_objects_collect(true);
     tn_large_trim(&tn_heap);
     status = grow_within_room(call, &room);
     /* Other processes give their caches back within this time. A program that was refused just

@@ -1,5 +1,6 @@
 /* What a program asks of the heap as a whole. */
 #include "memory/heap/entry.h"
+#include "memory/heap/objects.h"
 
 tn_status tn_heap_get_stats(tn_pool_stats *stats) {
     TN_ENTER_OR_FAIL();
@@ -10,13 +11,18 @@ tn_status tn_heap_get_stats(tn_pool_stats *stats) {
 
 tn_status tn_heap_set_limit(uint64_t limit_bytes) {
     TN_ENTER_OR_FAIL();
-    tn_space_set_limit(&tn_heap.space, limit_bytes);
+    tn_spinlock_lock(&tn_heap.space.lock);
+    tn_heap.space.stated_limit_bytes = limit_bytes == 0 ? UINT64_MAX : limit_bytes;
+    tn_large_settle_limit(&tn_heap);
+    tn_spinlock_unlock(&tn_heap.space.lock);
+    tn_space_settle(&tn_heap.space);
     tn_heap_leave();
     return TN_OK;
 }
 
 tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes) {
     TN_ENTER_OR_FAIL();
+    tn_objects_collect(true);
     *out_released_bytes =
         keep_bytes == 0 ? tn_large_trim(&tn_heap) : tn_space_shrink(&tn_heap.space, keep_bytes);
     tn_heap_leave();

@@ -53,6 +53,9 @@ static inline void tn_heap_leave(void) {
                ? TN_OK                                                                             \
                : tn_fail(TN_UNAVAILABLE, "this thread was interrupted inside the default pool"))
 
+/* Enters the heap, and routes a call within the budget. */
+TN_MUST_CHECK tn_status tn_heap_serve(tn_heap_call call, void **out_block);
+
 /* Serves a call in the way that is right for it. */
 TN_MUST_CHECK tn_status tn_heap_route(tn_heap_call *call);
 

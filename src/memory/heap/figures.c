@@ -82,14 +82,15 @@ void tn_heap_publish(void) {
     tn_spinlock_lock(&space->lock);
     uint64_t cached_bytes = space->calls->count_cached(space) + space->parked_bytes;
     atomic_store_explicit(&counters->edition, counters->edition + 1, memory_order_release);
-    store(&counters->held_bytes, space->held_bytes);
-    store(&counters->live_bytes, space->live_bytes);
+    store(&counters->held_bytes, space->held_bytes - space->span_bytes);
+    store(&counters->live_bytes, space->live_bytes - space->span_bytes);
     store(&counters->cached_bytes, cached_bytes);
     atomic_store_explicit(&counters->edition, counters->edition + 1, memory_order_release);
     uint32_t span_count = (uint32_t)tn_min(tn_heap.pages.reservation_count, TN_MOST_POOL_SPANS);
     for (uint32_t i = 0; i < span_count; i++) {
-        store(&counters->spans.items[i].start, tn_heap.pages.reservations[i].start);
-        store(&counters->spans.items[i].end, tn_heap.pages.reservations[i].end);
+        const tn_reservation *entry = &tn_heap.pages.reservations[i];
+        store(&counters->spans.items[i].start, entry->start);
+        store(&counters->spans.items[i].end, entry->lane == TN_SPAN_LANE ? 0 : entry->end);
     }
     atomic_store_explicit(&counters->spans.count, span_count, memory_order_release);
     tn_spinlock_unlock(&space->lock);

@@ -26,7 +26,7 @@ enum {
     TN_MOST_POOL_SPANS = 256
 };
 
-/* The heap's addresses. */
+/* The addresses of large blocks. Small objects are not recorded, so they count as outside the pool. */
 typedef struct tn_pool_spans {
     _Atomic uint32_t count;
     struct {

@@ -1,6 +1,7 @@
 /* Taking the heap through fork. */
 #include "memory/heap/budget.h"
 #include "memory/heap/entry.h"
+#include "memory/heap/small/cache.h"
 
 /* glibc's recursive lock on its list of streams. fork takes it after our handler has run, and its
  * holder may be waiting for a thread that allocates, so it has to come before the heap's locks. But
@@ -17,6 +18,7 @@ static _Thread_local unsigned interrupting_count;
 
 void tn_heap_lock(void) {
     tn_mutex_lock(&tn_heap.space.idle.thread_lock);
+    tn_caches_lock();
     tn_mutex_lock(&tn_heap.space.device_lock);
     tn_spinlock_lock(&tn_heap.space.lock);
 }
@@ -24,6 +26,7 @@ void tn_heap_lock(void) {
 void tn_heap_unlock(void) {
     tn_spinlock_unlock(&tn_heap.space.lock);
     tn_mutex_unlock(&tn_heap.space.device_lock);
+    tn_caches_unlock();
     tn_mutex_unlock(&tn_heap.space.idle.thread_lock);
 }
 
@@ -64,6 +67,7 @@ static void after_fork(bool is_child) {
     }
     if (is_child) {
         tn_budget_reset();
+        tn_caches_forget_others();
         space->peak_live_bytes = space->live_bytes;
         space->peak_held_bytes = space->held_bytes;
         tn_idle_reset(space);

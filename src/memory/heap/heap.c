@@ -9,6 +9,7 @@
 #include "memory/heap/figures.h"
 #include "memory/heap/guarded.h"
 #include "memory/heap/mapped.h"
+#include "memory/heap/objects.h"
 #include "memory/heap/small/glibc.h"
 
 tn_large tn_heap;
@@ -47,7 +48,7 @@ static inline const tn_heap_way *find_way(const void *pointer) {
 }
 
 bool tn_heap_contains(const void *pointer) {
-    return find_way(pointer) != NULL;
+    return find_way(pointer) != NULL && tn_unit_of(pointer) == 0;
 }
 
 tn_status tn_heap_route(tn_heap_call *call) {
@@ -55,6 +56,9 @@ tn_status tn_heap_route(tn_heap_call *call) {
     void *resized = call->resized;
     const tn_heap_way *way = resized == NULL ? first_way : find_way(resized);
     call->needed_bytes = 0;
+    if (call->is_span) {
+        return tn_large_serve_span(&tn_heap, call);
+    }
     TN_TRY(tn_request_check(space, call->size_bytes, call->alignment_bytes));
     tn_status status = way == NULL ? TN_FAIL_NOT_LIVE(resized) : way->serve(space, call);
     if (status == TN_UNSUPPORTED) {
@@ -68,13 +72,17 @@ tn_status tn_heap_route(tn_heap_call *call) {
     return status;
 }
 
-static tn_status serve(tn_heap_call call, void **out_block) {
+tn_status tn_heap_serve(tn_heap_call call, void **out_block) {
     *out_block = NULL;
     TN_ENTER_OR_FAIL();
     call.growth_allowance_bytes = UINT64_MAX;
     bool is_forking = tn_heap_is_forking();
     tn_status status =
         follows_cgroup && !is_forking ? tn_budget_serve(&call) : tn_heap_route(&call);
+    if (status == TN_LIMIT_EXCEEDED && !follows_cgroup && tn_objects_below_bytes != 0) {
+        tn_objects_collect(true);
+        status = tn_heap_route(&call);
+    }
     if (status == TN_OK && !is_forking) {
         atomic_store_explicit(&latest_held_bytes, call.held_bytes, memory_order_relaxed);
         tn_small_note_held(call.held_bytes);
@@ -102,7 +110,7 @@ tn_status tn_heap_allocate(uint64_t size_bytes, uint64_t alignment_bytes, uint32
     if (*out_block == NULL) {
         tn_heap_call call = {
             .size_bytes = size_bytes, .alignment_bytes = alignment_bytes, .zeroed = zeroed};
-        TN_TRY(serve(call, out_block));
+        TN_TRY(tn_heap_serve(call, out_block));
     }
     if ((flags & TN_HOST_HUGE_PAGES) != 0) {
         tn_heap_advise_huge(*out_block, size_bytes);
@@ -111,7 +119,7 @@ tn_status tn_heap_allocate(uint64_t size_bytes, uint64_t alignment_bytes, uint32
 }
 
 tn_status tn_heap_resize(void *block, uint64_t size_bytes, void **out_block) {
-    return serve((tn_heap_call){.resized = block, .size_bytes = size_bytes}, out_block);
+    return tn_heap_serve((tn_heap_call){.resized = block, .size_bytes = size_bytes}, out_block);
 }
 
 tn_heap_freed tn_heap_free(void *pointer, bool may_start_thread) {

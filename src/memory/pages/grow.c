@@ -46,6 +46,7 @@ static tn_status place_range(tn_space *space, growth *work) {
     }
     tn_segment *segment = tn_space_range(space, place.id)->area;
     work->id = tn_ranges_take(&space->ranges, place.id, place.offset, request->span_bytes);
+    tn_space_range(space, work->id)->value = 0;
     work->span = tn_pages_under(space, segment, place.offset, request->span_bytes);
     work->is_fresh = tn_pages_wants_fresh(space, request);
     TN_EACH_PAGE_WORD(index, work->span) {

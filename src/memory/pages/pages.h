@@ -60,6 +60,7 @@ typedef struct tn_reservation {
     _Atomic uint64_t start;
     _Atomic uint64_t end;
     tn_segment *segment;
+    _Atomic unsigned lane;
 } tn_reservation;
 
 typedef struct tn_pages {

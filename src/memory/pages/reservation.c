@@ -60,6 +60,7 @@ static bool link_reservation(tn_space *space, tn_segment *segment, unsigned lane
     tn_spinlock_unlock(&space->lock);
     if (linked) {
         entry->segment = segment;
+        entry->lane = lane;
         atomic_store(&entry->start, segment->origin);
         atomic_store(&entry->end, segment->origin + segment->block.size_bytes);
         uint32_t count = (uint32_t)(entry - pages->reservations) + 1;

@@ -18,7 +18,7 @@ enum {
     TN_RANGE_BIN_BITS = 5,
     TN_RANGE_BIN_COUNT = 64 << TN_RANGE_BIN_BITS,
     /* Areas in different lanes share the node table but never serve each other's searches. */
-    TN_RANGE_LANE_COUNT = 2
+    TN_RANGE_LANE_COUNT = 3
 };
 
 typedef struct tn_range {

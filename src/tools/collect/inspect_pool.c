@@ -139,7 +139,7 @@ static tn_status read_pool(int memory, const tn_space *address, tn_inspected *pr
     process->peak_held_bytes = space.peak_held_bytes;
     process->peak_live_bytes = space.peak_live_bytes;
     process->allocation_count = space.allocation_count;
-    process->limit_bytes = space.limit_bytes;
+    process->limit_bytes = space.stated_limit_bytes;
     return TN_OK;
 }
 

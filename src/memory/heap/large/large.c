@@ -16,6 +16,7 @@ tn_status tn_large_initialize(tn_large *large, const tn_large_options *options) 
     tn_pages_initialize(space, &large->pages, !options->no_huge_pages);
     large->pages.limits_move_time = true;
     large->pages.declines_when_scarce = true;
+    large->limits_spans = options->limit_bytes != 0;
     space->calls = &tn_pages_calls;
     space->parked_limit_bytes = TN_PARKED_LIMIT_BYTES;
     space->trims_on_free = options->keep_ms == 0;
@@ -99,19 +100,28 @@ static bool release(tn_space *space, void *pointer, bool may_start_thread) {
         return false;
     }
     uint32_t id = tn_ranges_unindex(&space->ranges, link);
-    large->count_at_release = space->allocation_count;
+    bool is_span = tn_space_range(space, id)->state == TN_RANGE_SPAN;
+    large->count_at_release = is_span ? large->count_at_release : space->allocation_count;
     bool is_reusable = true;
     if (TN_UNLIKELY(tn_space_range(space, id)->state == TN_RANGE_RESETS ||
                     atomic_load_explicit(&large->has_altered_pages, memory_order_relaxed))) {
         tn_range range = *tn_space_range(space, id);
         large->recycled_bytes =
-            tn_max(large->recycled_bytes, range.size <= MOST_RECYCLED_BYTES ? range.size : 0);
+            tn_max(large->recycled_bytes, range.size <= MOST_RECYCLED_BYTES && !is_span ? range.size : 0);
         tn_spinlock_unlock(&space->lock);
         is_reusable = tn_large_restore(large, &range, 0);
         tn_spinlock_lock(&space->lock);
     }
-    if (TN_LIKELY(is_reusable)) {
+    if (is_span) {
+        space->span_bytes -= tn_space_range(space, id)->size;
+        tn_large_settle_limit(large);
+    }
+    if (TN_LIKELY(is_reusable && !is_span)) {
         tn_release_now(space, id);
+    } else if (is_reusable) {
+        /* Parked, it could go to a large block. */
+        tn_release_record(space, id);
+        space->calls->put(space, id);
     } else {
         tn_release_record(space, id);
         tn_space_range(space, id)->state = TN_RANGE_RETIRED;

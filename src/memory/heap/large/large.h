@@ -12,6 +12,7 @@ typedef struct tn_large {
     tn_pages pages;
     tn_device device;
     atomic_bool has_altered_pages;
+    bool limits_spans; /* A limit that came with the options counts them, and a later one does not. */
     /* Larger blocks have their protection reset when they are freed. Guarded by `lock`. */
     uint64_t recycled_bytes;
     uint64_t count_at_release; /* Of allocations, at the latest free. Guarded by `lock`. */
@@ -35,6 +36,13 @@ extern const tn_heap_way tn_large_way;
 
 /* A plain allocation from memory that is ready, or NULL if it takes the way's `serve`. */
 void *tn_large_allocate_warm(tn_large *large, uint64_t size_bytes);
+
+/* Serves a span, which the way's `release` frees. */
+TN_MUST_CHECK tn_status tn_large_serve_span(tn_large *large, tn_heap_call *call);
+
+/* `lock` held. Sets the limit for large blocks from the stated one. Where spans count, blocks leave
+ * them some headroom, since few programs survive the failure of a small request. */
+void tn_large_settle_limit(tn_large *large);
 
 /* Copies a live block into zeros that another way has served, and frees it. */
 void tn_large_move_out(tn_large *large, void *block, uint8_t *to);

@@ -10,6 +10,7 @@ typedef struct tn_heap_call {
     uint64_t size_bytes;
     uint64_t alignment_bytes; /* A power of two, or zero. */
     bool zeroed;
+    bool is_span;
     /* If the heap would have to grow by more, the call fails with `needed_bytes` set. */
     uint64_t growth_allowance_bytes;
     uint64_t needed_bytes;

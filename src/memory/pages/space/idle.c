@@ -48,6 +48,9 @@ static bool sleep_one_tick(tn_idle *idle) {
 
 static bool tick(tn_space *space, bool process_sleeps) {
     tn_idle *idle = &space->idle;
+    if (idle->before_tick != NULL) {
+        idle->before_tick();
+    }
     tn_space_collect(space);
     tn_mutex_lock(&space->device_lock);
     tn_spinlock_lock(&space->lock);
@@ -120,7 +123,8 @@ void tn_idle_wake(tn_space *space) {
     bool trim_is_due = idle->trim_is_due;
     bool trims = space->trims_on_free || trim_is_due;
     bool starts = !space->trims_on_free && idle->tick_ns != 0 && !idle->is_running &&
-                  space->held_bytes - space->live_bytes >= idle->threshold_bytes;
+                  (idle->tick_is_due || space->held_bytes - space->live_bytes >= idle->threshold_bytes);
+    idle->tick_is_due = false;
     idle->is_running = idle->is_running || starts;
     idle->trim_is_due = false;
     space->freed_bytes = idle->is_running;
@@ -138,6 +142,11 @@ void tn_idle_wake(tn_space *space) {
 
 void tn_idle_request_trim(tn_space *space) {
     space->idle.trim_is_due = true;
+    space->wake_bytes = 0;
+}
+
+void tn_idle_request_tick(tn_space *space) {
+    space->idle.tick_is_due = true;
     space->wake_bytes = 0;
 }
 
@@ -161,6 +170,7 @@ void tn_idle_reset(tn_space *space) {
         .tick_ns = idle->tick_ns,
         .threshold_bytes = idle->threshold_bytes,
         .is_adaptive = idle->is_adaptive,
+        .before_tick = idle->before_tick,
         .on_tick = idle->on_tick,
         .patience_ticks = TN_IDLE_TICKS,
     };

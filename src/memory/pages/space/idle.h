@@ -23,11 +23,13 @@ typedef struct tn_idle {
     uint64_t tick_ns; /* Zero if there is never a thread. */
     uint64_t threshold_bytes;
     bool is_adaptive;
-    /* Called on the thread, with no lock held, after each tick. */
+    /* Called on the thread, with no lock held, before and after each tick. */
+    void (*before_tick)(void);
     void (*on_tick)(bool is_last);
 
     bool is_running; /* Guarded by the space's `lock`. */
     bool trim_is_due;
+    bool tick_is_due;
 
     tn_mutex thread_lock; /* Comes before the space's locks, and guards the next three. */
     tn_thread thread;
@@ -56,6 +58,9 @@ void tn_idle_wake(tn_space *space);
 
 /* `lock` held. Asks for a trim when the present release ends. */
 void tn_idle_request_trim(tn_space *space);
+
+/* `lock` held. Asks for the thread then, however little there is to give back. */
+void tn_idle_request_tick(tn_space *space);
 
 /* No lock held. Ends the thread; until the matching resume, what it would do is done at once. */
 void tn_idle_pause(tn_space *space);

@@ -39,16 +39,13 @@ tn_status tn_space_admit(tn_space *space, tn_request *request, uint64_t growth_b
     return TN_OK;
 }
 
-tn_status tn_request_check_limit(const tn_space *space, uint64_t size_bytes) {
-    if (size_bytes == 0 || tn_space_has_allowance(space, size_bytes)) {
-        return TN_OK;
-    }
+tn_status tn_request_refuse(const tn_space *space) {
     if (space->waiting_bytes == 0) {
-        return tn_fail(TN_LIMIT_EXCEEDED, "limit %s, %s live", TN_SIZE(space->limit_bytes),
+        return tn_fail(TN_LIMIT_EXCEEDED, "limit %s, %s live", TN_SIZE(space->stated_limit_bytes),
                        TN_SIZE(space->live_bytes));
     }
     return tn_fail(TN_LIMIT_EXCEEDED, "limit %s, %s live, %s waiting on a queue",
-                   TN_SIZE(space->limit_bytes), TN_SIZE(space->live_bytes),
+                   TN_SIZE(space->stated_limit_bytes), TN_SIZE(space->live_bytes),
                    TN_SIZE(space->waiting_bytes));
 }
 

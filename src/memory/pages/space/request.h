@@ -63,9 +63,13 @@ static inline uint32_t tn_request_take_ready(tn_space *space, tn_request *reques
     return id;
 }
 
-/* `lock` held. Unless that much more may be live, fails with the limit and what counts against it.
- */
-TN_MUST_CHECK tn_status tn_request_check_limit(const tn_space *space, uint64_t size_bytes);
+/* `lock` held. Fails with the limit and what counts against it. */
+TN_MUST_CHECK tn_status tn_request_refuse(const tn_space *space);
+
+/* `lock` held. Does so unless that much more may be live. */
+static inline tn_status tn_request_check_limit(const tn_space *space, uint64_t size_bytes) {
+    return tn_space_has_allowance(space, size_bytes) ? TN_OK : tn_request_refuse(space);
+}
 
 /* `device_lock` held. Checks that the space may grow by `growth_bytes` for this request. */
 TN_MUST_CHECK tn_status tn_space_admit(tn_space *space, tn_request *request, uint64_t growth_bytes);

@@ -8,6 +8,7 @@ void tn_space_initialize(tn_space *space, tn_device *device, uint64_t granule_by
     tn_spinlock_allow_bias(&space->lock);
     space->device = device;
     space->limit_bytes = limit_bytes == 0 ? UINT64_MAX : limit_bytes;
+    space->stated_limit_bytes = space->limit_bytes;
     space->wake_bytes = UINT64_MAX;
     space->granule_bytes = granule_bytes;
     space->large_granule_bytes = granule_bytes;
@@ -49,6 +50,7 @@ void tn_space_settle(tn_space *space) {
 void tn_space_set_limit(tn_space *space, uint64_t limit_bytes) {
     tn_spinlock_lock(&space->lock);
     space->limit_bytes = limit_bytes == 0 ? UINT64_MAX : limit_bytes;
+    space->stated_limit_bytes = space->limit_bytes;
     tn_spinlock_unlock(&space->lock);
     tn_space_settle(space);
 }
@@ -58,8 +60,8 @@ tn_status tn_space_get_stats(tn_space *space, tn_pool_stats *stats) {
     tn_spinlock_lock(&space->lock);
     tn_parked_flush(space);
     tn_pool_stats ours = {
-        .held_bytes = space->held_bytes,
-        .live_bytes = space->live_bytes,
+        .held_bytes = space->held_bytes - space->span_bytes,
+        .live_bytes = space->live_bytes - space->span_bytes,
         .waiting_bytes = space->waiting_bytes,
         .cached_bytes = space->calls->count_cached(space),
         .peak_held_bytes = space->peak_held_bytes,

@@ -14,13 +14,15 @@
 #include "tenure/pool.h"
 
 enum {
-    TN_PARKED_CLASS_COUNT = 256
+    TN_PARKED_CLASS_COUNT = 256,
+    TN_SPAN_LANE = 2
 };
 
 /* What a taken range is. Its `value` is the bytes that the statistics count for it. */
 typedef enum tn_range_state {
     TN_RANGE_LIVE,
     TN_RANGE_RESETS,  /* Live in a heap, which resets its protection when it is freed. */
+    TN_RANGE_SPAN,    /* Live in a heap, and divided into small objects. */
     TN_RANGE_PARKED,  /* Free but not yet merged; `next` links those of its size. */
     TN_RANGE_WAITING, /* `previous` is its place in a pool's waiting list. */
     TN_RANGE_RETIRED, /* Never to be used again. */
@@ -42,7 +44,8 @@ typedef struct tn_request {
     uint64_t queue_id;
     /* If the space would have to grow by more, the request fails with `needed_bytes` set. */
     uint64_t growth_allowance_bytes;
-    /* These four are for host pages. */
+    /* These five are for host pages. */
+    bool is_span;
     uint64_t room_bytes; /* Free addresses wanted on both sides, for blocks that will grow. */
     uint32_t extends;    /* A live range that this one has to follow directly. */
     bool zeroed;         /* The caller will clear it, so it is no use to move pages there. */
@@ -100,6 +103,8 @@ struct tn_space {
     uint64_t peak_held_bytes;
     uint64_t device_allocation_count;
     uint64_t moved_bytes;
+    uint64_t span_bytes; /* The part of `live_bytes` that is spans. */
+    uint64_t stated_limit_bytes; /* The user's, from which an owner may set `limit_bytes` apart. */
     uint64_t outside_bytes; /* Live, and counted here, but in no segment. */
 
     /* Fixed before the space is shared. */
@@ -168,7 +173,7 @@ static inline void tn_space_recount(tn_space *space, uint64_t *counted_bytes, ui
 }
 
 static inline unsigned tn_request_lane(const tn_space *space, const tn_request *request) {
-    return request->span_bytes < space->small_lane_bytes;
+    return request->is_span ? TN_SPAN_LANE : request->span_bytes < space->small_lane_bytes;
 }
 
 static inline tn_range *tn_space_range(const tn_space *space, uint32_t id) {

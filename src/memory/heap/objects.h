@@ -1,0 +1,30 @@
+/* Small requests in the heap, for what a thread's cache cannot settle by itself. */
+#ifndef TN_MEMORY_HEAP_OBJECTS_H
+#define TN_MEMORY_HEAP_OBJECTS_H
+
+#include "memory/heap/heap.h"
+#include "memory/heap/small/cache.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Requests below this are served as small objects. Zero until the start. */
+extern _Atomic size_t tn_objects_below_bytes;
+
+/* Once, after the heap's start and outside checked mode. */
+void tn_objects_start(void);
+
+TN_MUST_CHECK tn_status tn_objects_allocate(size_t class, void **out_object);
+
+/* `pointer` lies in a span. False if it is not live, or if free objects were written to. */
+bool tn_objects_free(void *pointer, bool may_start_thread);
+
+/* Memory for another allocator's objects, in multiples of TN_UNIT_BYTES. It counts as spans do,
+ * and tn_heap_free frees it. */
+TN_MUST_CHECK tn_status tn_objects_take_span(uint64_t size_bytes, void **out_start);
+
+/* For the heap, from inside it. Empties the calling thread's cache, or every thread's. */
+void tn_objects_collect(bool of_all_threads);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,185 @@
+#include "memory/heap/small/cache.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/os/lock.h"
+#include "base/os/os.h"
+
+enum {
+    LIST_BYTES = 32 * 1024,
+    FIRST_SEARCH_COUNT = 16
+};
+
+static tn_cache unopened = {.is_closed = true};
+static tn_cache ended = {.is_closed = true};
+_Thread_local tn_cache *tn_own_cache = &unopened;
+
+static pthread_key_t exit_key;
+static bool has_fences;
+/* Comes before the spans' locks, and guards the list and each cache's `thread_id`. */
+static tn_mutex lock;
+static tn_cache *first_cache;
+static unsigned cache_count;
+
+bool tn_caches_start(void (*on_exit)(void *unused)) {
+    tn_spans_start();
+    has_fences = tn_os_prepare_fences();
+    return pthread_key_create(&exit_key, on_exit) == 0;
+}
+
+static uint32_t capacity_of(size_t class) {
+    return (uint32_t)tn_max(LIST_BYTES / tn_class_bytes(class), 1);
+}
+
+/* A thread that first comes here after its destructors have run ends without telling us, so such
+ * threads are looked for whenever the caches have doubled. */
+static tn_cache *find_unowned(void) {
+    bool searches = cache_count >= FIRST_SEARCH_COUNT && tn_is_power_of_two(cache_count);
+    tn_cache *found = NULL;
+    for (tn_cache *at = first_cache; at != NULL && found == NULL; at = at->next) {
+        found = at->thread_id == 0 ? at : NULL;
+    }
+    for (tn_cache *at = found == NULL && searches ? first_cache : NULL; at != NULL; at = at->next) {
+        if (syscall(SYS_tgkill, getpid(), at->thread_id, 0) != 0 && errno == ESRCH) {
+            at->thread_id = 0;
+            found = at;
+        }
+    }
+    return found;
+}
+
+static tn_cache *open_own(void) {
+    if (TN_LIKELY(tn_own_cache != &unopened)) {
+        return tn_own_cache;
+    }
+    tn_mutex_lock(&lock);
+    tn_cache *cache = find_unowned();
+    if (cache == NULL && (cache = tn_os_table_allocate(sizeof *cache)) != NULL) {
+        for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
+            cache->bins[class].capacity = capacity_of(class);
+        }
+        cache->next = first_cache;
+        first_cache = cache;
+        cache_count++;
+    }
+    if (cache != NULL) {
+        cache->thread_id = (int)syscall(SYS_gettid);
+        tn_own_cache = cache;
+    }
+    tn_mutex_unlock(&lock);
+    pthread_setspecific(exit_key, cache);
+    return tn_own_cache;
+}
+
+static void give(size_t class, tn_free_list list, tn_surplus *surplus) {
+    if (list.first != NULL) {
+        surplus->is_damaged |= !tn_spans_give(class, list.first, &surplus->empty_spans);
+        surplus->given_bytes += (uint64_t)list.count * tn_class_bytes(class);
+    }
+}
+
+static tn_free_list exchange(tn_bin *bin, tn_free_list list) {
+    tn_free_list old = {bin->first, bin->count};
+    bin->first = list.first;
+    bin->count = list.count;
+    return old;
+}
+
+void *tn_cache_refill(size_t class, uint8_t *new_span, tn_surplus *surplus) {
+    tn_cache *cache = open_own();
+    tn_free_list list = {0};
+    if (tn_cache_enter(cache) && new_span == NULL) {
+        list = cache->spares[class];
+        cache->spares[class] = (tn_free_list){0};
+    }
+    tn_cache_leave(cache);
+    if (list.first == NULL) {
+        list = new_span != NULL ? tn_spans_add(class, new_span)
+                                : tn_spans_take(class, (capacity_of(class) + 1) / 2);
+    }
+    tn_free_object *object = list.first;
+    if (object != NULL) {
+        list = (tn_free_list){object->next, list.count - 1};
+        object->mark = 0;
+        list = tn_cache_enter(cache) ? exchange(&cache->bins[class], list) : list;
+        tn_cache_leave(cache);
+        give(class, list, surplus);
+    }
+    return object;
+}
+
+void tn_cache_spill(void *pointer, size_t class, tn_surplus *surplus) {
+    tn_cache *cache = open_own();
+    *(tn_free_object *)pointer = (tn_free_object){NULL, tn_object_mark(pointer)};
+    tn_free_list list = {pointer, 1};
+    if (tn_cache_enter(cache)) {
+        tn_free_list full = exchange(&cache->bins[class], list);
+        list = cache->spares[class];
+        cache->spares[class] = full;
+    }
+    tn_cache_leave(cache);
+    give(class, list, surplus);
+}
+
+static void empty(tn_cache *cache, tn_surplus *surplus) {
+    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
+        give(class, exchange(&cache->bins[class], (tn_free_list){0}), surplus);
+        give(class, cache->spares[class], surplus);
+        cache->spares[class] = (tn_free_list){0};
+    }
+}
+
+void tn_cache_empty(bool is_end, tn_surplus *surplus) {
+    tn_cache *cache = tn_own_cache;
+    if (tn_cache_enter(cache)) {
+        empty(cache, surplus);
+    }
+    tn_cache_leave(cache);
+    if (is_end) {
+        tn_own_cache = &ended;
+        tn_mutex_lock(&lock);
+        cache->thread_id = 0;
+        tn_mutex_unlock(&lock);
+    }
+}
+
+void tn_caches_empty(tn_surplus *surplus) {
+    if (!has_fences) {
+        tn_cache_empty(false, surplus);
+        return;
+    }
+    tn_mutex_lock(&lock);
+    for (tn_cache *at = first_cache; at != NULL; at = at->next) {
+        atomic_store(&at->is_closed, true);
+    }
+    tn_os_fence_all_threads();
+    for (tn_cache *at = first_cache; at != NULL; at = at->next) {
+        if (!atomic_load_explicit(&at->is_in_use, memory_order_acquire)) {
+            empty(at, surplus);
+        }
+        atomic_store_explicit(&at->is_closed, false, memory_order_release);
+    }
+    tn_mutex_unlock(&lock);
+}
+
+void tn_caches_lock(void) {
+    tn_mutex_lock(&lock);
+    tn_spans_lock();
+}
+
+void tn_caches_unlock(void) {
+    tn_spans_unlock();
+    tn_mutex_unlock(&lock);
+}
+
+void tn_caches_forget_others(void) {
+    first_cache = tn_own_cache == &unopened || tn_own_cache == &ended ? NULL : tn_own_cache;
+    cache_count = first_cache != NULL;
+    if (first_cache != NULL) {
+        first_cache->next = NULL;
+        first_cache->thread_id = (int)syscall(SYS_gettid);
+    }
+}

@@ -1,0 +1,207 @@
+#include "memory/heap/small/spans.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "base/os/lock.h"
+#include "base/os/os.h"
+
+enum {
+    /* A new span is linked up this much at a time, so that a class in little use touches little. */
+    CARVED_BYTES = 8192
+};
+
+/* Guarded by its class's lock. */
+typedef struct span {
+    struct span *next; /* These two link the spans that have objects to give. */
+    struct span *previous;
+    uint8_t *start;
+    tn_free_object *first;
+    tn_free_object *last;
+    uint16_t free_count;
+    uint16_t carved_count;
+    uint16_t capacity;
+} span;
+
+typedef struct leaf {
+    _Atomic tn_unit units[TN_UNITS_PER_LEAF];
+    span spans[TN_UNITS_PER_LEAF]; /* At each span's first unit. */
+} leaf;
+
+/* A span joins at the end, so that it has time to come free altogether. */
+typedef struct shared_class {
+    _Alignas(64) tn_spinlock lock;
+    span *first;
+    span *last;
+} shared_class;
+
+tn_span_map tn_spans;
+static shared_class classes[TN_CLASS_COUNT];
+
+void tn_spans_start(void) {
+    /* The kernel's random bytes are also the stack guard's, so they are used only folded. */
+    uint64_t random[2];
+    memcpy(random, (const void *)getauxval(AT_RANDOM), sizeof random);
+    tn_spans.secret = ((random[0] ^ tn_os_now_ns()) * (random[1] | 1)) | UINT64_C(1) << 62;
+    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
+        tn_spans.inverses[class] = UINT64_MAX / tn_class_bytes(class) + 1;
+    }
+}
+
+static _Atomic tn_unit *_Atomic *place_of_leaf(uintptr_t address) {
+    return &tn_spans.leaves[(address >> TN_LEAF_SHIFT) % TN_LEAF_COUNT];
+}
+
+static leaf *leaf_of(uintptr_t address) {
+    return (leaf *)atomic_load_explicit(place_of_leaf(address), memory_order_acquire);
+}
+
+static size_t index_of(uintptr_t address) {
+    return (address >> TN_UNIT_SHIFT) % TN_UNITS_PER_LEAF;
+}
+
+static bool make_leaf(uintptr_t address) {
+    leaf *made = leaf_of(address) == NULL ? tn_os_table_allocate(sizeof *made) : NULL;
+    if (made != NULL && !atomic_compare_exchange_strong(place_of_leaf(address),
+                                                        &(_Atomic tn_unit *){NULL}, made->units)) {
+        tn_os_table_free(made, sizeof *made);
+    }
+    return leaf_of(address) != NULL;
+}
+
+static void map_units(const span *self, size_t class, bool is_present) {
+    uint32_t unit_count = tn_class_span_bytes(class) / TN_UNIT_BYTES;
+    for (size_t i = 0; i < unit_count; i++) {
+        uintptr_t address = (uintptr_t)self->start + i * TN_UNIT_BYTES;
+        atomic_store_explicit(&leaf_of(address)->units[index_of(address)],
+                              is_present ? (tn_unit)(class + 1 + 256 * i) : 0, memory_order_relaxed);
+    }
+}
+
+static bool has_objects(const span *self) {
+    return self->free_count > 0 || self->carved_count < self->capacity;
+}
+
+static void join(shared_class *shared, span *self) {
+    self->next = NULL;
+    self->previous = shared->last;
+    *(shared->last == NULL ? &shared->first : &shared->last->next) = self;
+    shared->last = self;
+}
+
+static void leave(shared_class *shared, span *self) {
+    *(self->previous == NULL ? &shared->first : &self->previous->next) = self->next;
+    *(self->next == NULL ? &shared->last : &self->next->previous) = self->previous;
+}
+
+/* Counts some new objects as taken. They are linked later, since that may fault. */
+static tn_free_list carve(span *self, uint32_t size_bytes) {
+    uint32_t count = (uint32_t)tn_min(self->capacity - self->carved_count,
+                                      tn_max(CARVED_BYTES / size_bytes, 1));
+    tn_free_list list = {(void *)(self->start + (size_t)self->carved_count * size_bytes), count};
+    self->carved_count += count;
+    return list;
+}
+
+static tn_free_list link_up(tn_free_list list, uint32_t size_bytes) {
+    tn_free_object *object = list.first;
+    for (uint32_t left = list.count; left-- > 0; object = object->next) {
+        object->next = left == 0 ? NULL : (void *)((uint8_t *)object + size_bytes);
+        object->mark = tn_object_mark(object);
+    }
+    return list;
+}
+
+tn_free_list tn_spans_add(size_t class, uint8_t *start) {
+    uintptr_t address = (uintptr_t)start;
+    uint32_t size_bytes = tn_class_bytes(class);
+    uint32_t span_bytes = tn_class_span_bytes(class);
+    if (!make_leaf(address) || !make_leaf(address + span_bytes - 1)) {
+        return (tn_free_list){0};
+    }
+    span *self = &leaf_of(address)->spans[index_of(address)];
+    *self = (span){.start = start, .capacity = (uint16_t)(span_bytes / size_bytes)};
+    map_units(self, class, true);
+    tn_free_list list = carve(self, size_bytes);
+    if (has_objects(self)) {
+        tn_spinlock_lock(&classes[class].lock);
+        join(&classes[class], self);
+        tn_spinlock_unlock(&classes[class].lock);
+    }
+    return link_up(list, size_bytes);
+}
+
+tn_free_list tn_spans_take(size_t class, uint32_t count) {
+    shared_class *shared = &classes[class];
+    tn_free_list list = {0};
+    bool is_carved = false;
+    tn_spinlock_lock(&shared->lock);
+    for (span *self = shared->first; self != NULL && list.count < count && !is_carved;
+         self = shared->first) {
+        if (self->free_count > 0) {
+            self->last->next = list.first;
+            list = (tn_free_list){self->first, list.count + self->free_count};
+            self->free_count = 0;
+        } else if (list.count == 0) {
+            list = carve(self, tn_class_bytes(class));
+            is_carved = true;
+        } else {
+            break;
+        }
+        if (!has_objects(self)) {
+            leave(shared, self);
+        }
+    }
+    tn_spinlock_unlock(&shared->lock);
+    return is_carved ? link_up(list, tn_class_bytes(class)) : list;
+}
+
+bool tn_spans_give(size_t class, tn_free_object *first, tn_free_object **empty) {
+    shared_class *shared = &classes[class];
+    tn_spinlock_lock(&shared->lock);
+    while (first != NULL) {
+        size_t unit = tn_unit_of(first);
+        if (unit == 0 || tn_unit_class(unit) != class) {
+            break;
+        }
+        uintptr_t start = tn_round_down((uintptr_t)first, TN_UNIT_BYTES) - unit / 256 * TN_UNIT_BYTES;
+        span *self = &leaf_of(start)->spans[index_of(start)];
+        /* Neighbours in a list often share a span. */
+        tn_free_object *last = first;
+        uint32_t count = 1;
+        for (; ((uintptr_t)last->next ^ (uintptr_t)first) < TN_UNIT_BYTES && count < self->capacity;
+             count++) {
+            last = last->next;
+        }
+        tn_free_object *rest = last->next;
+        if (!has_objects(self)) {
+            join(shared, self);
+        }
+        last->next = self->free_count == 0 ? NULL : self->first;
+        self->last = self->free_count == 0 ? last : self->last;
+        self->first = first;
+        self->free_count += count;
+        if (self->free_count == self->carved_count) {
+            leave(shared, self);
+            map_units(self, class, false);
+            tn_free_object *head = (void *)self->start;
+            head->next = *empty;
+            *empty = head;
+        }
+        first = rest;
+    }
+    tn_spinlock_unlock(&shared->lock);
+    return first == NULL;
+}
+
+void tn_spans_lock(void) {
+    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
+        tn_spinlock_lock(&classes[class].lock);
+    }
+}
+
+void tn_spans_unlock(void) {
+    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
+        tn_spinlock_unlock(&classes[class].lock);
+    }
+}
