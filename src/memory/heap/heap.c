@@ -78,7 +78,7 @@ tn_status tn_heap_serve(tn_heap_call call, void **out_block) {
     call.growth_allowance_bytes = UINT64_MAX;
     bool is_forking = tn_heap_is_forking();
     tn_status status =
-        follows_cgroup && !is_forking ? tn_budget_serve(&call) : tn_heap_route(&call);
+        follows_cgroup && !is_forking ? tn_budget_serve(&call) : tn_objects_route(&call);
     if (status == TN_LIMIT_EXCEEDED && !follows_cgroup && tn_objects_below_bytes != 0) {
         tn_objects_collect(true);
         status = tn_heap_route(&call);

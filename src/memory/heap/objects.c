@@ -6,6 +6,7 @@
 #define GIVEN_PER_WAKE_BYTES (4 * TN_MIB)
 
 _Atomic size_t tn_objects_below_bytes;
+static atomic_bool is_collection_due;
 static _Thread_local uint64_t given_since_wake_bytes;
 
 /* Returns false for damage. */
@@ -18,6 +19,7 @@ static bool settle(tn_surplus surplus, bool may_start_thread) {
     given_since_wake_bytes += surplus.given_bytes;
     if (may_start_thread && given_since_wake_bytes >= GIVEN_PER_WAKE_BYTES) {
         given_since_wake_bytes = 0;
+        is_collection_due = true;
         tn_spinlock_lock(&tn_heap.space.lock);
         tn_idle_request_tick(&tn_heap.space);
         tn_way_unlock_after_release(&tn_heap.space);
@@ -36,6 +38,25 @@ void tn_objects_collect(bool of_all_threads) {
         tn_cache_empty(false, &surplus);
     }
     settle(surplus, false);
+}
+
+tn_status tn_objects_route(tn_heap_call *call) {
+    uint64_t allowance_bytes = call->growth_allowance_bytes;
+    if (!atomic_load_explicit(&is_collection_due, memory_order_relaxed)) {
+        return tn_heap_route(call);
+    }
+    call->growth_allowance_bytes = 0;
+    tn_status status = tn_heap_route(call);
+    call->growth_allowance_bytes = allowance_bytes;
+    if (call->needed_bytes == 0) {
+        return status;
+    }
+    is_collection_due = false;
+    tn_objects_collect(true);
+    if (!call->is_span) {
+        tn_large_punch_spans(&tn_heap);
+    }
+    return tn_heap_route(call);
 }
 
 static void collect_for_tick(void) {

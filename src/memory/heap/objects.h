@@ -22,7 +22,12 @@ bool tn_objects_free(void *pointer, bool may_start_thread);
  * and tn_heap_free frees it. */
 TN_MUST_CHECK tn_status tn_objects_take_span(uint64_t size_bytes, void **out_start);
 
-/* For the heap, from inside it. Empties the calling thread's cache, or every thread's. */
+/* The rest is for the heap, from inside it. */
+
+/* tn_heap_route, but what freed objects still pin goes before the heap grows. */
+TN_MUST_CHECK tn_status tn_objects_route(tn_heap_call *call);
+
+/* Empties the calling thread's cache, or every thread's. */
 void tn_objects_collect(bool of_all_threads);
 
 #pragma GCC visibility pop

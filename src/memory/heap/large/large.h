@@ -40,6 +40,9 @@ void *tn_large_allocate_warm(tn_large *large, uint64_t size_bytes);
 /* Serves a span, which the way's `release` frees. */
 TN_MUST_CHECK tn_status tn_large_serve_span(tn_large *large, tn_heap_call *call);
 
+/* Gives back the gaps between spans, which large blocks cannot use, if they amount to much. */
+void tn_large_punch_spans(tn_large *large);
+
 /* `lock` held. Sets the limit for large blocks from the stated one. Where spans count, blocks leave
  * them some headroom, since few programs survive the failure of a small request. */
 void tn_large_settle_limit(tn_large *large);

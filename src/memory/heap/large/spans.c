@@ -3,9 +3,11 @@
 #include "memory/heap/large/large.h"
 
 #define MOST_HEADROOM_BYTES (16 * TN_MIB)
+#define LEAST_STRANDED_BYTES (8 * TN_MIB)
 
 enum {
-    HEADROOM_DIVISOR = 32
+    HEADROOM_DIVISOR = 32,
+    STRANDED_DIVISOR = 32
 };
 
 void tn_large_settle_limit(tn_large *large) {
@@ -43,4 +45,22 @@ tn_status tn_large_serve_span(tn_large *large, tn_heap_call *call) {
     tn_large_settle_limit(large);
     tn_spinlock_unlock(&space->lock);
     return TN_OK;
+}
+
+void tn_large_punch_spans(tn_large *large) {
+    tn_space *space = &large->space;
+    tn_mutex_lock(&space->device_lock);
+    tn_spinlock_lock(&space->lock);
+    uint64_t stranded_bytes =
+        tn_excess(space->held_bytes, space->live_bytes + tn_pages_count_cached(space));
+    tn_spinlock_unlock(&space->lock);
+    if (stranded_bytes > LEAST_STRANDED_BYTES + space->held_bytes / STRANDED_DIVISOR) {
+        for (uint32_t i = 0; i < large->pages.reservation_count; i++) {
+            const tn_reservation *entry = &large->pages.reservations[i];
+            if (entry->end != 0 && entry->lane == TN_SPAN_LANE) {
+                tn_pages_punch(space, entry->segment, 0);
+            }
+        }
+    }
+    tn_mutex_unlock(&space->device_lock);
 }
