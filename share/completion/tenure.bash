@@ -24,11 +24,13 @@ _tenure() {
     fi
   done
 
+  local takes_program=
+  [[ $subcommand == run || $subcommand == compare ]] && takes_program=1
   COMPREPLY=()
-  if [[ $word == -* && $previous != -- && ($subcommand != run || $at -eq $COMP_CWORD) ]]; then
+  if [[ $word == -* && $previous != -- && (-z $takes_program || $at -eq $COMP_CWORD) ]]; then
     help=$(awk '/^  --/ { print $1 }' <<<"$help")
     COMPREPLY=($(compgen -W "$help --help" -- "$word"))
-  elif [[ $subcommand == run && $at -le $COMP_CWORD ]]; then
+  elif [[ -n $takes_program && $at -le $COMP_CWORD ]]; then
     if declare -F _command_offset >/dev/null; then
       _command_offset "$at"
     elif [ "$at" -eq "$COMP_CWORD" ]; then

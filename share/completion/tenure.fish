@@ -6,7 +6,7 @@ function __tenure_complete
     if test (count $words) -eq 1
         $tenure --help 2>/dev/null | string replace -rf '^  ([a-z]+) +' '$1\t'
         printf '%s\n' --help --version
-    else if set -l end (contains -i -- -- $words); and test $words[2] = run
+    else if set -l end (contains -i -- -- $words); and contains -- $words[2] run compare
         set -l program (string escape -- $words[(math $end + 1)..]) (commandline -ct)
         complete -C "$program"
     else if string match -q -- '-*' (commandline -ct)

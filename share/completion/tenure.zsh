@@ -24,7 +24,7 @@ done
 
 shift words
 ((CURRENT--))
-if [[ $words[1] == run ]]; then
+if [[ $words[1] == (run|compare) ]]; then
   _arguments -S $entries '--help[show the options]' '(-)*::command:_normal'
 else
   _arguments -S $entries '--help[show the options]' '*:file:_files'

@@ -82,6 +82,11 @@ def test_completion_after_run_offers_programs(complete):
     assert "--no-ort-arena" not in complete("run", "--", "true", "--no-o")
 
 
+def test_completion_after_compare_offers_programs(complete):
+    assert "tenure" in complete("compare", "--rounds", "3", "--", "tenu")
+    assert "--no-warm-up" not in complete("compare", "--", "true", "--no-w")
+
+
 def test_the_man_page_lists_exactly_the_options_of_each_subcommand(prefix, options):
     page = (prefix / "share/man/man1/tenure.1").read_text().replace(r"\-", "-")
     sections = re.findall(r"^\.SS tenure (\w+)(.*?)(?=^\.S[HS])", page, re.MULTILINE | re.DOTALL)

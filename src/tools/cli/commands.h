@@ -3,6 +3,7 @@
 #define TN_TOOLS_CLI_COMMANDS_H
 
 int tn_command_run(int count, char **arguments);
+int tn_command_compare(int count, char **arguments);
 int tn_command_report(int count, char **arguments);
 int tn_command_stats(int count, char **arguments);
 int tn_command_replay(int count, char **arguments);

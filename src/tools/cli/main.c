@@ -14,6 +14,7 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"run", tn_command_run, "run an unmodified program on Tenure's pool"},
+    {"compare", tn_command_compare, "measure a program under glibc, other allocators and Tenure"},
     {"report", tn_command_report, "say whether a recorded program leaks, and where"},
     {"stats", tn_command_stats, "show the pools of a running process tree"},
     {"replay", tn_command_replay, "run an allocation trace through a pool"},
