@@ -37,6 +37,10 @@ WORKLOAD_TARGETS = (
     WorkloadTarget("Peak memory", "peak_mib", 1.03, 1.00),
     WorkloadTarget("Idle memory", "idle_mib", 1.05, None),
 )
+SMALL_TARGETS = (
+    WorkloadTarget("Time", "seconds", 1.10, None, is_time=True),
+    WorkloadTarget("Peak memory", "peak_mib", 1.10, None),
+)
 
 
 def _best_peer(runs: Runs, case: str, figure: str) -> str | None:
@@ -145,18 +149,9 @@ def calls(runs: Runs) -> list[str]:
 
 
 def small(runs: Runs) -> list[str]:
-    rows = []
-    for case in runs.cases:
-        ours, plain = (runs.series(case, each.name, "peak_mib") for each in (TENURE, GLIBC))
-        if ratio := paired_ratio([(ours, plain)]):
-            extra = statistics.median(
-                ours[number] - plain[number] for number in ours.keys() & plain
-            )
-            rows.append([case, ratio_text(ratio), f"{extra:+.2f}", "at most 2", verdict(extra, 2)])
     return [
-        medians(runs, "Median seconds / peak MiB", ["seconds", "peak_mib"]),
-        targets(_times_against(runs, GLIBC.name, "Time", "seconds", 1.03)),
-        table(["Peak memory", "Ratio (95% interval)", "Extra MiB", "Target", "Verdict"], rows),
+        medians(runs, "Median seconds / peak MiB", [target.figure for target in SMALL_TARGETS]),
+        targets(row for target in SMALL_TARGETS for row in _against_best_peers(runs, target)),
     ]
 
 

@@ -76,7 +76,10 @@ def _small(build: Path) -> Cases:
     program = build / "bench" / "bench_small"
     return {
         "bare loop": Program([program, "loop"]),
+        "a million live": Program([program, "wide"]),
         "trees": Program([program, "trees"]),
+        "producer and consumer": Program([program, "producer"]),
+        "short-lived threads": Program([program, "threads"]),
         "Python records": Program(
             [sys.executable, BENCH / "records.py"], {"PYTHONMALLOC": "malloc"}
         ),
@@ -118,7 +121,7 @@ SECTIONS = (
     Section("traces", "Traces", _traces, _LINKED, reports.traces, repeats=False),
     Section("bursty", "Bursty server", _bursty, _SERVERS, reports.bursty),
     Section("calls", "Allocate and free", _calls, (TENURE, TCMALLOC), reports.calls),
-    Section("small", "Small allocations only", _small, (TENURE, GLIBC), reports.small),
+    Section("small", "Small allocations only", _small, _EVERYONE, reports.small),
     Section("scaling", "Many live blocks", _scaling, (TENURE,), reports.scaling),
     Section(
         "library", "Library", _library, _LINKED, reports.library, repeats=False, prints_json=False

@@ -105,8 +105,9 @@ def test_the_other_sections_hold_tenure_to_their_targets(tmp_path):
         ("bursty", "gaps", "tcmalloc", {"median_ms": 10, "p99_ms": 50, "idle_mib": 1}),
         ("calls", "alone", "tenure", {"pair_ns": 90}),
         ("calls", "alone", "tcmalloc", {"pair_ns": 100}),
-        ("small", "trees", "tenure", {"seconds": 1.02, "peak_mib": 8}),
-        ("small", "trees", "glibc", {"seconds": 1.00, "peak_mib": 5}),
+        ("small", "trees", "tenure", {"seconds": 1.08, "peak_mib": 8}),
+        ("small", "trees", "glibc", {"seconds": 1.00, "peak_mib": 9}),
+        ("small", "trees", "mimalloc", {"seconds": 2.00, "peak_mib": 7}),
         ("scaling", reports.FEW_BLOCKS, "tenure", {"pair_ns": 100}),
         ("scaling", reports.MANY_BLOCKS, "tenure", {"pair_ns": 160}),
     ]
@@ -122,6 +123,6 @@ def test_the_other_sections_hold_tenure_to_their_targets(tmp_path):
         "99th-percentile latency, gaps": False,
         "Time per call, alone": True,
         "Time, trees": True,
-        "trees": False,
+        "Peak memory, trees": False,
         "Time per call, 10000 live": False,
     }
