@@ -13,8 +13,8 @@ from harness.children import Program, run_each
 from workloads import WORKLOADS
 
 CONTESTANTS = [
-    Allocator("plain", TENURE.library, tenure_flags=("--no-ort-arena",)),
-    Allocator("checked", TENURE.library, tenure_flags=("--no-ort-arena", "--check")),
+    Allocator("plain", TENURE.library),
+    Allocator("checked", TENURE.library, tenure_flags=("--check",)),
 ]
 
 

@@ -15,11 +15,6 @@ target_compile_definitions(tenure_command PRIVATE TN_LIBRARY_FROM_COMMAND="${to_
                            TN_DATA_FROM_COMMAND="${to_data}")
 install(TARGETS tenure_command)
 
-configure_file(python/no-ort-arena/sitecustomize.py share/tenure/no-ort-arena/sitecustomize.py
-               COPYONLY)
-install(FILES python/no-ort-arena/sitecustomize.py
-        DESTINATION ${CMAKE_INSTALL_DATADIR}/tenure/no-ort-arena)
-
 if(TENURE_SANITIZE)
   message(STATUS "The preload library is left out: a sanitizer brings its own malloc")
   return()
@@ -38,8 +33,14 @@ target_compile_definitions(tenure_preload_heap PRIVATE mprotect=tn_next_mprotect
                            madvise=tn_next_madvise mmap=tn_next_mmap TN_SLOT_CAPACITY=64 TN_API=
                            TN_INTERPOSER)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/agent/hooks/ort.py)
+file(READ src/agent/hooks/ort.py ort_script HEX)
+string(REGEX REPLACE "(..)" "0x\\1," ort_script "${ort_script}")
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/ort_script.c
+     CONTENT "const char tn_ort_script[] = {@ort_script@0};\n" @ONLY)
+
 tenure_sources(preload_sources agent formats/live)
-add_library(tenure_preload MODULE ${preload_sources})
+add_library(tenure_preload MODULE ${preload_sources} ${PROJECT_BINARY_DIR}/ort_script.c)
 target_link_libraries(tenure_preload PRIVATE tenure_preload_heap Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tenure_preload PRIVATE TN_API=)
 target_link_options(tenure_preload PRIVATE -Wl,--gc-sections,--no-undefined,-z,now,-z,nodelete)

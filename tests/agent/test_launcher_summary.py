@@ -62,10 +62,18 @@ def test_a_large_process_is_not_lost_among_very_many_small_ones(build):
     assert share >= 80
 
 
-@pytest.mark.parametrize("pool", ["", "jemalloc", "system"])
-def test_a_childs_library_is_named_unless_its_setting_is_set(build, tmp_path, pool):
-    library = shutil.copy(build.module("deep_module"), tmp_path / "libarrow.so")
+@pytest.mark.parametrize(
+    ("path", "pool", "note"),
+    [
+        ("libarrow.so", None, None),
+        ("libarrow.so", "system", None),
+        ("libarrow.so", "jemalloc", "Arrow"),
+        ("_polars_runtime.abi3.so", None, "Polars"),
+    ],
+)
+def test_a_childs_library_is_named_if_it_is_out_of_reach(build, tmp_path, path, pool, note):
+    library = shutil.copy(build.module("deep_module"), tmp_path / path)
     script = f"import ctypes; ctypes.CDLL({str(library)!r})"
     command = build.tenure_run("sh", "-c", '"$0" -c "$1"; :', sys.executable, script)
-    errors = run(command, {"ARROW_DEFAULT_MEMORY_POOL": pool}).check().errors
-    assert ("ARROW_DEFAULT_MEMORY_POOL=system" in errors) == (pool != "system")
+    result = run(command, {"ARROW_DEFAULT_MEMORY_POOL": pool} if pool else {}).check()
+    assert [line.split()[1] for line in result.notes[1:]] == ([note] if note else [])

@@ -126,3 +126,12 @@ void tn_redirect(const void *in_library, const tn_redirection *list, size_t coun
         dl_iterate_phdr(visit, &work);
     }
 }
+
+bool tn_library_defines(const void *in_library, const char *name) {
+    job work = {.in_library = (uintptr_t)in_library};
+    void *function = NULL;
+    if (dl_iterate_phdr(find_library, &work) != 0) {
+        redirect_definition(&work.library, &(tn_redirection){name, NULL, &function});
+    }
+    return function != NULL;
+}

@@ -5,6 +5,7 @@
 #ifndef TN_AGENT_HOOKS_REDIRECT_H
 #define TN_AGENT_HOOKS_REDIRECT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct tn_redirection {
@@ -17,5 +18,8 @@ typedef struct tn_redirection {
  * that holds the address `in_library`. Tables that the system will not make writable stay as they
  * are. */
 void tn_redirect(const void *in_library, const tn_redirection *list, size_t count);
+
+/* Says whether the library that holds the address `in_library` exports that function. */
+bool tn_library_defines(const void *in_library, const char *name);
 
 #endif

@@ -4,15 +4,17 @@
 
 #include "agent/events/recorder.h"
 #include "agent/hooks/checked.h"
-#include "memory/check/mode.h"
 #include "agent/hooks/cpython.h"
 #include "agent/hooks/direct_entries.h"
+#include "agent/hooks/ort.h"
 #include "agent/hooks/request.h"
 #include "agent/hooks/summary.h"
+#include "agent/hooks/variables.h"
 #include "agent/process/next.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
 #include "formats/live/heap_address.h"
+#include "memory/check/mode.h"
 
 __attribute__((used)) static volatile tn_heap_address heap_address = TN_HEAP_ADDRESS;
 
@@ -26,7 +28,8 @@ void tn_asan_start(void) __asm__("__asan_init") __attribute__((weak, visibility(
 
 static void read_settings(tn_settings *settings) {
     static const char *const variables[] = {TN_LIMIT_VARIABLE, TN_KEEP_VARIABLE,
-                                            TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE, TN_SMALL_VARIABLE};
+                                            TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE,
+                                            TN_SMALL_VARIABLE};
     *settings = TN_DEFAULT_SETTINGS;
     for (size_t i = 0; i < TN_COUNT_OF(variables); i++) {
         const char *text = tn_state_variable(variables[i]);
@@ -61,6 +64,7 @@ static const char *start_heap(void) {
         return "there was no memory for the pool's tables";
     }
     tn_direct_entries_redirect();
+    tn_variables_bring_in();
     return NULL;
 }
 
@@ -83,7 +87,8 @@ void tn_hook_start(void) {
     errno = saved_errno;
 }
 
-/* Small requests stay with an allocator that the user has put in, and in checked mode with glibc. */
+/* Small requests stay with an allocator that the user has put in, and in checked mode with glibc.
+ */
 static void start_small_objects(void) {
     if (tn_state.settings.small_objects && tn_next.is_glibc && !tn_check_is_on() &&
         !tn_next_is_overridden("malloc")) {
@@ -105,6 +110,7 @@ __attribute__((constructor)) static void start_process(void) {
     if (tn_state_is_on()) {
         (void)tn_heap_watch_forks(true);
         start_small_objects();
+        tn_ort_bring_in();
     }
     tn_summary_initialize();
     tn_recorder_finish_starting();

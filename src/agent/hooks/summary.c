@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "agent/events/recorder.h"
+#include "agent/hooks/ort.h"
+#include "agent/hooks/variables.h"
 #include "agent/process/next.h"
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"
@@ -18,30 +20,35 @@
 #include "base/units.h"
 #include "memory/device/host/pages.h"
 
-/* Libraries that keep large memory out of our reach, by a part of their path. Where a setting
- * brings that memory in, the note is left out once `variable` holds `value`. */
+static bool arrow_uses_malloc(void) {
+    const char *pool = getenv(TN_ARROW_POOL_VARIABLE);
+    return pool == NULL || strcmp(pool, TN_ARROW_MALLOC_POOL) == 0;
+}
+
+/* Libraries that keep large memory out of our reach, by a part of their path. */
 static const struct {
     const char *path_part;
     const char *note;
-    const char *variable;
-    const char *value;
+    bool (*is_brought_in)(void); /* If it ever can be. */
 } known_libraries[] = {
-    {"onnxruntime",
-     "ONNX Runtime keeps what it frees in an arena of its own, unless the session turns that off; "
-     "in Python, --no-ort-arena does",
-     "PYTHONPATH", TN_NO_ORT_ARENA_FOLDER},
+    {"/libonnxruntime.so",
+     "ONNX Runtime's C library keeps what it frees in an arena, unless the program calls "
+     "DisableCpuMemArena",
+     NULL},
+    {"/onnxruntime_pybind11_state",
+     "ONNX Runtime keeps what it frees in an arena, unless the program sets "
+     "enable_cpu_mem_arena = False",
+     tn_ort_is_brought_in},
     {"/libarrow.so",
-     "Arrow has its own allocator: not managed unless ARROW_DEFAULT_MEMORY_POOL=system",
-     "ARROW_DEFAULT_MEMORY_POOL", "system"},
+     "Arrow uses an allocator of its own, since " TN_ARROW_POOL_VARIABLE " is set: not managed",
+     arrow_uses_malloc},
 #ifdef __aarch64__
     {"/libc10.so",
-     "PyTorch 2.10 and later on AArch64 keeps tensors in its own mimalloc: not managed", NULL,
-     NULL},
+     "PyTorch 2.10 and later on AArch64 keeps tensors in its own mimalloc: not managed", NULL},
 #endif
-    {"/libcuda.so", "CUDA device and pinned memory does not come from malloc: not managed", NULL,
-     NULL},
-    {"polars", "Polars has its own allocator: not managed", NULL, NULL},
-    {"/libjvm.so", "the Java heap does not come from malloc: not managed", NULL, NULL},
+    {"/libcuda.so", "CUDA device and pinned memory does not come from malloc: not managed", NULL},
+    {"polars", "Polars has its own allocator: not managed", NULL},
+    {"/libjvm.so", "the Java heap does not come from malloc: not managed", NULL},
 };
 
 /* The notes of a tree have a bit for each of those, and then this. */
@@ -58,10 +65,8 @@ static uint64_t gather_notes(void) {
     for (const struct link_map *at = _r_debug.r_map; at != NULL; at = at->l_next) {
         for (size_t i = 0; i < TN_COUNT_OF(known_libraries); i++) {
             if (strstr(at->l_name, known_libraries[i].path_part) != NULL) {
-                const char *variable = known_libraries[i].variable;
-                const char *text = variable == NULL ? NULL : tn_state_variable(variable);
-                notes |= (uint64_t)(text == NULL || strstr(text, known_libraries[i].value) == NULL)
-                         << i;
+                bool (*is_brought_in)(void) = known_libraries[i].is_brought_in;
+                notes |= (uint64_t)(is_brought_in == NULL || !is_brought_in()) << i;
             }
         }
     }

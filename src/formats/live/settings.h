@@ -12,13 +12,13 @@
 #define TN_HUGE_PAGES_VARIABLE "TENURE_HUGE_PAGES"
 #define TN_QUIET_VARIABLE "TENURE_QUIET"
 #define TN_SMALL_VARIABLE "TENURE_SMALL"
+/* Read by agent/hooks/ort.py. */
+#define TN_ORT_ARENA_VARIABLE "TENURE_ORT_ARENA"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
 /* Private: the id of the process that prints the summary, and later a colon and that of its tree.
  */
 #define TN_TOP_PROCESS_VARIABLE "TENURE_PRIVATE_TOP"
 #define TN_PRELOAD_NAME "libtenure-preload.so"
-/* The name of the folder that holds our sitecustomize. */
-#define TN_NO_ORT_ARENA_FOLDER "tenure/no-ort-arena"
 
 typedef struct tn_settings {
     uint64_t limit_bytes; /* Zero for none. */

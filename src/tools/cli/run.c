@@ -47,9 +47,8 @@ static void put_first(const char *name, const char *entry) {
     free(list);
 }
 
-static void find_own_file(const char *installed_folder, const char *built_folder, const char *name,
-                          char path[PATH_MAX]) {
-    if (tn_own_file(installed_folder, built_folder, name, path) != TN_OK) {
+static void find_own_library(const char *name, char path[PATH_MAX]) {
+    if (tn_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", name, path) != TN_OK) {
         give_up("%s", tn_status_message());
     }
     if (strchr(path, ':') != NULL) {
@@ -59,7 +58,7 @@ static void find_own_file(const char *installed_folder, const char *built_folder
 
 static void preload(void) {
     char path[PATH_MAX];
-    find_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", TN_PRELOAD_NAME, path);
+    find_own_library(TN_PRELOAD_NAME, path);
     if (strchr(path, ' ') == NULL) {
         put_first("LD_PRELOAD", path);
         return;
@@ -76,7 +75,7 @@ static void add_opencl_layer(bool is_recording) {
     give_up("this build has no --opencl: rebuild with -DTENURE_OPENCL=ON");
 #endif
     char path[PATH_MAX];
-    find_own_file(TN_LIBRARY_FROM_COMMAND, "../lib", TN_OPENCL_LAYER_NAME, path);
+    find_own_library(TN_OPENCL_LAYER_NAME, path);
     put_first(TN_OPENCL_LAYERS_VARIABLE, path);
     const char *layers = getenv(TN_OPENCL_LAYERS_VARIABLE);
     set_variable(TN_OPENCL_LAYERS_COPY_VARIABLE, layers != NULL ? layers : path);
@@ -161,7 +160,8 @@ int tn_command_run(int count, char **arguments) {
         {"--record-max", "SIZE", "thin the recording to stay within this size (default: 128M)",
          &record_max},
         {"--no-huge-pages", NULL, "never ask for transparent huge pages", &no_huge_pages},
-        {"--no-ort-arena", NULL, "turn off ONNX Runtime's CPU arena in Python", &no_ort_arena},
+        {"--no-ort-arena", NULL, "no ONNX Runtime CPU arena in Python, even if asked for",
+         &no_ort_arena},
         {"--check", NULL, "catch overruns, uses after free and double frees; slower", &check},
         {"--opencl", NULL, "count OpenCL buffers, events, kernels, programs and queues", &opencl},
         {"--quiet", NULL, "print no summary at exit", &quiet},
@@ -180,9 +180,7 @@ int tn_command_run(int count, char **arguments) {
     pass_setting("--no-huge-pages", TN_HUGE_PAGES_VARIABLE, no_huge_pages == NULL ? NULL : "0");
     pass_setting("--quiet", TN_QUIET_VARIABLE, quiet == NULL ? NULL : "1");
     if (no_ort_arena != NULL) {
-        char path[PATH_MAX];
-        find_own_file(TN_DATA_FROM_COMMAND, "../share", TN_NO_ORT_ARENA_FOLDER, path);
-        put_first("PYTHONPATH", path);
+        set_variable(TN_ORT_ARENA_VARIABLE, "0");
     }
     if (check != NULL) {
         set_variable(TN_CHECK_VARIABLE, "1");

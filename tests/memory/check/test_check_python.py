@@ -33,9 +33,9 @@ def test_numpy_raises_no_alarm(tenure):
 
 def test_onnx_runtime_raises_no_alarm(tenure):
     script = TESTS / "agent" / "programs" / "ort_session.py"
-    flags = ["--check", "--quiet", "--no-ort-arena"]
+    flags = ["--check", "--quiet"]
     result = run([tenure, "run", *flags, sys.executable, script, "default"]).check()
-    assert (result.notes, json.loads(result.output)["arena"]) == ([], False)
+    assert (result.notes, json.loads(result.output)["has_arena"]) == ([], False)
 
 
 def test_the_numpy_adapter_frees_checked_blocks(build_dir):

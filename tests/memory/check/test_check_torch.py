@@ -11,7 +11,7 @@ from launching import run
 
 
 def run_checked(tenure, *arguments):
-    flags = ["--check", "--quiet", "--no-ort-arena"]
+    flags = ["--check", "--quiet"]
     return run([tenure, "run", *flags, sys.executable, *arguments], timeout_s=900)
 
 
