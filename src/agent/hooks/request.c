@@ -5,6 +5,7 @@
 #include <sys/auxv.h>
 
 #include "agent/events/recorder.h"
+#include "agent/hooks/refusal.h"
 #include "agent/process/next.h"
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"
@@ -14,7 +15,6 @@
 #include "memory/heap/budget.h"
 
 enum {
-    FREE_REFUSAL_LINES = 20,
     LOADER_SPAN_BYTES = 256 * 1024
 };
 
@@ -26,24 +26,6 @@ static _Noreturn void abort_on_bad_block(const char *call, const void *pointer) 
         tn_say("%s(%p): not a live block; it may have been freed twice", call, pointer);
     }
     abort();
-}
-
-/* One request may be refused several times on its way through operator new, and gets one line. A
- * program that retries for ever gets a line a second after the first few. */
-static void explain_refusal(uint64_t size_bytes) {
-    static _Atomic uint64_t line_count;
-    static _Atomic uint64_t last_line_ns;
-    static _Thread_local uint64_t last_request;
-    uint64_t request = size_bytes ^ (tn_heap_get_figures().allocation_count << 40);
-    bool is_new = request != last_request;
-    last_request = request;
-    uint64_t now_ns = tn_os_now_ns();
-    if ((is_new && atomic_fetch_add(&line_count, 1) < FREE_REFUSAL_LINES) ||
-        now_ns - atomic_load(&last_line_ns) > 1000 * TN_NS_PER_MS) {
-        atomic_store(&last_line_ns, now_ns);
-        tn_say("%s (%s)", tn_status_message(),
-               tn_state.settings.limit_is_auto ? "--limit auto" : "raise --limit");
-    }
 }
 
 static void note_allocation(void *block, uint64_t size_bytes) {
@@ -79,7 +61,7 @@ static void report(tn_status status, uint64_t size_bytes) {
     if (status == TN_OK) {
         tn_tree_note_growth();
     } else if (status == TN_LIMIT_EXCEEDED) {
-        explain_refusal(size_bytes);
+        tn_refusal_explain(size_bytes);
     }
 }
 
@@ -207,7 +189,8 @@ bool tn_hook_free(void *pointer, const void *caller) {
 size_t tn_hook_usable_size(const void *block) {
     size_t unit = tn_unit_of(block);
     size_t size = unit != 0 ? tn_object_is_live(block, unit) * tn_class_bytes(tn_unit_class(unit))
-                  : tn_heap_is_interrupted() ? TN_LARGE_BYTES : tn_heap_usable_bytes(block);
+                  : tn_heap_is_interrupted() ? TN_LARGE_BYTES
+                                             : tn_heap_usable_bytes(block);
     if (size == 0) {
         abort_on_bad_block("realloc or malloc_usable_size", block);
     }
