@@ -32,7 +32,7 @@ test: configure-tests
 	cd $(BUILD) && $(CTEST) --label-exclude full
 
 test-full: test full-venv
-	@scripts/install-packages.sh aarch64 browser sandbox
+	@scripts/install-packages.sh aarch64 browser sandbox virtual-machine
 	cd $(BUILD) && $(CTEST) -j 1 --label-regex full
 
 bench: all full-venv

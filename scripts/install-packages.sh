@@ -29,6 +29,7 @@ packages_of() {
     ;;
   browser) echo "chromium|chromium-browser" ;;
   sandbox) echo bubblewrap ;;
+  virtual-machine) echo qemu-system-x86 busybox-static cpio ;;
   abi) echo abigail-tools ;;
   installation) echo pkg-config mandoc zsh fish ;;
   lint) echo git clang-format clang-tidy shellcheck ;;

@@ -16,11 +16,13 @@ link_libraries(launcher_probe Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.c)
 add_executable(launcher_scenarios ${scenario_sources})
-foreach(source IN ITEMS beside_ucx.c direct_entries.c operators.cpp plugin_host.c replaced_new.cpp
-                        worker.c workout.c)
+foreach(source IN ITEMS beside_ucx.c direct_entries.c filler.c operators.cpp plugin_host.c
+                        replaced_new.cpp worker.c workout.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(launcher_${name} programs/${source})
 endforeach()
+target_include_directories(launcher_workout PRIVATE ${PROJECT_SOURCE_DIR}/include
+                                                    ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(launcher_replaced_new PRIVATE -fno-inline
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 add_executable(launcher_static_worker programs/worker.c)
@@ -40,6 +42,6 @@ foreach(topic IN ITEMS command everyday faults filters install limit neighbours 
                        summary variables)
   tenure_add_pytest(launcher_${topic}_test test_launcher_${topic}.py)
 endforeach()
-foreach(topic IN ITEMS libraries numpy_suite torch)
+foreach(topic IN ITEMS cgroup libraries numpy_suite rust torch)
   tenure_add_pytest(launcher_${topic}_test FULL test_launcher_${topic}.py)
 endforeach()

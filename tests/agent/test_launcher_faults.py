@@ -22,11 +22,7 @@ OPTIONAL_CALLS = {"mremap", "openat", "pread64", "process_vm_readv", "pthread_cr
 
 
 def work_out(build, **faults):
-    env = {
-        "LD_PRELOAD": f"{build.preload}:{build.module('faults')}",
-        "TENURE_LIMIT": "64M",
-        **faults,
-    }
+    env = {"LD_PRELOAD": f"{build.preload}:{build.module('faults')}", **faults}
     result = run([build.program("workout")], env)
     assert result.status == 0, f"{faults} gave exit status {result.status}\n{result.errors}"
     return json.loads(result.output)

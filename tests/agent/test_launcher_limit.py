@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import signal
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -84,6 +86,44 @@ def test_a_refusal_is_one_line_and_the_next_request_is_served(build):
         assert part in line
 
 
+def run_python(build, script, flags, env=None):
+    prelude = (
+        "import ctypes, os; MIB = 1 << 20; libc = ctypes.CDLL(None); "
+        "libc.malloc.restype = libc.calloc.restype = ctypes.c_void_p"
+    )
+    command = [sys.executable, "-S", "-c", prelude + script]
+    return run(build.tenure_run(*command, flags=f"--quiet {flags}"), env)
+
+
+def test_a_refusal_names_the_native_call(build):
+    worker = build.program("worker")
+    result = run(build.tenure_run(worker, flags="--quiet --limit 8M"), stdin="16\n").check()
+    offset = re.search(rf", at .*/{worker.name}\+(0x\w+)$", result.errors)[1]
+    assert run(["addr2line", "-f", "-e", worker, offset]).check().output.split()[0] == "main"
+
+
+def test_an_abort_after_a_refusal_ends_with_the_limit_and_the_line(build):
+    script = """
+for extra in range(50):
+    libc.malloc(100 * MIB + extra)
+libc.malloc(200 * MIB)
+os.write(2, b"giving up\\n")
+libc.abort()
+"""
+    result = run_python(build, script, "--limit 64M")
+    assert result.status == -signal.SIGABRT
+    assert result.errors.splitlines()[-2:] == [
+        "giving up",
+        "tenure: the program aborts after the limit refused it 200 MiB (raise --limit),"
+        " at <string>:4",
+    ]
+
+
+def test_any_other_abort_is_not_blamed_on_the_limit(build):
+    result = run_python(build, "\nlibc.abort()", "--limit 64M")
+    assert (result.status, result.errors) == (-signal.SIGABRT, "")
+
+
 def test_a_program_that_keeps_retrying_does_not_flood_standard_error(build):
     command = build.tenure_run(build.program("worker"), flags="--limit 8M")
     assert len(run(command, stdin="16\n" * 2000).check().notes) < 200
@@ -144,6 +184,71 @@ def test_auto_counts_reclaimable_kernel_memory_as_free(cgroup, start_worker):
 def test_auto_refuses_when_usage_is_already_over_the_limit(cgroup, start_worker):
     cgroup.set(limit_mib=1024, used_mib=1100)
     assert not start_worker().take(32)
+
+
+def run_in_cgroup(build, cgroup, script):
+    """The figures stand still, so no page may become resident unasked, as a huge one can."""
+    return run_python(
+        build, script, "--limit auto --no-huge-pages", {"TENURE_CGROUP": cgroup.folder}
+    ).check()
+
+
+def test_auto_lets_python_start_in_a_full_cgroup_but_not_grow(build, cgroup):
+    cgroup.set(limit_mib=1024, used_mib=1024)
+    script = """
+objects = [None] * 4096
+try:
+    for at in range(len(objects)):
+        objects[at] = bytes(4096)
+except MemoryError:
+    del objects
+    print("refused")
+"""
+    assert run_in_cgroup(build, cgroup, script).output == "refused\n"
+
+
+def test_auto_leaves_the_last_room_to_small_requests(build, cgroup):
+    cgroup.set(limit_mib=8192, used_mib=8192 - 12)
+    script = """
+objects = [bytes(4096) for _ in range(4096)]
+print(libc.malloc(4 * MIB))
+"""
+    assert run_in_cgroup(build, cgroup, script).output == "None\n"
+
+
+@pytest.mark.parametrize("call", ["malloc(MIB)", "calloc(1, MIB)"])
+def test_auto_counts_untouched_blocks_beside_memory_outside_the_heap(build, cgroup, call):
+    cgroup.set(limit_mib=300, used_mib=200)
+    script = f"""
+import mmap
+outside = mmap.mmap(-1, 150 * MIB, mmap.MAP_PRIVATE | mmap.MAP_POPULATE)
+print(sum(libc.{call} is not None for _ in range(200)))
+"""
+    assert 70 < int(run_in_cgroup(build, cgroup, script).output) < 100
+
+
+def test_auto_makes_a_contested_calloc_resident(build, cgroup):
+    cgroup.set(limit_mib=300, used_mib=100)
+    script = """
+assert libc.calloc(1, 64 * MIB)
+print(open("/proc/self/status").read().split("RssAnon:")[1].split()[0])
+"""
+    assert int(run_in_cgroup(build, cgroup, script).output) > 64 * 1024
+
+
+def test_auto_counts_gaps_that_were_given_back_as_growth(build, cgroup):
+    cgroup.set(limit_mib=1024, used_mib=100)
+    script = """
+pairs = [(libc.malloc(MIB + MIB // 2), libc.malloc(MIB // 2)) for _ in range(32)]
+for gap, _ in pairs:
+    libc.free(ctypes.c_void_p(gap))
+libc.malloc_trim(0)
+for name in ("memory.current", "memory.usage_in_bytes"):
+    with open(os.path.join(os.environ["TENURE_CGROUP"], name), "w") as usage:
+        print(1024 * MIB, file=usage)
+print(sum(libc.malloc(MIB) is not None for _ in pairs))
+"""
+    assert int(run_in_cgroup(build, cgroup, script).output) < 4
 
 
 def test_auto_serves_from_the_cache_when_there_is_no_headroom(cgroup, start_worker):

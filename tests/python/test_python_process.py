@@ -27,7 +27,7 @@ LINKED = """
 
 
 @pytest.mark.parametrize(
-    ("flags", "line"), [("--limit 100M", ""), ("", "tenure.set_limit('100M')")]
+    ("flags", "line"), [("--limit 118M", ""), ("", "tenure.set_limit('118M')")]
 )
 def test_the_interposer_a_static_library_and_the_module_share_one_budget(python, flags, line):
     program = f"""
@@ -41,7 +41,7 @@ def test_the_interposer_a_static_library_and_the_module_share_one_budget(python,
         array, buffer, tensor = (make() for make in makers)
         assert tenure.stats().live_bytes == linked.linked_live_bytes() == start + 90 * MIB
         assert all(map(refused, makers))
-        assert b"limit 100 MiB" in linked.linked_message()
+        assert b"limit 118 MiB" in linked.linked_message()
 
         linked.linked_release(ctypes.c_void_p(buffer))
         assert not refused(makers[0]) and not refused(makers[2])

@@ -13,11 +13,20 @@
 #include "memory/heap/figures.h"
 #include "memory/heap/objects.h"
 
-/* Kept for small allocations, which cannot be refused. */
-#define LARGEST_MARGIN_BYTES (64 * TN_MIB)
+/* Left by every request, for stacks and the kernel. */
+#define RESERVE_BYTES TN_MIB
+/* Left by large blocks as well, for small objects: the first, and a share of the limit up to the
+ * second. */
+#define LEAST_MARGIN_BYTES (4 * TN_MIB)
+#define MOST_SHARE_BYTES (64 * TN_MIB)
+/* A shell or an interpreter starts within this, by requests below the next figure. A refusal would
+ * end it, and it is not what fills the cgroup, so these are served without a look. */
+#define START_BYTES (8 * TN_MIB)
+#define LARGEST_START_REQUEST_BYTES TN_MIB
 
 enum {
     MARGIN_DIVISOR = 64,
+    PAGE_TABLE_DIVISOR = 512,
     NEARLY_FULL_DIVISOR = 8,
     /* A request for more than this share of the room could collide with another process's. */
     CONTESTED_DIVISOR = 16,
@@ -30,6 +39,9 @@ static char stand_in[TN_CGROUP_PATH_BYTES];
 static atomic_bool is_unreadable;
 static tn_mutex growth_lock;
 static _Atomic uint64_t last_refusal_ns;
+/* The cgroup does not count pages that were handed out and not yet touched. Counting them takes a
+ * walk over the heap, so this bounds them: the latest count, and all that was served since. */
+static _Atomic uint64_t untouched_bound_bytes;
 
 void tn_budget_initialize(const char *folder) {
     (void)snprintf(stand_in, sizeof stand_in, "%s", folder == NULL ? "" : folder);
@@ -62,14 +74,43 @@ static uint64_t read_own_bytes(void) {
                : UINT64_MAX;
 }
 
-/* The cgroup does not yet count pages that were handed out and not touched. */
-static uint64_t usable_bytes(const tn_cgroup_room *room, bool is_span) {
+static uint64_t read_held_bytes(void) {
     tn_spinlock_lock(&tn_heap.space.lock);
     uint64_t held_bytes = tn_heap.space.held_bytes;
     tn_spinlock_unlock(&tn_heap.space.lock);
-    uint64_t untouched_bytes = tn_excess(held_bytes, read_own_bytes());
-    uint64_t margin_bytes = tn_min(room->limit_bytes / MARGIN_DIVISOR, LARGEST_MARGIN_BYTES);
-    return tn_excess(room->free_bytes, untouched_bytes + margin_bytes / (is_span ? 4 : 1));
+    return held_bytes;
+}
+
+/* The walk takes the shared page of zeros for resident, which the process's total does not. */
+static void count_untouched(void) {
+    atomic_store(&untouched_bound_bytes, 0);
+    tn_mutex_lock(&tn_heap.space.device_lock);
+    uint64_t held_bytes = read_held_bytes();
+    uint64_t resident_bytes = tn_min(tn_heap_count_resident_of(held_bytes), read_own_bytes());
+    tn_mutex_unlock(&tn_heap.space.device_lock);
+    atomic_fetch_add(&untouched_bound_bytes, tn_excess(held_bytes, resident_bytes));
+}
+
+static uint64_t usable_bytes(const tn_cgroup_room *room, const tn_heap_call *call) {
+    if (room->limit_bytes == UINT64_MAX) {
+        return UINT64_MAX;
+    }
+    uint64_t untouched_bytes = tn_min(atomic_load(&untouched_bound_bytes), read_held_bytes());
+    uint64_t margin_bytes =
+        LEAST_MARGIN_BYTES + tn_min(room->limit_bytes / MARGIN_DIVISOR, MOST_SHARE_BYTES);
+    uint64_t tables_bytes = (untouched_bytes + call->needed_bytes) / PAGE_TABLE_DIVISOR;
+    return tn_excess(room->free_bytes, untouched_bytes + tables_bytes + RESERVE_BYTES +
+                                           (call->is_span ? 0 : margin_bytes));
+}
+
+/* A growth takes whole pages, and even a request that is none may be given fresh ones. */
+static tn_status route(tn_heap_call *call, uint64_t allowance_bytes) {
+    uint64_t held_bytes = read_held_bytes();
+    call->growth_allowance_bytes = allowance_bytes;
+    TN_TRY(tn_objects_route(call));
+    atomic_fetch_add(&untouched_bound_bytes,
+                     tn_max(call->size_bytes, tn_excess(call->held_bytes, held_bytes)));
+    return TN_OK;
 }
 
 /* A stopped process must not hold the others up, so after a while this goes on without the lock. */
@@ -93,14 +134,16 @@ static void unlock_cgroup(int file) {
 static tn_status grow_within_room(tn_heap_call *call, tn_cgroup_room *room) {
     tn_mutex_lock(&growth_lock);
     read_room(room);
-    bool is_contested = call->needed_bytes > room->free_bytes / CONTESTED_DIVISOR && !call->zeroed;
+    bool is_contested = !call->is_span && call->needed_bytes > room->free_bytes / CONTESTED_DIVISOR;
     int file = is_contested ? lock_cgroup(room->folder) : -1;
     if (is_contested) {
         read_room(room);
     }
-    call->growth_allowance_bytes =
-        room->limit_bytes == UINT64_MAX ? UINT64_MAX : usable_bytes(room, call->is_span);
-    tn_status status = tn_heap_route(call);
+    if (call->needed_bytes > usable_bytes(room, call)) {
+        count_untouched();
+        read_room(room); /* A page that is touched in between must not escape both figures. */
+    }
+    tn_status status = route(call, usable_bytes(room, call));
     if (status == TN_OK && is_contested) {
         tn_host_populate(call->result, call->size_bytes);
     }
@@ -111,8 +154,8 @@ static tn_status grow_within_room(tn_heap_call *call, tn_cgroup_room *room) {
 
 tn_status tn_budget_serve(tn_heap_call *call) {
     tn_cgroup_room room;
-    call->growth_allowance_bytes = 0;
-    tn_status status = tn_heap_route(call);
+    bool is_modest = call->is_span || call->size_bytes < LARGEST_START_REQUEST_BYTES;
+    tn_status status = route(call, is_modest ? tn_excess(START_BYTES, read_held_bytes()) : 0);
     if (call->needed_bytes > 0) {
         status = grow_within_room(call, &room);
     }

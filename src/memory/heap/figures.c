@@ -38,14 +38,9 @@ tn_heap_figures tn_heap_get_figures(void) {
 }
 
 /* Blocks that are not on pages count in full. */
-uint64_t tn_heap_count_resident_bytes(void) {
-    tn_space *space = &tn_heap.space;
-    uint64_t resident_bytes = tn_heap_get_figures().held_bytes;
-    for (int tries = 0; !tn_mutex_try(&space->device_lock); tries++) {
-        if (!may_try_again(tries, !tn_heap_is_interrupted())) {
-            return 0;
-        }
-    }
+uint64_t tn_heap_count_resident_of(uint64_t held_bytes) {
+    const tn_space *space = &tn_heap.space;
+    uint64_t resident_bytes = held_bytes;
     for (tn_segment *segment = space->newest_segment; segment != NULL; segment = segment->older) {
         for (uint64_t page = 0; page < segment->table->page_count; page++) {
             if (tn_page_is_backed(segment, page)) {
@@ -57,6 +52,18 @@ uint64_t tn_heap_count_resident_bytes(void) {
             }
         }
     }
+    return resident_bytes;
+}
+
+uint64_t tn_heap_count_resident_bytes(void) {
+    tn_space *space = &tn_heap.space;
+    uint64_t held_bytes = tn_heap_get_figures().held_bytes;
+    for (int tries = 0; !tn_mutex_try(&space->device_lock); tries++) {
+        if (!may_try_again(tries, !tn_heap_is_interrupted())) {
+            return 0;
+        }
+    }
+    uint64_t resident_bytes = tn_heap_count_resident_of(held_bytes);
     tn_mutex_unlock(&space->device_lock);
     return resident_bytes;
 }

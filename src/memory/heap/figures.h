@@ -19,6 +19,9 @@ typedef struct tn_heap_figures {
 tn_heap_figures tn_heap_get_figures(void);
 uint64_t tn_heap_count_resident_bytes(void);
 
+/* `device_lock` held. How much of what the heap holds is in memory. */
+uint64_t tn_heap_count_resident_of(uint64_t held_bytes);
+
 /* For a reader in another process, which can take no lock. */
 const tn_space *tn_heap_get_space(void);
 
@@ -26,7 +29,8 @@ enum {
     TN_MOST_POOL_SPANS = 256
 };
 
-/* The addresses of large blocks. Small objects are not recorded, so they count as outside the pool. */
+/* The addresses of large blocks. Small objects are not recorded, so they count as outside the pool.
+ */
 typedef struct tn_pool_spans {
     _Atomic uint32_t count;
     struct {

@@ -20,6 +20,15 @@ static uint64_t count_missing(tn_page_span span) {
     return count;
 }
 
+/* The gaps in these pages will fill again. */
+static uint64_t count_punched_bytes(tn_page_span span) {
+    uint64_t punched_bytes = 0;
+    for (uint64_t page = span.first; page < span.end; page++) {
+        punched_bytes += span.segment->table->pages[page].punched_bytes;
+    }
+    return punched_bytes;
+}
+
 /* `lock` held. The free pages under the range that must not be used as they are. */
 static uint64_t unwanted_pages(const growth *work, uint64_t index) {
     const tn_page_word *word = &work->span.segment->table->words[index];
@@ -75,12 +84,13 @@ static tn_status drop_unwanted(tn_space *space, const growth *work) {
 /* Growth that the cache could have paid for is a luxury, which any kind of limit rules out. */
 static tn_status admit(tn_space *space, growth *work) {
     uint64_t missing_bytes = count_missing(work->span) << space->pages->page_shift;
+    uint64_t punched_bytes = count_punched_bytes(work->span);
     tn_spinlock_lock(&space->lock);
     uint64_t cached_bytes = tn_pages_count_cached(space);
     bool is_tight = space->held_bytes + missing_bytes > space->limit_bytes;
     tn_spinlock_unlock(&space->lock);
     if (!work->spends_cache && !is_tight &&
-        tn_space_admit(space, work->request, missing_bytes) == TN_OK) {
+        tn_space_admit(space, work->request, missing_bytes + punched_bytes) == TN_OK) {
         return TN_OK;
     }
     if (work->request->needed_bytes > 0 && !space->device->is_host) {
@@ -89,17 +99,23 @@ static tn_status admit(tn_space *space, growth *work) {
     }
     work->request->needed_bytes = 0;
     work->spends_cache = true;
-    return tn_space_admit(space, work->request, tn_excess(missing_bytes, cached_bytes));
+    return tn_space_admit(space, work->request,
+                          tn_excess(missing_bytes, cached_bytes) + punched_bytes);
 }
 
-/* `lock` held. Makes the span's backed pages usable. Punched ones will fill again. */
-static void make_ready(tn_space *space, tn_page_span span) {
+/* `lock` held. Makes the span's backed pages usable. Punched ones will fill again if the range is
+ * handed out, and otherwise stay as they are. */
+static void make_ready(tn_space *space, tn_page_span span, bool is_handed_out) {
     tn_page_table *table = span.segment->table;
     TN_EACH_PAGE_WORD(index, span) {
         tn_page_word *word = &table->words[index];
         uint64_t mask = tn_page_mask(span, index) & word->backed & ~word->evicting;
         for (uint64_t bits = mask & ~word->ready; bits != 0; bits &= bits - 1) {
             tn_page *page = &table->pages[index * 64 + __builtin_ctzll(bits)];
+            if (!is_handed_out && page->punched_bytes > 0) {
+                mask &= ~(bits & -bits);
+                continue;
+            }
             tn_space_add_held(space, page->punched_bytes);
             page->punched_bytes = 0;
             page->idle_ticks = 0;
@@ -115,7 +131,7 @@ static void make_ready(tn_space *space, tn_page_span span) {
 static void abandon(tn_space *space, const growth *work, const uint64_t *lost_page) {
     tn_segment *segment = work->span.segment;
     tn_spinlock_lock(&space->lock);
-    make_ready(space, work->span);
+    make_ready(space, work->span, false);
     segment->table->has_lost_page |= lost_page != NULL;
     if (lost_page == NULL) {
         tn_pages_release(space, work->id);
@@ -166,7 +182,7 @@ tn_status tn_pages_grow(tn_space *space, tn_request *request, uint32_t *out_id) 
         return status;
     }
     tn_spinlock_lock(&space->lock);
-    make_ready(space, work.span);
+    make_ready(space, work.span, true);
     tn_pages_note_placed(space->pages, request->span_bytes);
     if (space->poisons) {
         poison_neighbours(space, work.id, request->size_bytes);

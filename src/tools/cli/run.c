@@ -152,7 +152,8 @@ int tn_command_run(int count, char **arguments) {
     const char *record = NULL;
     const char *record_max = NULL;
     const tn_flag flags[] = {
-        {"--limit", "SIZE|auto", "bound each process's pool, or follow the cgroup's room", &limit},
+        {"--limit", "SIZE|auto", "bound each process's whole heap, or follow the cgroup's room",
+         &limit},
         {"--keep", "DURATION", "keep idle memory this long, or 'forever' (default: about 1s)",
          &keep},
         {"--record", "FILE", "record large allocations and their stacks, for tenure report",

@@ -1,5 +1,5 @@
 /* Makes the pool grow, move, clear, resize, give back and fork while faults.c fails the calls
- * beneath it, then checks that nothing was lost. Needs TENURE_LIMIT=64M. Prints JSON. */
+ * beneath it, then checks that nothing was lost. Prints JSON. */
 #include <dlfcn.h>
 #include <malloc.h>
 #include <stdio.h>
@@ -7,6 +7,7 @@
 
 #include "churn.h"
 #include "faults.h"
+#include "memory/heap/host_table.h"
 
 static churn state = {.seed = 1, .largest_bytes = 5 * MIB};
 
@@ -43,7 +44,9 @@ static void gather_scattered_pages(void) {
 
 int main(void) {
     __typeof__(&faults_end) end = (__typeof__(end))dlsym(RTLD_DEFAULT, "faults_end");
-    CHECK(end != NULL);
+    const tn_host_table *heap = dlsym(RTLD_DEFAULT, "tenure_host_table");
+    /* Unlike --limit, this leaves small objects out, so a single lost byte shows at the end. */
+    CHECK(end != NULL && heap != NULL && heap->set_limit(64 * MIB) == TN_OK);
 
     gather_scattered_pages();
     churn_run(&state, 16);

@@ -117,7 +117,8 @@ SCENARIO(gaps_between_blocks_do_not_use_up_an_address_space_limit, "") {
     CHECK(fill_up(25 * MIB, 2) > 400);
 }
 
-SCENARIO(blocks_past_the_pools_share_of_addresses_count_against_the_limit, "--limit 500M") {
+/* Small objects have, or are left, a little over 16 MiB of the limit. */
+SCENARIO(blocks_past_the_pools_share_of_addresses_count_against_the_limit, "--limit 517M") {
     set_limit(RLIMIT_AS, 1000 * MIB);
     CHECK(fill_up(100 * MIB, 1) == 500);
     CHECK(realloc(filling[4], 101 * MIB) == NULL);

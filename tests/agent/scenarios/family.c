@@ -75,9 +75,17 @@ SCENARIO(every_function_counts_against_the_limit_until_free, "--limit 12M") {
     }
 }
 
-SCENARIO(the_limit_counts_requested_bytes_of_large_blocks_only, "--limit 8M") {
-    void *most = take(8 * MIB - 65 * KIB);
+/* Blocks leave 256 KiB of this limit to small objects, which have a few spans already. */
+SCENARIO(the_limit_counts_requested_bytes_and_keeps_room_for_small_objects, "--limit 8M") {
+    free(take(1));
+    size_t most_bytes = 8 * MIB - 256 * KIB - 65 * KIB;
     void *rest = take(65 * KIB);
+    void *most = NULL;
+    while ((most = malloc(most_bytes)) == NULL) {
+        most_bytes -= 32 * KIB;
+    }
+    CHECK(most_bytes > 7 * MIB + 512 * KIB);
+    CHECK(realloc(rest, 65 * KIB + 1) == NULL);
     CHECK(malloc(64 * KIB) == NULL);
     free(take(64 * KIB - 1));
     free(rest);
@@ -180,7 +188,7 @@ SCENARIO(realloc_is_charged_for_the_new_size_alone, "--limit 16M") {
     free(block);
 }
 
-SCENARIO(realloc_to_nothing_frees_the_block, "--limit 8M") {
+SCENARIO(realloc_to_nothing_frees_the_block, "--limit 9M") {
     /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): glibc defines this. */
     free(realloc(take(8 * MIB), 0));
     free(take(8 * MIB));

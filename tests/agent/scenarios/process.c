@@ -89,7 +89,8 @@ SCENARIO(threads_that_end_leave_nothing_behind, "--limit 16M") {
         CHECK(pthread_create(&thread, NULL, use_a_few_blocks, NULL) == 0);
         CHECK(pthread_join(thread, NULL) == 0);
     }
-    free(take(16 * MIB));
+    /* Small objects are left 512 KiB. One span lost by each thread would come to 6 MiB. */
+    free(take(15 * MIB + 256 * KIB));
     CHECK_BELOW(peak_resident_mib(), 32);
 }
 
