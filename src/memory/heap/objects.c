@@ -29,15 +29,10 @@ static bool settle(tn_surplus surplus, bool may_start_thread) {
 
 void tn_objects_collect(bool of_all_threads) {
     tn_surplus surplus = {0};
-    if (tn_objects_below_bytes == 0) {
-        return;
+    if (tn_objects_below_bytes != 0) {
+        (of_all_threads ? tn_caches_empty : tn_cache_empty)(&surplus);
+        settle(surplus, false);
     }
-    if (of_all_threads) {
-        tn_caches_empty(&surplus);
-    } else {
-        tn_cache_empty(false, &surplus);
-    }
-    settle(surplus, false);
 }
 
 tn_status tn_objects_route(tn_heap_call *call) {
@@ -70,7 +65,7 @@ static void end_thread(void *unused) {
     (void)unused;
     if (tn_heap_enter()) {
         tn_surplus surplus = {0};
-        tn_cache_empty(true, &surplus);
+        tn_cache_end(&surplus);
         settle(surplus, true);
         tn_heap_leave();
     }

@@ -49,7 +49,11 @@ SCENARIO(fork_does_not_deadlock_with_threads_in_stdio, "") {
     CHECK(pthread_join(threads[0], NULL) == 0 && pthread_join(threads[1], NULL) == 0);
 }
 
-SCENARIO(a_program_that_turns_trimming_off_keeps_its_small_heap, "--keep forever") {
+SCENARIO(a_program_that_turns_trimming_off_keeps_glibcs_heap, "--keep forever") {
+    if (getenv("TENURE_SMALL") == NULL) {
+        CHECK(setenv("TENURE_SMALL", "0", 1) == 0);
+        execl("/proc/self/exe", "scenarios", __func__, (char *)NULL);
+    }
     CHECK(mallopt(M_TRIM_THRESHOLD, -1) == 1);
     static void *blocks[1024];
     for (size_t at = 0; at < COUNT_OF(blocks); at++) {

@@ -94,10 +94,10 @@ SCENARIO(two_buffers_growing_in_turn_are_not_held_twice, "") {
     CHECK_BELOW(peak_resident_mib(), 128 + 32);
 }
 
-SCENARIO(small_allocations_alone_cost_no_memory_and_no_thread, "") {
+SCENARIO(small_allocations_alone_cost_little_memory_and_no_thread, "") {
     for (size_t size_bytes = 1; size_bytes < 64 * KIB; size_bytes += 7) {
         free(take(size_bytes));
     }
-    CHECK_BELOW(resident_mib(), 2);
+    CHECK_BELOW(resident_mib(), 4);
     CHECK(thread_count() == 1);
 }

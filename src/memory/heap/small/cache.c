@@ -10,7 +10,8 @@
 
 enum {
     LIST_BYTES = 32 * 1024,
-    FIRST_SEARCH_COUNT = 16
+    FIRST_SEARCH_COUNT = 16,
+    MOST_LEFT_FILLED = 4
 };
 
 static tn_cache unopened = {.is_closed = true};
@@ -19,9 +20,10 @@ _Thread_local tn_cache *tn_own_cache = &unopened;
 
 static pthread_key_t exit_key;
 static bool has_fences;
-/* Comes before the spans' locks, and guards the list and each cache's `thread_id`. */
+/* Comes before the spans' locks, and guards the two lists and each cache's `thread_id`. */
 static tn_mutex lock;
 static tn_cache *first_cache;
+static tn_cache *first_unowned;
 static unsigned cache_count;
 
 bool tn_caches_start(void (*on_exit)(void *unused)) {
@@ -34,21 +36,26 @@ static uint32_t capacity_of(size_t class) {
     return (uint32_t)tn_max(LIST_BYTES / tn_class_bytes(class), 1);
 }
 
+static void disown(tn_cache *cache) {
+    cache->thread_id = 0;
+    cache->next_unowned = first_unowned;
+    cache->unowned_count = first_unowned == NULL ? 1 : first_unowned->unowned_count + 1;
+    first_unowned = cache;
+}
+
 /* A thread that first comes here after its destructors have run ends without telling us, so such
  * threads are looked for whenever the caches have doubled. */
-static tn_cache *find_unowned(void) {
-    bool searches = cache_count >= FIRST_SEARCH_COUNT && tn_is_power_of_two(cache_count);
-    tn_cache *found = NULL;
-    for (tn_cache *at = first_cache; at != NULL && found == NULL; at = at->next) {
-        found = at->thread_id == 0 ? at : NULL;
-    }
-    for (tn_cache *at = found == NULL && searches ? first_cache : NULL; at != NULL; at = at->next) {
+static tn_cache *take_unowned(void) {
+    bool searches = first_unowned == NULL && cache_count >= FIRST_SEARCH_COUNT &&
+                    tn_is_power_of_two(cache_count);
+    for (tn_cache *at = searches ? first_cache : NULL; at != NULL; at = at->next) {
         if (syscall(SYS_tgkill, getpid(), at->thread_id, 0) != 0 && errno == ESRCH) {
-            at->thread_id = 0;
-            found = at;
+            disown(at);
         }
     }
-    return found;
+    tn_cache *cache = first_unowned;
+    first_unowned = cache == NULL ? NULL : cache->next_unowned;
+    return cache;
 }
 
 static tn_cache *open_own(void) {
@@ -56,7 +63,7 @@ static tn_cache *open_own(void) {
         return tn_own_cache;
     }
     tn_mutex_lock(&lock);
-    tn_cache *cache = find_unowned();
+    tn_cache *cache = take_unowned();
     if (cache == NULL && (cache = tn_os_table_allocate(sizeof *cache)) != NULL) {
         for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
             cache->bins[class].capacity = capacity_of(class);
@@ -132,23 +139,29 @@ static void empty(tn_cache *cache, tn_surplus *surplus) {
     }
 }
 
-void tn_cache_empty(bool is_end, tn_surplus *surplus) {
+void tn_cache_empty(tn_surplus *surplus) {
     tn_cache *cache = tn_own_cache;
     if (tn_cache_enter(cache)) {
         empty(cache, surplus);
     }
     tn_cache_leave(cache);
-    if (is_end) {
-        tn_own_cache = &ended;
-        tn_mutex_lock(&lock);
-        cache->thread_id = 0;
-        tn_mutex_unlock(&lock);
+}
+
+/* Threads that come and go would each have to fill a cache again, so a few stay filled. */
+void tn_cache_end(tn_surplus *surplus) {
+    tn_cache *cache = tn_own_cache;
+    tn_own_cache = &ended;
+    tn_mutex_lock(&lock);
+    if (first_unowned != NULL && first_unowned->unowned_count >= MOST_LEFT_FILLED) {
+        empty(cache, surplus);
     }
+    disown(cache);
+    tn_mutex_unlock(&lock);
 }
 
 void tn_caches_empty(tn_surplus *surplus) {
     if (!has_fences) {
-        tn_cache_empty(false, surplus);
+        tn_cache_empty(surplus);
         return;
     }
     tn_mutex_lock(&lock);
@@ -177,6 +190,7 @@ void tn_caches_unlock(void) {
 
 void tn_caches_forget_others(void) {
     first_cache = tn_own_cache == &unopened || tn_own_cache == &ended ? NULL : tn_own_cache;
+    first_unowned = NULL;
     cache_count = first_cache != NULL;
     if (first_cache != NULL) {
         first_cache->next = NULL;

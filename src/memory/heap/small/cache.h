@@ -22,6 +22,8 @@ typedef struct tn_cache {
     tn_bin bins[TN_CLASS_COUNT];
     tn_free_list spares[TN_CLASS_COUNT];
     struct tn_cache *next;
+    struct tn_cache *next_unowned;
+    unsigned unowned_count; /* From here on in that list. */
     int thread_id; /* Zero if it has no thread. */
 } tn_cache;
 
@@ -86,8 +88,9 @@ void *tn_cache_refill(size_t class, uint8_t *new_span, tn_surplus *surplus);
 /* Frees a live object. */
 void tn_cache_spill(void *pointer, size_t class, tn_surplus *surplus);
 
-/* Empties the calling thread's cache; at its end, for good. */
-void tn_cache_empty(bool is_end, tn_surplus *surplus);
+/* The first empties the calling thread's cache, and the second gives it up for good. */
+void tn_cache_empty(tn_surplus *surplus);
+void tn_cache_end(tn_surplus *surplus);
 
 /* Empties every cache that is not in use at this moment. */
 void tn_caches_empty(tn_surplus *surplus);
