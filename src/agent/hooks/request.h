@@ -16,7 +16,7 @@ typedef struct tn_hook_result {
 } tn_hook_result;
 
 static inline bool tn_hook_is_small(size_t size) {
-    return size < atomic_load_explicit(&tn_objects_below_bytes, memory_order_relaxed);
+    return size < atomic_load_explicit(&tn_objects_below_bytes, memory_order_acquire);
 }
 
 /* For any size; only large requests are zeroed. `alignment` is a power of two, or zero. */

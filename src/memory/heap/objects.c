@@ -82,10 +82,10 @@ tn_status tn_objects_take_span(uint64_t size_bytes, void **out_start) {
     return tn_heap_serve((tn_heap_call){.size_bytes = size_bytes, .is_span = true}, out_start);
 }
 
-static tn_status refill(size_t class, void *new_span, void **out_object) {
+static tn_status refill(size_t size_class, void *new_span, void **out_object) {
     TN_ENTER_OR_FAIL();
     tn_surplus surplus = {0};
-    *out_object = tn_cache_refill(class, new_span, &surplus);
+    *out_object = tn_cache_refill(size_class, new_span, &surplus);
     if (*out_object == NULL && new_span != NULL) {
         tn_large_way.release(&tn_heap.space, new_span, false);
     }
@@ -94,12 +94,12 @@ static tn_status refill(size_t class, void *new_span, void **out_object) {
     return TN_OK;
 }
 
-tn_status tn_objects_allocate(size_t class, void **out_object) {
-    TN_TRY(refill(class, NULL, out_object));
+tn_status tn_objects_allocate(size_t size_class, void **out_object) {
+    TN_TRY(refill(size_class, NULL, out_object));
     if (*out_object == NULL) {
         void *span = NULL;
-        TN_TRY(tn_objects_take_span(tn_class_span_bytes(class), &span));
-        TN_TRY(refill(class, span, out_object));
+        TN_TRY(tn_objects_take_span(tn_class_span_bytes(size_class), &span));
+        TN_TRY(refill(size_class, span, out_object));
     }
     return *out_object != NULL ? TN_OK : TN_FAIL_BOOKKEEPING();
 }

@@ -13,7 +13,7 @@ extern _Atomic size_t tn_objects_below_bytes;
 /* Once, after the heap's start and outside checked mode. */
 void tn_objects_start(void);
 
-TN_MUST_CHECK tn_status tn_objects_allocate(size_t class, void **out_object);
+TN_MUST_CHECK tn_status tn_objects_allocate(size_t size_class, void **out_object);
 
 /* `pointer` lies in a span. False if it is not live, or if free objects were written to. */
 bool tn_objects_free(void *pointer, bool may_start_thread);

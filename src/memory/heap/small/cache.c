@@ -32,8 +32,8 @@ bool tn_caches_start(void (*on_exit)(void *unused)) {
     return pthread_key_create(&exit_key, on_exit) == 0;
 }
 
-static uint32_t capacity_of(size_t class) {
-    return (uint32_t)tn_max(LIST_BYTES / tn_class_bytes(class), 1);
+static uint32_t capacity_of(size_t size_class) {
+    return (uint32_t)tn_max(LIST_BYTES / tn_class_bytes(size_class), 1);
 }
 
 static void disown(tn_cache *cache) {
@@ -65,8 +65,8 @@ static tn_cache *open_own(void) {
     tn_mutex_lock(&lock);
     tn_cache *cache = take_unowned();
     if (cache == NULL && (cache = tn_os_table_allocate(sizeof *cache)) != NULL) {
-        for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
-            cache->bins[class].capacity = capacity_of(class);
+        for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+            cache->bins[size_class].capacity = capacity_of(size_class);
         }
         cache->next = first_cache;
         first_cache = cache;
@@ -81,10 +81,10 @@ static tn_cache *open_own(void) {
     return tn_own_cache;
 }
 
-static void give(size_t class, tn_free_list list, tn_surplus *surplus) {
+static void give(size_t size_class, tn_free_list list, tn_surplus *surplus) {
     if (list.first != NULL) {
-        surplus->is_damaged |= !tn_spans_give(class, list.first, &surplus->empty_spans);
-        surplus->given_bytes += (uint64_t)list.count * tn_class_bytes(class);
+        surplus->is_damaged |= !tn_spans_give(size_class, list.first, &surplus->empty_spans);
+        surplus->given_bytes += (uint64_t)list.count * tn_class_bytes(size_class);
     }
 }
 
@@ -95,47 +95,47 @@ static tn_free_list exchange(tn_bin *bin, tn_free_list list) {
     return old;
 }
 
-void *tn_cache_refill(size_t class, uint8_t *new_span, tn_surplus *surplus) {
+void *tn_cache_refill(size_t size_class, uint8_t *new_span, tn_surplus *surplus) {
     tn_cache *cache = open_own();
     tn_free_list list = {0};
     if (tn_cache_enter(cache) && new_span == NULL) {
-        list = cache->spares[class];
-        cache->spares[class] = (tn_free_list){0};
+        list = cache->spares[size_class];
+        cache->spares[size_class] = (tn_free_list){0};
     }
     tn_cache_leave(cache);
     if (list.first == NULL) {
-        list = new_span != NULL ? tn_spans_add(class, new_span)
-                                : tn_spans_take(class, (capacity_of(class) + 1) / 2);
+        list = new_span != NULL ? tn_spans_add(size_class, new_span)
+                                : tn_spans_take(size_class, (capacity_of(size_class) + 1) / 2);
     }
     tn_free_object *object = list.first;
     if (object != NULL) {
         list = (tn_free_list){object->next, list.count - 1};
         object->mark = 0;
-        list = tn_cache_enter(cache) ? exchange(&cache->bins[class], list) : list;
+        list = tn_cache_enter(cache) ? exchange(&cache->bins[size_class], list) : list;
         tn_cache_leave(cache);
-        give(class, list, surplus);
+        give(size_class, list, surplus);
     }
     return object;
 }
 
-void tn_cache_spill(void *pointer, size_t class, tn_surplus *surplus) {
+void tn_cache_spill(void *pointer, size_t size_class, tn_surplus *surplus) {
     tn_cache *cache = open_own();
     *(tn_free_object *)pointer = (tn_free_object){NULL, tn_object_mark(pointer)};
     tn_free_list list = {pointer, 1};
     if (tn_cache_enter(cache)) {
-        tn_free_list full = exchange(&cache->bins[class], list);
-        list = cache->spares[class];
-        cache->spares[class] = full;
+        tn_free_list full = exchange(&cache->bins[size_class], list);
+        list = cache->spares[size_class];
+        cache->spares[size_class] = full;
     }
     tn_cache_leave(cache);
-    give(class, list, surplus);
+    give(size_class, list, surplus);
 }
 
 static void empty(tn_cache *cache, tn_surplus *surplus) {
-    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
-        give(class, exchange(&cache->bins[class], (tn_free_list){0}), surplus);
-        give(class, cache->spares[class], surplus);
-        cache->spares[class] = (tn_free_list){0};
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+        give(size_class, exchange(&cache->bins[size_class], (tn_free_list){0}), surplus);
+        give(size_class, cache->spares[size_class], surplus);
+        cache->spares[size_class] = (tn_free_list){0};
     }
 }
 

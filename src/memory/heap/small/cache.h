@@ -42,9 +42,9 @@ static inline bool tn_cache_enter(tn_cache *cache) {
 }
 
 /* NULL if it takes tn_cache_refill. */
-static inline void *tn_cache_take(size_t class) {
+static inline void *tn_cache_take(size_t size_class) {
     tn_cache *cache = tn_own_cache;
-    tn_bin *bin = &cache->bins[class];
+    tn_bin *bin = &cache->bins[size_class];
     tn_free_object *object = TN_LIKELY(tn_cache_enter(cache)) ? bin->first : NULL;
     if (TN_LIKELY(object != NULL)) {
         bin->first = object->next;
@@ -62,7 +62,7 @@ static inline bool tn_cache_put(void *pointer, size_t unit) {
     }
     tn_cache *cache = tn_own_cache;
     tn_bin *bin = &cache->bins[tn_unit_class(unit)];
-    bool has_room = tn_cache_enter(cache) && bin->count < bin->capacity;
+    bool has_room = TN_LIKELY(tn_cache_enter(cache)) && bin->count < bin->capacity;
     if (TN_LIKELY(has_room)) {
         *(tn_free_object *)pointer = (tn_free_object){bin->first, tn_object_mark(pointer)};
         bin->first = pointer;
@@ -83,10 +83,10 @@ typedef struct tn_surplus {
 bool tn_caches_start(void (*on_exit)(void *unused));
 
 /* An object from the spare list, from the spans, or from `new_span` if that is not NULL. */
-void *tn_cache_refill(size_t class, uint8_t *new_span, tn_surplus *surplus);
+void *tn_cache_refill(size_t size_class, uint8_t *new_span, tn_surplus *surplus);
 
 /* Frees a live object. */
-void tn_cache_spill(void *pointer, size_t class, tn_surplus *surplus);
+void tn_cache_spill(void *pointer, size_t size_class, tn_surplus *surplus);
 
 /* The first empties the calling thread's cache, and the second gives it up for good. */
 void tn_cache_empty(tn_surplus *surplus);

@@ -13,20 +13,20 @@ enum {
     TN_UNIT_BYTES = 1 << TN_UNIT_SHIFT
 };
 
-static inline size_t tn_class_of(size_t size_bytes) {
+static inline size_t tn_class_compute(size_t size_bytes) {
     size_t steps = (size_bytes - (size_bytes != 0)) >> 4;
     size_t shift = tn_floor_log2(steps | 8) - 3;
     return (shift << 3) + (steps >> shift);
 }
 
-static inline uint32_t tn_class_bytes(size_t class) {
-    return (uint32_t)(class < 16 ? class + 1 : (class % 8 + 9) << (class / 8 - 1)) << 4;
+static inline uint32_t tn_class_bytes(size_t size_class) {
+    return (uint32_t)(size_class < 16 ? size_class + 1 : (size_class % 8 + 9) << (size_class / 8 - 1)) << 4;
 }
 
 /* The fewest units that leave at most a sixteenth unused. */
-static inline uint32_t tn_class_span_bytes(size_t class) {
+static inline uint32_t tn_class_span_bytes(size_t size_class) {
     uint32_t span_bytes = TN_UNIT_BYTES;
-    while (span_bytes % tn_class_bytes(class) > span_bytes / 16) {
+    while (span_bytes % tn_class_bytes(size_class) > span_bytes / 16) {
         span_bytes += TN_UNIT_BYTES;
     }
     return span_bytes;

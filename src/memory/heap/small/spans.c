@@ -43,8 +43,11 @@ void tn_spans_start(void) {
     uint64_t random[2];
     memcpy(random, (const void *)getauxval(AT_RANDOM), sizeof random);
     tn_spans.secret = ((random[0] ^ tn_os_now_ns()) * (random[1] | 1)) | UINT64_C(1) << 62;
-    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
-        tn_spans.inverses[class] = UINT64_MAX / tn_class_bytes(class) + 1;
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+        tn_spans.inverses[size_class] = UINT64_MAX / tn_class_bytes(size_class) + 1;
+    }
+    for (size_t i = 0; i < TN_COUNT_OF(tn_spans.classes); i++) {
+        tn_spans.classes[i] = (uint8_t)tn_class_compute(i * 16);
     }
 }
 
@@ -69,12 +72,12 @@ static bool make_leaf(uintptr_t address) {
     return leaf_of(address) != NULL;
 }
 
-static void map_units(const span *self, size_t class, bool is_present) {
-    uint32_t unit_count = tn_class_span_bytes(class) / TN_UNIT_BYTES;
+static void map_units(const span *self, size_t size_class, bool is_present) {
+    uint32_t unit_count = tn_class_span_bytes(size_class) / TN_UNIT_BYTES;
     for (size_t i = 0; i < unit_count; i++) {
         uintptr_t address = (uintptr_t)self->start + i * TN_UNIT_BYTES;
         atomic_store_explicit(&leaf_of(address)->units[index_of(address)],
-                              is_present ? (tn_unit)(class + 1 + 256 * i) : 0, memory_order_relaxed);
+                              is_present ? (tn_unit)(size_class + 1 + 256 * i) : 0, memory_order_relaxed);
     }
 }
 
@@ -112,27 +115,27 @@ static tn_free_list link_up(tn_free_list list, uint32_t size_bytes) {
     return list;
 }
 
-tn_free_list tn_spans_add(size_t class, uint8_t *start) {
+tn_free_list tn_spans_add(size_t size_class, uint8_t *start) {
     uintptr_t address = (uintptr_t)start;
-    uint32_t size_bytes = tn_class_bytes(class);
-    uint32_t span_bytes = tn_class_span_bytes(class);
+    uint32_t size_bytes = tn_class_bytes(size_class);
+    uint32_t span_bytes = tn_class_span_bytes(size_class);
     if (!make_leaf(address) || !make_leaf(address + span_bytes - 1)) {
         return (tn_free_list){0};
     }
     span *self = &leaf_of(address)->spans[index_of(address)];
     *self = (span){.start = start, .capacity = (uint16_t)(span_bytes / size_bytes)};
-    map_units(self, class, true);
+    map_units(self, size_class, true);
     tn_free_list list = carve(self, size_bytes);
     if (has_objects(self)) {
-        tn_spinlock_lock(&classes[class].lock);
-        join(&classes[class], self);
-        tn_spinlock_unlock(&classes[class].lock);
+        tn_spinlock_lock(&classes[size_class].lock);
+        join(&classes[size_class], self);
+        tn_spinlock_unlock(&classes[size_class].lock);
     }
     return link_up(list, size_bytes);
 }
 
-tn_free_list tn_spans_take(size_t class, uint32_t count) {
-    shared_class *shared = &classes[class];
+tn_free_list tn_spans_take(size_t size_class, uint32_t count) {
+    shared_class *shared = &classes[size_class];
     tn_free_list list = {0};
     bool is_carved = false;
     tn_spinlock_lock(&shared->lock);
@@ -143,7 +146,7 @@ tn_free_list tn_spans_take(size_t class, uint32_t count) {
             list = (tn_free_list){self->first, list.count + self->free_count};
             self->free_count = 0;
         } else if (list.count == 0) {
-            list = carve(self, tn_class_bytes(class));
+            list = carve(self, tn_class_bytes(size_class));
             is_carved = true;
         } else {
             break;
@@ -153,15 +156,15 @@ tn_free_list tn_spans_take(size_t class, uint32_t count) {
         }
     }
     tn_spinlock_unlock(&shared->lock);
-    return is_carved ? link_up(list, tn_class_bytes(class)) : list;
+    return is_carved ? link_up(list, tn_class_bytes(size_class)) : list;
 }
 
-bool tn_spans_give(size_t class, tn_free_object *first, tn_free_object **empty) {
-    shared_class *shared = &classes[class];
+bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **empty) {
+    shared_class *shared = &classes[size_class];
     tn_spinlock_lock(&shared->lock);
     while (first != NULL) {
         size_t unit = tn_unit_of(first);
-        if (unit == 0 || tn_unit_class(unit) != class) {
+        if (unit == 0 || tn_unit_class(unit) != size_class) {
             break;
         }
         uintptr_t start = tn_round_down((uintptr_t)first, TN_UNIT_BYTES) - unit / 256 * TN_UNIT_BYTES;
@@ -183,7 +186,7 @@ bool tn_spans_give(size_t class, tn_free_object *first, tn_free_object **empty) 
         self->free_count += count;
         if (self->free_count == self->carved_count) {
             leave(shared, self);
-            map_units(self, class, false);
+            map_units(self, size_class, false);
             tn_free_object *head = (void *)self->start;
             head->next = *empty;
             *empty = head;
@@ -195,13 +198,13 @@ bool tn_spans_give(size_t class, tn_free_object *first, tn_free_object **empty) 
 }
 
 void tn_spans_lock(void) {
-    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
-        tn_spinlock_lock(&classes[class].lock);
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+        tn_spinlock_lock(&classes[size_class].lock);
     }
 }
 
 void tn_spans_unlock(void) {
-    for (size_t class = 0; class < TN_CLASS_COUNT; class ++) {
-        tn_spinlock_unlock(&classes[class].lock);
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+        tn_spinlock_unlock(&classes[size_class].lock);
     }
 }

@@ -36,16 +36,21 @@ typedef uint16_t tn_unit;
 typedef struct tn_span_map {
     uintptr_t secret;
     uint64_t inverses[TN_CLASS_COUNT]; /* 2^64 over each size, rounded up. */
+    uint8_t classes[TN_MOST_SMALL_BYTES / 16 + 1];
     _Atomic tn_unit *_Atomic leaves[TN_LEAF_COUNT];
 } tn_span_map;
 
 extern tn_span_map tn_spans;
 
+static inline size_t tn_class_of(size_t size_bytes) {
+    return tn_spans.classes[(size_bytes + 15) / 16];
+}
+
 static inline size_t tn_unit_of(const void *pointer) {
     uintptr_t address = (uintptr_t)pointer;
     _Atomic tn_unit *leaf = atomic_load_explicit(
         &tn_spans.leaves[(address >> TN_LEAF_SHIFT) % TN_LEAF_COUNT], memory_order_acquire);
-    return leaf == NULL ? 0
+    return TN_UNLIKELY(leaf == NULL) ? 0
                         : atomic_load_explicit(&leaf[(address >> TN_UNIT_SHIFT) % TN_UNITS_PER_LEAF],
                                                memory_order_relaxed);
 }
@@ -62,7 +67,7 @@ static inline uintptr_t tn_object_mark(const void *object) {
 static inline bool tn_object_is_live(const void *pointer, size_t unit) {
     uint64_t offset = (uintptr_t)pointer % TN_UNIT_BYTES + unit / 256 * TN_UNIT_BYTES;
     uint64_t inverse = tn_spans.inverses[tn_unit_class(unit)];
-    return offset * inverse < inverse &&
+    return TN_LIKELY(offset * inverse < inverse) &&
            ((const tn_free_object *)pointer)->mark != tn_object_mark(pointer);
 }
 
@@ -71,14 +76,14 @@ void tn_spans_start(void);
 
 /* Adds tn_class_span_bytes of memory to a class, and takes from it. The list is empty, and the
  * memory still the caller's, if there is no room for the map. */
-tn_free_list tn_spans_add(size_t class, uint8_t *start);
+tn_free_list tn_spans_add(size_t size_class, uint8_t *start);
 
 /* About `count` objects, or none if the class needs another span. */
-tn_free_list tn_spans_take(size_t class, uint32_t count);
+tn_free_list tn_spans_take(size_t size_class, uint32_t count);
 
 /* Takes a list back, and links the start of each span that is then empty into `*empty`. False if a
  * link leads astray, since the program wrote to an object after freeing it. */
-bool tn_spans_give(size_t class, tn_free_object *first, tn_free_object **empty);
+bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **empty);
 
 /* Around a fork. */
 void tn_spans_lock(void);
