@@ -13,7 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from measuring import finish, status_mib, wait_for_start
+from measuring import finish, status_mib, wait_for_turn
 
 WARM_UP_BURSTS = 3
 REQUESTS_PER_BURST = 34
@@ -39,7 +39,7 @@ def load_model() -> Callable[[], float]:
 
 def serve(gap_seconds: float, measured_bursts: int) -> dict[str, float]:
     answer = load_model()
-    wait_for_start()
+    wait_for_turn()
     trim = ctypes.CDLL(None).malloc_trim if os.environ.get("BENCH_MALLOC_TRIM") == "1" else None
     latencies_ms = []
     gap_ends_mib = []

@@ -6,12 +6,16 @@ import sys
 from typing import NoReturn
 
 TURNS_VARIABLE = "BENCH_TAKES_TURNS"
+READY = "ready"
+"""What a program says before work that must have the machine to itself."""
+RESTING = "resting"
+"""What it says before its last part, which needs no processor."""
 
 
-def wait_for_start() -> None:
-    """Under the harness, says that the program has loaded and waits for its turn."""
+def wait_for_turn(state: str = READY) -> None:
+    """Under the harness, waits while the other programs of the round take their turns."""
     if os.environ.get(TURNS_VARIABLE):
-        print("loaded", flush=True)
+        print(state, flush=True)
         if not sys.stdin.readline():
             os._exit(1)
 

@@ -132,12 +132,12 @@ def pandas_parquet() -> tuple[Step, int]:
     return step, 12
 
 
-WORKLOADS = {
+MODELS = {
     f.__name__.replace("_", "-"): f
     for f in (minilm_embed, gpt2_generate, onnx_embed, resnet_classify, tokenize, pandas_parquet)
 }
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or sys.argv[1] not in WORKLOADS:
-        sys.exit(f"usage: models.py {{{'|'.join(WORKLOADS)}}} [SEED]")
-    finish(measure(WORKLOADS[sys.argv[1]], int(sys.argv[2]) if sys.argv[2:] else 1))
+    if len(sys.argv) < 2 or sys.argv[1] not in MODELS:
+        sys.exit(f"usage: models.py {{{'|'.join(MODELS)}}} [SEED]")
+    finish(measure(MODELS[sys.argv[1]], int(sys.argv[2]) if sys.argv[2:] else 1))

@@ -12,6 +12,7 @@ from harness import BenchError, results, rounds
 from harness.results import Run, Runs
 from harness.rounds import Selection
 from harness.sections import SECTIONS, Section
+from models import MODELS
 from workloads import WORKLOADS
 
 
@@ -32,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=9, metavar="N", help="default: 9")
     lists = {
         "--only": [section.name for section in SECTIONS],
-        "--workload": list(WORKLOADS),
+        "--workload": [*WORKLOADS, *MODELS],
         "--allocator": [each.name for section in SECTIONS for each in section.allocators],
     }
     for flag, names in lists.items():

@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from measuring import TURNS_VARIABLE
+from measuring import READY, RESTING, TURNS_VARIABLE
 
 from harness import BenchError
 from harness.allocators import Allocator
@@ -107,9 +108,9 @@ def run_each(
 ) -> Iterator[str]:
     """Yields the program's output under each allocator, measured one at a time.
 
-    Programs that take turns all load at once, which saves a third of the time. Each then waits for
-    a line before it measures, and for the end of its input before it exits, so that none inherits
-    the pages of the one before.
+    Programs that take turns all load at once and then run in lock step: each does one step while
+    the others are stopped, so that all meet the same noise. None exits before all have finished, so
+    none inherits the pages of another.
     """
     if not program.takes_turns:
         for allocator in allocators:
@@ -120,7 +121,7 @@ def run_each(
         line = child.stdout.readline() if child.stdout else ""
         if not line:
             raise _failure(program, allocator, child.wait())
-        return line
+        return line.strip()
 
     with ExitStack() as stack:
         settled = time.monotonic() + SETTLE_SECONDS
@@ -128,12 +129,26 @@ def run_each(
             (stack.enter_context(_start(build, program, each, huge_pages=huge_pages)), each)
             for each in allocators
         ]
-        for child, allocator in turns:
-            read_line(child, allocator)
+        for child, _ in turns:
+            stack.callback(child.send_signal, signal.SIGCONT)
+        lines = [read_line(child, allocator) for child, allocator in turns]
         time.sleep(max(0.0, settled - time.monotonic()))
-        for child, allocator in turns:
+        for child, _ in turns:
+            child.send_signal(signal.SIGSTOP)
+        order = list(range(len(turns)))
+        while READY in lines:
+            for place in (each for each in order if lines[each] == READY):
+                child, allocator = turns[place]
+                child.send_signal(signal.SIGCONT)
+                print(file=child.stdin, flush=True)
+                lines[place] = read_line(child, allocator)
+                child.send_signal(signal.SIGSTOP)
+            order.append(order.pop(0))
+        for child, _ in turns:
+            child.send_signal(signal.SIGCONT)
             print(file=child.stdin, flush=True)
-            yield read_line(child, allocator)
+        for line, turn in zip(lines, turns, strict=True):
+            yield read_line(*turn) if line == RESTING else line
 
 
 def verify(build: Path, allocator: Allocator, *, huge_pages: bool) -> None:

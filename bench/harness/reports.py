@@ -33,9 +33,9 @@ class WorkloadTarget:
 
 
 WORKLOAD_TARGETS = (
-    WorkloadTarget("Loop time", "seconds", 1.05, 1.00, is_time=True),
-    WorkloadTarget("Peak memory", "peak_mib", 1.03, 1.00),
-    WorkloadTarget("Idle memory", "idle_mib", 1.05, None),
+    WorkloadTarget("Loop time", "seconds", 1.02, 0.98, is_time=True),
+    WorkloadTarget("Peak memory", "peak_mib", 1.00, None),
+    WorkloadTarget("Idle memory", "idle_mib", 1.00, None),
 )
 SMALL_TARGETS = (
     WorkloadTarget("Time", "seconds", 1.10, None, is_time=True),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from models import MODELS
 from workloads import WORKLOADS
 
 from harness import BenchError, children, results
@@ -26,7 +27,7 @@ class Selection:
     allocators: Collection[str] = ()
 
     def has_case(self, name: str) -> bool:
-        return not self.workloads or name in self.workloads or name not in WORKLOADS
+        return not self.workloads or name in self.workloads or name not in WORKLOADS | MODELS
 
     def has_allocator(self, name: str) -> bool:
         return not self.allocators or name in self.allocators

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from models import MODELS
 from workloads import WORKLOADS
 
 from harness import allocators, reports
@@ -45,6 +46,10 @@ def _replacements(build: Path, threads: int, live: int, use: str, sizes: list[in
 
 def _workloads(_: Path) -> Cases:
     return {name: _script("workloads.py", name) for name in WORKLOADS}
+
+
+def _models(_: Path) -> Cases:
+    return {name: _script("models.py", name) for name in MODELS}
 
 
 def _traces(build: Path) -> Cases:
@@ -109,6 +114,7 @@ _LINKED = (allocators.TENURE_LINKED,)
 
 SECTIONS = (
     Section("workloads", "Workloads", _workloads, _EVERYONE, reports.workloads),
+    Section("models", "Pretrained models", _models, _EVERYONE, reports.workloads),
     Section(
         "no-huge-pages",
         "Workloads with huge pages off",

@@ -81,8 +81,8 @@ static void print_figures(tn_tree_figures sum) {
     if (sum.resident_bytes == 0) {
         tn_say("served %" PRIu64 " large requests%s, with at most %s live and %s held",
                sum.request_count, processes, TN_SIZE(sum.live_bytes), TN_SIZE(sum.held_bytes));
-    } else if (sum.request_count == 0) {
-        tn_say("managed 0%% of %s peak resident memory%s: no request of 64 KiB or more came",
+    } else if (sum.held_bytes == 0) {
+        tn_say("managed 0%% of %s peak resident memory%s: no request came to the pool",
                TN_SIZE(sum.resident_bytes), processes);
     } else {
         tn_say("managed about %" PRIu64 "%% of %s peak resident memory%s; %" PRIu64
