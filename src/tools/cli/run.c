@@ -169,7 +169,7 @@ int tn_command_run(int count, char **arguments) {
         {0},
     };
     const tn_syntax syntax = {"-- COMMAND [ARGUMENT...]",
-                              "Runs a program, and its children, with large allocations served "
+                              "Runs a program, and its children, with their allocations served "
                               "from Tenure's pool.",
                               flags, true};
     if (tn_flags_parse(&syntax, count, arguments) == 0) {
