@@ -33,8 +33,8 @@ target_compile_definitions(tenure_preload_heap PRIVATE mprotect=tn_next_mprotect
                            madvise=tn_next_madvise mmap=tn_next_mmap TN_SLOT_CAPACITY=64 TN_API=
                            TN_INTERPOSER)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/agent/hooks/ort.py)
-file(READ src/agent/hooks/ort.py ort_script HEX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/agent/hooks/libraries/ort.py)
+file(READ src/agent/hooks/libraries/ort.py ort_script HEX)
 string(REGEX REPLACE "(..)" "0x\\1," ort_script "${ort_script}")
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/ort_script.c
      CONTENT "const char tn_ort_script[] = {@ort_script@0};\n" @ONLY)

@@ -21,7 +21,9 @@ static arena_allocator original;
 /* The interpreter takes its stack of frames from here too, in small pieces. */
 static void *allocate(void *context, size_t size) {
     (void)context;
-    tn_hook_result result = size < TN_LARGE_BYTES ? tn_hook_allocate(size, 0, false) : tn_hook_take_span(tn_round_up(size, TN_UNIT_BYTES));
+    tn_hook_result result = size < TN_LARGE_BYTES
+                                ? tn_hook_allocate(size, 0, false)
+                                : tn_hook_take_span(tn_round_up(size, TN_UNIT_BYTES));
     return result.block != NULL || result.is_refused ? result.block
                                                      : original.allocate(original.context, size);
 }

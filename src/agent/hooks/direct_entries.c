@@ -4,9 +4,9 @@
 #include <gnu/libc-version.h>
 #include <string.h>
 
-#include "agent/hooks/redirect.h"
 #include "agent/hooks/request.h"
 #include "agent/process/next.h"
+#include "agent/process/redirect.h"
 #include "base/arithmetic.h"
 
 /* What an entry does with the block that it is given. */

@@ -118,9 +118,9 @@ static void *realloc_ours(void *block, size_t size, const void *caller) {
         return move_block(allocate(size), size, block, tn_hook_usable_size(block), caller);
     }
     tn_hook_result result = tn_hook_resize(block, size);
-    return is_settled(result) ? result.block
-                              : move_block(tn_next.malloc(size), size, block,
-                                           tn_hook_usable_size(block), caller);
+    return is_settled(result)
+               ? result.block
+               : move_block(tn_next.malloc(size), size, block, tn_hook_usable_size(block), caller);
 }
 
 TN_INTERPOSE void *realloc(void *block, size_t size) {
@@ -154,9 +154,8 @@ TN_INTERPOSE void *reallocarray(void *block, size_t count, size_t size) {
 
 /* A bad alignment goes to the next allocator, to be treated as it always was. */
 static inline tn_hook_result allocate_aligned(size_t alignment, size_t size) {
-    return tn_is_power_of_two(alignment)
-               ? tn_hook_allocate(size, alignment, false)
-               : (tn_hook_result){0};
+    return tn_is_power_of_two(alignment) ? tn_hook_allocate(size, alignment, false)
+                                         : (tn_hook_result){0};
 }
 
 TN_INTERPOSE void *memalign(size_t alignment, size_t size) {

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "agent/events/recorder.h"
-#include "agent/hooks/ort.h"
-#include "agent/hooks/variables.h"
+#include "agent/hooks/libraries/ort.h"
+#include "agent/hooks/libraries/variables.h"
 #include "agent/process/next.h"
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"

@@ -12,7 +12,7 @@
 #define TN_HUGE_PAGES_VARIABLE "TENURE_HUGE_PAGES"
 #define TN_QUIET_VARIABLE "TENURE_QUIET"
 #define TN_SMALL_VARIABLE "TENURE_SMALL"
-/* Read by agent/hooks/ort.py. */
+/* Read by agent/hooks/libraries/ort.py. */
 #define TN_ORT_ARENA_VARIABLE "TENURE_ORT_ARENA"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
 /* Private: the id of the process that prints the summary, and later a colon and that of its tree.

@@ -159,8 +159,9 @@ static void *swap_objects(void *argument) {
     uint64_t random = (uintptr_t)argument;
     for (int step = 0; step < 300000 && !should_stop; step++) {
         size_t most_bytes = step % 64 == 0 ? 70 * KIB : 300;
-        object *old = atomic_exchange(&mailboxes[random_between(&random, 0, COUNT_OF(mailboxes) - 1)],
-                                      make_object(random_between(&random, sizeof *old, most_bytes)));
+        object *old =
+            atomic_exchange(&mailboxes[random_between(&random, 0, COUNT_OF(mailboxes) - 1)],
+                            make_object(random_between(&random, sizeof *old, most_bytes)));
         if (old != NULL) {
             free_object(old);
         }
@@ -210,7 +211,8 @@ SCENARIO(children_forked_while_threads_swap_objects_can_use_objects, "") {
 
 static pthread_key_t key;
 
-/* It asks to run again, so the last round comes after the heap's own destructor has had its last. */
+/* It asks to run again, so the last round comes after the heap's own destructor has had its last.
+ */
 static void allocate_at_the_end(void *round) {
     if ((char *)round - (char *)&key == PTHREAD_DESTRUCTOR_ITERATIONS) {
         free_object(make_object(20000));
@@ -298,9 +300,9 @@ static void free_the_stack(char *block, size_t size_bytes) { /* NOLINT: one sign
 }
 
 SCENARIO(bad_frees_of_small_objects_stop_the_program, "") {
-    void (*const mistakes[])(char *, size_t) = {free_twice,        free_on_two_threads,
-                                                free_again_after_a_trim, resize_after_free,
-                                                free_the_middle,   free_the_stack};
+    void (*const mistakes[])(char *, size_t) = {
+        free_twice,        free_on_two_threads, free_again_after_a_trim,
+        resize_after_free, free_the_middle,     free_the_stack};
     const size_t sizes[] = {48, 500, 4000, 40000};
     for (size_t at = 0; at < COUNT_OF(mistakes) * COUNT_OF(sizes); at++) {
         pid_t child = fork();

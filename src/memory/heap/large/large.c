@@ -106,8 +106,8 @@ static bool release(tn_space *space, void *pointer, bool may_start_thread) {
     if (TN_UNLIKELY(tn_space_range(space, id)->state == TN_RANGE_RESETS ||
                     atomic_load_explicit(&large->has_altered_pages, memory_order_relaxed))) {
         tn_range range = *tn_space_range(space, id);
-        large->recycled_bytes =
-            tn_max(large->recycled_bytes, range.size <= MOST_RECYCLED_BYTES && !is_span ? range.size : 0);
+        large->recycled_bytes = tn_max(
+            large->recycled_bytes, range.size <= MOST_RECYCLED_BYTES && !is_span ? range.size : 0);
         tn_spinlock_unlock(&space->lock);
         is_reusable = tn_large_restore(large, &range, 0);
         tn_spinlock_lock(&space->lock);

@@ -12,7 +12,8 @@ typedef struct tn_large {
     tn_pages pages;
     tn_device device;
     atomic_bool has_altered_pages;
-    bool limits_spans; /* A limit that came with the options counts them, and a later one does not. */
+    bool limits_spans; /* A limit that came with the options counts them, and a later one does not.
+                        */
     /* Larger blocks have their protection reset when they are freed. Guarded by `lock`. */
     uint64_t recycled_bytes;
     uint64_t count_at_release; /* Of allocations, at the latest free. Guarded by `lock`. */

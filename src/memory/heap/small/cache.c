@@ -65,7 +65,7 @@ static tn_cache *open_own(void) {
     tn_mutex_lock(&lock);
     tn_cache *cache = take_unowned();
     if (cache == NULL && (cache = tn_os_table_allocate(sizeof *cache)) != NULL) {
-        for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+        for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
             cache->bins[size_class].capacity = capacity_of(size_class);
         }
         cache->next = first_cache;
@@ -132,7 +132,7 @@ void tn_cache_spill(void *pointer, size_t size_class, tn_surplus *surplus) {
 }
 
 static void empty(tn_cache *cache, tn_surplus *surplus) {
-    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         give(size_class, exchange(&cache->bins[size_class], (tn_free_list){0}), surplus);
         give(size_class, cache->spares[size_class], surplus);
         cache->spares[size_class] = (tn_free_list){0};

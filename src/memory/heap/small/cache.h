@@ -24,7 +24,7 @@ typedef struct tn_cache {
     struct tn_cache *next;
     struct tn_cache *next_unowned;
     unsigned unowned_count; /* From here on in that list. */
-    int thread_id; /* Zero if it has no thread. */
+    int thread_id;          /* Zero if it has no thread. */
 } tn_cache;
 
 /* A closed one, until the thread has its own and after its end. */

@@ -20,7 +20,9 @@ static inline size_t tn_class_compute(size_t size_bytes) {
 }
 
 static inline uint32_t tn_class_bytes(size_t size_class) {
-    return (uint32_t)(size_class < 16 ? size_class + 1 : (size_class % 8 + 9) << (size_class / 8 - 1)) << 4;
+    return (uint32_t)(size_class < 16 ? size_class + 1
+                                      : (size_class % 8 + 9) << (size_class / 8 - 1))
+           << 4;
 }
 
 /* The fewest units that leave at most a sixteenth unused. */

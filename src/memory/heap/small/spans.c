@@ -43,7 +43,7 @@ void tn_spans_start(void) {
     uint64_t random[2];
     memcpy(random, (const void *)getauxval(AT_RANDOM), sizeof random);
     tn_spans.secret = ((random[0] ^ tn_os_now_ns()) * (random[1] | 1)) | UINT64_C(1) << 62;
-    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         tn_spans.inverses[size_class] = UINT64_MAX / tn_class_bytes(size_class) + 1;
     }
     for (size_t i = 0; i < TN_COUNT_OF(tn_spans.classes); i++) {
@@ -77,7 +77,8 @@ static void map_units(const span *self, size_t size_class, bool is_present) {
     for (size_t i = 0; i < unit_count; i++) {
         uintptr_t address = (uintptr_t)self->start + i * TN_UNIT_BYTES;
         atomic_store_explicit(&leaf_of(address)->units[index_of(address)],
-                              is_present ? (tn_unit)(size_class + 1 + 256 * i) : 0, memory_order_relaxed);
+                              is_present ? (tn_unit)(size_class + 1 + 256 * i) : 0,
+                              memory_order_relaxed);
     }
 }
 
@@ -99,8 +100,8 @@ static void leave(shared_class *shared, span *self) {
 
 /* Counts some new objects as taken. They are linked later, since that may fault. */
 static tn_free_list carve(span *self, uint32_t size_bytes) {
-    uint32_t count = (uint32_t)tn_min(self->capacity - self->carved_count,
-                                      tn_max(CARVED_BYTES / size_bytes, 1));
+    uint32_t count =
+        (uint32_t)tn_min(self->capacity - self->carved_count, tn_max(CARVED_BYTES / size_bytes, 1));
     tn_free_list list = {(void *)(self->start + (size_t)self->carved_count * size_bytes), count};
     self->carved_count += count;
     return list;
@@ -167,7 +168,8 @@ bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **em
         if (unit == 0 || tn_unit_class(unit) != size_class) {
             break;
         }
-        uintptr_t start = tn_round_down((uintptr_t)first, TN_UNIT_BYTES) - unit / 256 * TN_UNIT_BYTES;
+        uintptr_t start =
+            tn_round_down((uintptr_t)first, TN_UNIT_BYTES) - unit / 256 * TN_UNIT_BYTES;
         span *self = &leaf_of(start)->spans[index_of(start)];
         /* Neighbours in a list often share a span. */
         tn_free_object *last = first;
@@ -198,13 +200,13 @@ bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **em
 }
 
 void tn_spans_lock(void) {
-    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         tn_spinlock_lock(&classes[size_class].lock);
     }
 }
 
 void tn_spans_unlock(void) {
-    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class ++) {
+    for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         tn_spinlock_unlock(&classes[size_class].lock);
     }
 }

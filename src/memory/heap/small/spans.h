@@ -29,7 +29,8 @@ enum {
     TN_UNITS_PER_LEAF = 1 << (TN_LEAF_SHIFT - TN_UNIT_SHIFT)
 };
 
-/* Zero outside spans. Otherwise one more than the class, plus 256 for each earlier unit of the span.
+/* Zero outside spans. Otherwise one more than the class, plus 256 for each earlier unit of the
+ * span.
  */
 typedef uint16_t tn_unit;
 
@@ -50,9 +51,10 @@ static inline size_t tn_unit_of(const void *pointer) {
     uintptr_t address = (uintptr_t)pointer;
     _Atomic tn_unit *leaf = atomic_load_explicit(
         &tn_spans.leaves[(address >> TN_LEAF_SHIFT) % TN_LEAF_COUNT], memory_order_acquire);
-    return TN_UNLIKELY(leaf == NULL) ? 0
-                        : atomic_load_explicit(&leaf[(address >> TN_UNIT_SHIFT) % TN_UNITS_PER_LEAF],
-                                               memory_order_relaxed);
+    return TN_UNLIKELY(leaf == NULL)
+               ? 0
+               : atomic_load_explicit(&leaf[(address >> TN_UNIT_SHIFT) % TN_UNITS_PER_LEAF],
+                                      memory_order_relaxed);
 }
 
 static inline size_t tn_unit_class(size_t unit) {

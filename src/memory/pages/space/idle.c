@@ -122,8 +122,9 @@ void tn_idle_wake(tn_space *space) {
     tn_idle *idle = &space->idle;
     bool trim_is_due = idle->trim_is_due;
     bool trims = space->trims_on_free || trim_is_due;
-    bool starts = !space->trims_on_free && idle->tick_ns != 0 && !idle->is_running &&
-                  (idle->tick_is_due || space->held_bytes - space->live_bytes >= idle->threshold_bytes);
+    bool starts =
+        !space->trims_on_free && idle->tick_ns != 0 && !idle->is_running &&
+        (idle->tick_is_due || space->held_bytes - space->live_bytes >= idle->threshold_bytes);
     idle->tick_is_due = false;
     idle->is_running = idle->is_running || starts;
     idle->trim_is_due = false;

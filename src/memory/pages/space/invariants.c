@@ -32,7 +32,8 @@ uint64_t tn_space_check(tn_space *space) {
     assert(bytes[TN_RANGE_SPAN] == space->span_bytes);
     assert(bytes[TN_RANGE_WAITING] == space->waiting_bytes);
     /* While the space grows, the request's range may be taken and not yet counted. */
-    assert(bytes[TN_RANGE_LIVE] + bytes[TN_RANGE_RESETS] + space->span_bytes + space->outside_bytes ==
+    assert(bytes[TN_RANGE_LIVE] + bytes[TN_RANGE_RESETS] + space->span_bytes +
+                   space->outside_bytes ==
                space->live_bytes ||
            space->promised_bytes != 0);
     space->calls->check(space);

@@ -5,8 +5,9 @@
 #include "memory/pages/space/space.h"
 
 static inline bool tn_space_has_allowance(const tn_space *space, uint64_t size_bytes) {
-    return size_bytes == 0 || space->live_bytes + space->waiting_bytes + space->promised_bytes + size_bytes <=
-           space->limit_bytes;
+    return size_bytes == 0 ||
+           space->live_bytes + space->waiting_bytes + space->promised_bytes + size_bytes <=
+               space->limit_bytes;
 }
 
 /* The best free place, whether or not there are pages under it. */

@@ -103,9 +103,9 @@ struct tn_space {
     uint64_t peak_held_bytes;
     uint64_t device_allocation_count;
     uint64_t moved_bytes;
-    uint64_t span_bytes; /* The part of `live_bytes` that is spans. */
+    uint64_t span_bytes;         /* The part of `live_bytes` that is spans. */
     uint64_t stated_limit_bytes; /* The user's, from which an owner may set `limit_bytes` apart. */
-    uint64_t outside_bytes; /* Live, and counted here, but in no segment. */
+    uint64_t outside_bytes;      /* Live, and counted here, but in no segment. */
 
     /* Fixed before the space is shared. */
     tn_device *device;

@@ -1,12 +1,12 @@
 /* Libraries that an environment variable turns to malloc and free. Where it is unset, getenv gives
  * that value to the library alone: the environment stays as it is, so the program and its children
  * see nothing, and a value that they set, however late, wins. */
-#include "agent/hooks/variables.h"
+#include "agent/hooks/libraries/variables.h"
 
 #include <gnu/libc-version.h>
 #include <string.h>
 
-#include "agent/hooks/redirect.h"
+#include "agent/process/redirect.h"
 #include "base/arithmetic.h"
 
 static const struct {

@@ -2,8 +2,8 @@
  * those that name the library (RTLD_DEEPBIND, dlsym on its handle). Unlike an interposed
  * definition, this adds no symbol that a program could take as a sign of that library, and leaves
  * alone another library's function of the same name. Nothing here allocates. */
-#ifndef TN_AGENT_HOOKS_REDIRECT_H
-#define TN_AGENT_HOOKS_REDIRECT_H
+#ifndef TN_AGENT_PROCESS_REDIRECT_H
+#define TN_AGENT_PROCESS_REDIRECT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "agent/hooks/redirect.h"
+#include "agent/process/redirect.h"
 
 #include <link.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* ONNX Runtime's Python module holds a copy of the runtime that exports nothing, so it can be
  * reached only from Python. This runs ort.py when that module hands the interpreter its definition,
  * which needs no search path and no site module. */
-#include "agent/hooks/ort.h"
+#include "agent/hooks/libraries/ort.h"
 
 #include <stdatomic.h>
 
-#include "agent/hooks/redirect.h"
+#include "agent/process/redirect.h"
 #include "base/arithmetic.h"
 
 #define PYTHON(name) __asm__(#name) __attribute__((weak, visibility("default")))

@@ -1,5 +1,5 @@
-#ifndef TN_AGENT_HOOKS_ORT_H
-#define TN_AGENT_HOOKS_ORT_H
+#ifndef TN_AGENT_HOOKS_LIBRARIES_ORT_H
+#define TN_AGENT_HOOKS_LIBRARIES_ORT_H
 
 #include <stdbool.h>
 
