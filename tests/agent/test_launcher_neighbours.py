@@ -68,6 +68,15 @@ def test_a_library_may_change_its_pages_before_the_heap_starts(build):
     run(build.tenure_run("true"), {"LD_PRELOAD": build.module("early_calls")}).check()
 
 
+def test_a_librarys_fork_handler_may_wait_for_a_thread_that_allocates(build):
+    scenario = [build.program("scenarios"), "a_child_has_its_own_copy_of_live_blocks"]
+    run(build.tenure_run(*scenario), {"LD_PRELOAD": build.module("library_fork_handler")}).check()
+
+
+def test_a_library_may_replace_new_and_delete(build):
+    run(build.tenure_run("true"), {"LD_PRELOAD": build.module("library_new")}).check()
+
+
 def test_our_fork_handler_runs_before_the_next_allocators(build):
     scenario = [build.program("scenarios"), "the_thread_is_gone_when_fork_returns"]
     env = {"LD_PRELOAD": build.module("early_fork_handler")}

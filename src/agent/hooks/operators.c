@@ -83,6 +83,13 @@ enum {
 };
 static atomic_int answer; /* To the next question. */
 
+/* Says whether the next definition is neither the C++ runtime's nor the next allocator's. */
+static bool is_replaced_in_a_library(const char *name) {
+    void *next = look_up(RTLD_NEXT, name);
+    return next != NULL && !tn_next_in_same_object(next, look_up(RTLD_NEXT, "malloc")) &&
+           !tn_next_in_same_object(next, look_up(RTLD_NEXT, "__gxx_personality_v0"));
+}
+
 /* If the program has a new or delete of its own, each form has to reach it. */
 static bool program_replaces_operators(void) {
     static const char *const names[] = {
@@ -92,7 +99,8 @@ static bool program_replaces_operators(void) {
     if (TN_UNLIKELY(atomic_load_explicit(&answer, memory_order_relaxed) == UNKNOWN)) {
         bool replaces = false;
         for (size_t i = 0; i < TN_COUNT_OF(names); i++) {
-            replaces = replaces || tn_next_is_overridden(names[i]);
+            replaces =
+                replaces || tn_next_is_overridden(names[i]) || is_replaced_in_a_library(names[i]);
         }
         atomic_store_explicit(&answer, replaces ? YES : NO, memory_order_relaxed);
     }

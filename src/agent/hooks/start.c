@@ -39,6 +39,24 @@ static void read_settings(tn_settings *settings) {
     }
 }
 
+/* Handlers run in reverse before a fork. A library's may wait for a thread that allocates, so ours
+ * are registered first, and lock the heap last, as glibc does its own. */
+static bool watch_forks(void) {
+    static atomic_bool has_begun;
+    return atomic_exchange(&has_begun, true) || tn_heap_watch_forks(true);
+}
+
+typedef void (*fork_handler)(void);
+TN_INTERPOSE int tn_register_atfork(fork_handler before, fork_handler in_parent,
+                                    fork_handler in_child,
+                                    void *library) __asm__("__register_atfork");
+int tn_register_atfork(fork_handler before, fork_handler in_parent, fork_handler in_child,
+                       void *library) {
+    static void *_Atomic cache;
+    __typeof__(&tn_register_atfork) next = tn_next_function(&cache, "__register_atfork");
+    return watch_forks() ? next(before, in_parent, in_child, library) : ENOMEM;
+}
+
 /* The child of a fork that interrupted the heap cannot use it. */
 static void note_fork(void) {
     if (!tn_heap_is_interrupted()) {
@@ -52,7 +70,6 @@ static const char *start_heap(void) {
     tn_heap_options options = {
         .large = {settings->limit_bytes, settings->keep_ms, settings->keep_adapts,
                   !settings->huge_pages},
-        .serves_malloc = true,
         .follows_cgroup = settings->limit_is_auto,
         .cgroup_folder = tn_state_variable(TN_CGROUP_VARIABLE),
     };
@@ -60,7 +77,7 @@ static const char *start_heap(void) {
         return "it is built with AddressSanitizer, which has to see every allocation";
     }
     tn_checked_start();
-    if (!tn_heap_start(&options) || pthread_atfork(NULL, NULL, note_fork) != 0) {
+    if (!watch_forks() || !tn_heap_start(&options) || pthread_atfork(NULL, NULL, note_fork) != 0) {
         return "there was no memory for the pool's tables";
     }
     tn_direct_entries_redirect();
@@ -103,12 +120,13 @@ static void start_small_objects(void) {
 __attribute__((constructor)) static void start_process(void) {
     int saved_errno = errno;
     tn_hook_start();
-    /* The next allocator may have added its fork handlers since the heap started, or do so on its
-     * first use. Ours have to be added later, to run earlier: they wait for threads that allocate.
-     */
+    /* Another allocator locks itself in a fork handler, which it may add on its first use. Ours
+     * have to run before that one: they wait for threads that allocate from it. */
     tn_next.free(tn_next.malloc(1));
-    if (tn_state_is_on()) {
+    if (tn_state_is_on() && !tn_next.is_glibc) {
         (void)tn_heap_watch_forks(true);
+    }
+    if (tn_state_is_on()) {
         start_small_objects();
         tn_ort_bring_in();
     }

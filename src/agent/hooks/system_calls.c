@@ -1,6 +1,5 @@
 /* System calls whose effect on pooled pages, or on our thread, the heap has to know about. */
 #include <errno.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -144,10 +143,13 @@ TN_INTERPOSE int prlimit64(pid_t process, enum __rlimit_resource resource,
     return set_limit(process, resource, limit, old_limit);
 }
 
-/* Some namespaces can be entered only by a process with one thread. */
-static int call_single_threaded(long number, int first, int second) {
+/* Some namespaces can be entered only by a process with one thread. And glibc changes users and
+ * groups on every thread, and aborts if ours, whose capabilities are its own, gets another answer.
+ * Each of these takes at most three integers, so one signature serves all. */
+static int call_single_threaded(int (*next)(long, long, long), long first, long second,
+                                long third) {
     bool pauses = tn_state_is_on() && tn_state_is_own_process() && tn_heap_pause();
-    int result = (int)syscall(number, first, second);
+    int result = next(first, second, third);
     int saved_errno = errno;
     if (pauses) {
         tn_heap_resume();
@@ -156,10 +158,26 @@ static int call_single_threaded(long number, int first, int second) {
     return result;
 }
 
-TN_INTERPOSE int unshare(int flags) {
-    return call_single_threaded(SYS_unshare, flags, 0);
-}
+/* A child of vfork may call these, where looking a symbol up is not safe. */
+#define SINGLE_THREADED(name)                                                                      \
+    static void *_Atomic next_##name;                                                              \
+    __attribute__((constructor)) static void look_up_##name(void) {                                \
+        tn_next_function(&next_##name, #name);                                                     \
+    }                                                                                              \
+    TN_INTERPOSE int tn_##name(long first, long second, long third) __asm__(#name);                \
+    int tn_##name(long first, long second, long third) {                                           \
+        return call_single_threaded(tn_next_function(&next_##name, #name), first, second, third);  \
+    }
 
-TN_INTERPOSE int setns(int file, int kind) {
-    return call_single_threaded(SYS_setns, file, kind);
-}
+SINGLE_THREADED(unshare)
+SINGLE_THREADED(setns)
+SINGLE_THREADED(setuid)
+SINGLE_THREADED(setgid)
+SINGLE_THREADED(seteuid)
+SINGLE_THREADED(setegid)
+SINGLE_THREADED(setreuid)
+SINGLE_THREADED(setregid)
+SINGLE_THREADED(setresuid)
+SINGLE_THREADED(setresgid)
+SINGLE_THREADED(setgroups)
+SINGLE_THREADED(initgroups)

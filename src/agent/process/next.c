@@ -28,7 +28,7 @@ static void *early_block(size_t size) {
                : NULL;
 }
 
-static bool in_same_object(void *one, void *other) {
+bool tn_next_in_same_object(void *one, void *other) {
     Dl_info one_info;
     Dl_info other_info;
     return dladdr(one, &one_info) != 0 && dladdr(other, &other_info) != 0 &&
@@ -51,8 +51,8 @@ void tn_next_resolve(void) {
         .aligned_alloc = dlsym(RTLD_NEXT, "aligned_alloc"),
         .posix_memalign = dlsym(RTLD_NEXT, "posix_memalign"),
         .usable_size = next_usable_size,
-        .knows_sizes = in_same_object(next_malloc, next_usable_size),
-        .is_glibc = in_same_object(next_malloc, dlsym(RTLD_NEXT, "gnu_get_libc_version")),
+        .knows_sizes = tn_next_in_same_object(next_malloc, next_usable_size),
+        .is_glibc = tn_next_in_same_object(next_malloc, dlsym(RTLD_NEXT, "gnu_get_libc_version")),
     };
     tn_next = found;
     is_resolved = true;

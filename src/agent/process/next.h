@@ -37,6 +37,7 @@ enum {
 /* Says whether the program, or a library ahead of us, defines a function that we do. */
 bool tn_next_is_overridden(const char *name);
 
+bool tn_next_in_same_object(void *one, void *other);
 bool tn_next_is_own_code(uintptr_t address);
 
 /* C++'s thread_local destructors, which exit runs before any atexit handler. */

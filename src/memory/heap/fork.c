@@ -12,8 +12,8 @@ void lock_streams(void) __asm__("_IO_list_lock");
 void unlock_streams(void) __asm__("_IO_list_unlock");
 void reset_streams_lock(void) __asm__("_IO_list_resetlock");
 
-/* Calls of lock_before_fork that left the heap as it was: a second set of our handlers, or a fork
- * from a signal handler that interrupted this thread in the heap. */
+/* Calls of lock_before_fork that left the heap as it was: one before its start, a second set of our
+ * handlers, or a fork from a signal handler that interrupted this thread in the heap. */
 static _Thread_local unsigned interrupting_count;
 
 void tn_heap_lock(void) {
@@ -33,7 +33,7 @@ void tn_heap_unlock(void) {
 /* The pause drops the cache, which a child would pin and the parent would copy, a small page at a
  * time, on its next use. */
 static void lock_before_fork(void) {
-    if (tn_heap_is_forking() || !tn_heap_pause()) {
+    if (tn_heap.space.calls == NULL || tn_heap_is_forking() || !tn_heap_pause()) {
         interrupting_count++;
         return;
     }
@@ -48,9 +48,6 @@ static void after_fork(bool is_child) {
     tn_space *space = &tn_heap.space;
     if (interrupting_count > 0) {
         interrupting_count--;
-        if (is_child) {
-            space->idle.needs_join = false;
-        }
         return;
     }
     tn_thread_doing = TN_THREAD_INSIDE;

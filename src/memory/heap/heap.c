@@ -35,7 +35,7 @@ bool tn_heap_start(const tn_heap_options *options) {
     first_way = tn_check_is_on() ? tn_guarded_way_start(&tn_heap.space) : &tn_large_way;
     follows_cgroup = options->follows_cgroup;
     tn_budget_initialize(options->cgroup_folder);
-    return tn_heap_watch_forks(options->serves_malloc);
+    return true;
 }
 
 static inline const tn_heap_way *find_way(const void *pointer) {

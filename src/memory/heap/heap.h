@@ -20,7 +20,6 @@ enum {
 
 typedef struct tn_heap_options {
     tn_large_options large;
-    bool serves_malloc;
     bool follows_cgroup;       /* Grow only into the room that the cgroup has at that moment. */
     const char *cgroup_folder; /* NULL for the process's own. */
 } tn_heap_options;
@@ -28,7 +27,8 @@ typedef struct tn_heap_options {
 /* Once, before any other thread uses the heap. */
 bool tn_heap_start(const tn_heap_options *options);
 
-/* Registers the heap's fork handlers again, so that they run before any that came since. */
+/* Registers the heap's fork handlers, before or after the start. If it is called again, the later
+ * ones do the work, and so run before any that came between. */
 bool tn_heap_watch_forks(bool serves_malloc);
 
 /* A plain allocation from memory that is ready, or NULL if it takes tn_heap_allocate. */

@@ -69,6 +69,7 @@ static void end_thread(void *unused) {
         settle(surplus, true);
         tn_heap_leave();
     }
+    tn_idle_note_thread_end();
 }
 
 void tn_objects_start(void) {

@@ -131,7 +131,8 @@ static const tn_policy policy = {.lease = lease,
                                  .trim = trim};
 
 static bool start_own_heap(void) {
-    return tn_heap_start(&(tn_heap_options){.large = {.keep_ms = KEEP_MS, .keep_adapts = true}});
+    return tn_heap_watch_forks(false) &&
+           tn_heap_start(&(tn_heap_options){.large = {.keep_ms = KEEP_MS, .keep_adapts = true}});
 }
 
 static const tn_host_table *find_table(void) {

@@ -6,6 +6,12 @@
 
 #include "probe.h"
 
+void *glibc_malloc(size_t size) __asm__("__libc_malloc");
+
+__attribute__((visibility("default"))) void *malloc(size_t size) {
+    return glibc_malloc(size);
+}
+
 static void check_tenure_came_first(void) {
     CHECK(thread_count() == 1);
 }

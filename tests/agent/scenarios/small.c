@@ -1,13 +1,16 @@
 /* Small requests: the same promises as for large ones. */
 #include <errno.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -238,6 +241,74 @@ SCENARIO(threads_that_allocate_as_they_end_leave_no_cache_behind, "--keep foreve
     CHECK_BELOW(resident_mib(), 8);
 }
 
+static void start_idle_thread(void) {
+    static chains all;
+    fill(&all, 16 * MIB, 100);
+    empty(&all);
+}
+
+static int finished[2];
+
+static void free_and_finish(void) {
+    start_idle_thread();
+    CHECK_FALLS_BELOW(resident_mib(), 12);
+    CHECK_FALLS_BELOW(thread_count(), 2);
+    CHECK(write(finished[1], "", 1) == 1);
+}
+
+static void end_main_thread(void) {
+    free_object(make_object(3000));
+    CHECK(atexit(free_and_finish) == 0);
+    pthread_exit(NULL);
+}
+
+SCENARIO(exit_handlers_run_to_their_end_after_the_last_thread, "--keep 10ms") {
+    CHECK(pipe(finished) == 0);
+    run_in_child(end_main_thread);
+    close(finished[1]);
+    CHECK(read(finished[0], &(char){0}, 1) == 1);
+}
+
+SCENARIO(the_thread_does_not_stop_a_program_from_dropping_privileges, "--keep 1h") {
+    start_idle_thread();
+    CHECK(thread_count() == 2);
+    if (getuid() != 0 || prctl(PR_SET_KEEPCAPS, 1) != 0 || setuid(65534) != 0) {
+        skip_because("only root can change its user");
+    }
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[2] = {{1 << CAP_SETGID, 1 << CAP_SETGID, 0}};
+    CHECK(syscall(SYS_capset, &header, sets) == 0 && setgid(65534) == 0);
+}
+
+static void *use_and_sleep(void *out_object) {
+    *(void **)out_object = reserve(1000);
+    free(*(void **)out_object);
+    pthread_barrier_wait(&asleep);
+    pause();
+    return NULL;
+}
+
+SCENARIO(the_child_of_a_raw_clone_can_start_threads_and_fork, "--keep 1h") {
+    start_idle_thread();
+    pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    if (child != 0) {
+        await_success(child);
+        return;
+    }
+    CHECK(pthread_barrier_init(&asleep, NULL, 2) == 0);
+    for (int round = 0; round < 40; round++) {
+        void *ours = reserve(1000);
+        void *theirs = NULL;
+        uintptr_t address = (uintptr_t)ours;
+        free(ours);
+        CHECK(pthread_create(&(pthread_t){0}, NULL, use_and_sleep, (void *)&theirs) == 0);
+        pthread_barrier_wait(&asleep);
+        CHECK((uintptr_t)theirs != address);
+    }
+    run_in_child(use_and_trim);
+    _exit(EXIT_SUCCESS);
+}
+
 SCENARIO(small_requests_are_refused_last_and_the_program_goes_on, "--limit 64M") {
     void *block = reserve(MIB);
     size_t block_count = 1;
@@ -293,6 +364,10 @@ static void free_the_middle(char *block, size_t size_bytes) {
     release(block + size_bytes / 32 * 16);
 }
 
+static void free_a_later_object(char *block, size_t size_bytes) {
+    release(block + (size_bytes < 4 * KIB ? 7 : 1) * malloc_usable_size(block));
+}
+
 static void free_the_stack(char *block, size_t size_bytes) { /* NOLINT: one signature for all. */
     (void)block;
     _Alignas(16) size_t words[8] = {0, 0, size_bytes};
@@ -301,8 +376,8 @@ static void free_the_stack(char *block, size_t size_bytes) { /* NOLINT: one sign
 
 SCENARIO(bad_frees_of_small_objects_stop_the_program, "") {
     void (*const mistakes[])(char *, size_t) = {
-        free_twice,        free_on_two_threads, free_again_after_a_trim,
-        resize_after_free, free_the_middle,     free_the_stack};
+        free_twice,      free_on_two_threads, free_again_after_a_trim, resize_after_free,
+        free_the_middle, free_a_later_object, free_the_stack};
     const size_t sizes[] = {48, 500, 4000, 40000};
     for (size_t at = 0; at < COUNT_OF(mistakes) * COUNT_OF(sizes); at++) {
         pid_t child = fork();

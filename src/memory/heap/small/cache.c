@@ -25,9 +25,11 @@ static tn_mutex lock;
 static tn_cache *first_cache;
 static tn_cache *first_unowned;
 static unsigned cache_count;
+static int process_id; /* After a raw clone it is not ours, and the thread ids mean nothing. */
 
 bool tn_caches_start(void (*on_exit)(void *unused)) {
     tn_spans_start();
+    process_id = getpid();
     has_fences = tn_os_prepare_fences();
     return pthread_key_create(&exit_key, on_exit) == 0;
 }
@@ -47,9 +49,9 @@ static void disown(tn_cache *cache) {
  * threads are looked for whenever the caches have doubled. */
 static tn_cache *take_unowned(void) {
     bool searches = first_unowned == NULL && cache_count >= FIRST_SEARCH_COUNT &&
-                    tn_is_power_of_two(cache_count);
+                    tn_is_power_of_two(cache_count) && process_id == getpid();
     for (tn_cache *at = searches ? first_cache : NULL; at != NULL; at = at->next) {
-        if (syscall(SYS_tgkill, getpid(), at->thread_id, 0) != 0 && errno == ESRCH) {
+        if (syscall(SYS_tgkill, process_id, at->thread_id, 0) != 0 && errno == ESRCH) {
             disown(at);
         }
     }
@@ -190,6 +192,7 @@ void tn_caches_unlock(void) {
 
 void tn_caches_forget_others(void) {
     first_cache = tn_own_cache == &unopened || tn_own_cache == &ended ? NULL : tn_own_cache;
+    process_id = getpid();
     first_unowned = NULL;
     cache_count = first_cache != NULL;
     if (first_cache != NULL) {

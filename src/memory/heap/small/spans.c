@@ -6,11 +6,6 @@
 #include "base/os/lock.h"
 #include "base/os/os.h"
 
-enum {
-    /* A new span is linked up this much at a time, so that a class in little use touches little. */
-    CARVED_BYTES = 8192
-};
-
 /* Guarded by its class's lock. */
 typedef struct span {
     struct span *next; /* These two link the spans that have objects to give. */
@@ -19,7 +14,6 @@ typedef struct span {
     tn_free_object *first;
     tn_free_object *last;
     uint16_t free_count;
-    uint16_t carved_count;
     uint16_t capacity;
 } span;
 
@@ -82,10 +76,6 @@ static void map_units(const span *self, size_t size_class, bool is_present) {
     }
 }
 
-static bool has_objects(const span *self) {
-    return self->free_count > 0 || self->carved_count < self->capacity;
-}
-
 static void join(shared_class *shared, span *self) {
     self->next = NULL;
     self->previous = shared->last;
@@ -98,24 +88,6 @@ static void leave(shared_class *shared, span *self) {
     *(self->next == NULL ? &shared->last : &self->next->previous) = self->previous;
 }
 
-/* Counts some new objects as taken. They are linked later, since that may fault. */
-static tn_free_list carve(span *self, uint32_t size_bytes) {
-    uint32_t count =
-        (uint32_t)tn_min(self->capacity - self->carved_count, tn_max(CARVED_BYTES / size_bytes, 1));
-    tn_free_list list = {(void *)(self->start + (size_t)self->carved_count * size_bytes), count};
-    self->carved_count += count;
-    return list;
-}
-
-static tn_free_list link_up(tn_free_list list, uint32_t size_bytes) {
-    tn_free_object *object = list.first;
-    for (uint32_t left = list.count; left-- > 0; object = object->next) {
-        object->next = left == 0 ? NULL : (void *)((uint8_t *)object + size_bytes);
-        object->mark = tn_object_mark(object);
-    }
-    return list;
-}
-
 tn_free_list tn_spans_add(size_t size_class, uint8_t *start) {
     uintptr_t address = (uintptr_t)start;
     uint32_t size_bytes = tn_class_bytes(size_class);
@@ -126,38 +98,27 @@ tn_free_list tn_spans_add(size_t size_class, uint8_t *start) {
     span *self = &leaf_of(address)->spans[index_of(address)];
     *self = (span){.start = start, .capacity = (uint16_t)(span_bytes / size_bytes)};
     map_units(self, size_class, true);
-    tn_free_list list = carve(self, size_bytes);
-    if (has_objects(self)) {
-        tn_spinlock_lock(&classes[size_class].lock);
-        join(&classes[size_class], self);
-        tn_spinlock_unlock(&classes[size_class].lock);
+    /* What is left at the end gets a mark too, so that it cannot be freed. */
+    for (uint32_t at = 0; at < span_bytes; at += size_bytes) {
+        bool has_next = at + 2 * size_bytes <= span_bytes;
+        *(tn_free_object *)(start + at) = (tn_free_object){
+            has_next ? (void *)(start + at + size_bytes) : NULL, tn_object_mark(start + at)};
     }
-    return link_up(list, size_bytes);
+    return (tn_free_list){(void *)start, self->capacity};
 }
 
 tn_free_list tn_spans_take(size_t size_class, uint32_t count) {
     shared_class *shared = &classes[size_class];
     tn_free_list list = {0};
-    bool is_carved = false;
     tn_spinlock_lock(&shared->lock);
-    for (span *self = shared->first; self != NULL && list.count < count && !is_carved;
-         self = shared->first) {
-        if (self->free_count > 0) {
-            self->last->next = list.first;
-            list = (tn_free_list){self->first, list.count + self->free_count};
-            self->free_count = 0;
-        } else if (list.count == 0) {
-            list = carve(self, tn_class_bytes(size_class));
-            is_carved = true;
-        } else {
-            break;
-        }
-        if (!has_objects(self)) {
-            leave(shared, self);
-        }
+    for (span *self = shared->first; self != NULL && list.count < count; self = shared->first) {
+        self->last->next = list.first;
+        list = (tn_free_list){self->first, list.count + self->free_count};
+        self->free_count = 0;
+        leave(shared, self);
     }
     tn_spinlock_unlock(&shared->lock);
-    return is_carved ? link_up(list, tn_class_bytes(size_class)) : list;
+    return list;
 }
 
 bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **empty) {
@@ -179,14 +140,14 @@ bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **em
             last = last->next;
         }
         tn_free_object *rest = last->next;
-        if (!has_objects(self)) {
+        if (self->free_count == 0) {
             join(shared, self);
         }
         last->next = self->free_count == 0 ? NULL : self->first;
         self->last = self->free_count == 0 ? last : self->last;
         self->first = first;
         self->free_count += count;
-        if (self->free_count == self->carved_count) {
+        if (self->free_count == self->capacity) {
             leave(shared, self);
             map_units(self, size_class, false);
             tn_free_object *head = (void *)self->start;

@@ -76,7 +76,7 @@ static inline bool tn_object_is_live(const void *pointer, size_t unit) {
 /* Once, before the rest. */
 void tn_spans_start(void);
 
-/* Adds tn_class_span_bytes of memory to a class, and takes from it. The list is empty, and the
+/* Adds tn_class_span_bytes of memory to a class, and takes all of it. The list is empty, and the
  * memory still the caller's, if there is no room for the map. */
 tn_free_list tn_spans_add(size_t size_class, uint8_t *start);
 

@@ -1,5 +1,7 @@
 #include "memory/pages/space/idle.h"
 
+#include <unistd.h>
+
 #include "memory/pages/space/parked.h"
 
 enum {
@@ -8,6 +10,12 @@ enum {
     MOST_PATIENCE_TICKS = 20 * TN_IDLE_TICKS,
     REFAULTS_TO_ADAPT = 2
 };
+
+static _Thread_local bool thread_is_ending;
+
+void tn_idle_note_thread_end(void) {
+    thread_is_ending = true;
+}
 
 /* `lock` held, or the pool is not shared. */
 static void set_wake(tn_space *space) {
@@ -73,6 +81,7 @@ static bool tick(tn_space *space, bool process_sleeps) {
 static void run(void *context) {
     tn_space *space = context;
     tn_idle *idle = &space->idle;
+    tn_idle_note_thread_end();
     for (bool more = true; more;) {
         uint64_t processor_ns = tn_os_processor_ns();
         if (!sleep_one_tick(idle)) {
@@ -87,6 +96,8 @@ static void run(void *context) {
 
 /* `thread_lock` held. */
 static void join(tn_idle *idle) {
+    /* The child of a raw clone has run no fork handler, and has no such thread. */
+    idle->needs_join = idle->needs_join && idle->process_id == getpid();
     if (idle->needs_join) {
         atomic_store(&idle->stop, 1);
         tn_os_wake(&idle->stop);
@@ -105,9 +116,14 @@ static void set_running(tn_space *space, bool is_running) {
 
 static bool start(tn_space *space) {
     tn_idle *idle = &space->idle;
+    if (thread_is_ending) {
+        set_running(space, false);
+        return false;
+    }
     tn_mutex_lock(&idle->thread_lock);
     join(idle);
     set_running(space, true);
+    idle->process_id = getpid();
     idle->needs_join = idle->pause_count == 0 &&
                        tn_thread_start(&idle->thread, "tenure-idle", run, space) == TN_OK;
     bool started = idle->needs_join;

@@ -31,7 +31,8 @@ typedef struct tn_idle {
     bool trim_is_due;
     bool tick_is_due;
 
-    tn_mutex thread_lock; /* Comes before the space's locks, and guards the next three. */
+    tn_mutex thread_lock; /* Comes before the space's locks, and guards the next four. */
+    int process_id;
     tn_thread thread;
     bool needs_join;
     uint32_t pause_count;
@@ -65,6 +66,10 @@ void tn_idle_request_tick(tn_space *space);
 /* No lock held. Ends the thread; until the matching resume, what it would do is done at once. */
 void tn_idle_pause(tn_space *space);
 void tn_idle_resume(tn_space *space);
+
+/* From now on the calling thread starts no idle thread. If it is the last, it runs the exit
+ * handlers, and the end of a new thread would call exit again. */
+void tn_idle_note_thread_end(void);
 
 /* In a forked child, which has no thread and no history. */
 void tn_idle_reset(tn_space *space);
