@@ -96,7 +96,7 @@ def test_the_summary_gives_the_peak_and_the_share_that_was_managed(build):
 
 
 def test_the_summary_says_so_when_nothing_was_managed(build):
-    result = run(build.tenure_run(build.program("worker"))).check()
+    result = run(build.tenure_run(build.program("worker")), {"TENURE_SMALL": "0"}).check()
     assert re.search(r"\b0%", result.errors), result.errors
 
 

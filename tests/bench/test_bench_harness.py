@@ -1,5 +1,6 @@
 """The benchmark's running order, results file and report. Nothing here is timed."""
 
+import json
 import subprocess
 import sys
 from itertools import pairwise
@@ -43,8 +44,32 @@ def test_each_figure_is_judged_against_its_own_best_peer(tmp_path):
     store_workload(path, "jemalloc", 8, 100)
     report = print_only(path)
     assert report.returncode == 0
-    assert "bert-serve | tcmalloc | 0.500 (0.500 to 0.500) | at most 1.05 | met" in report.stdout
-    assert "jemalloc | 1.100 (1.100 to 1.100) | at most 1.03 | **missed**" in report.stdout
+    assert "bert-serve | tcmalloc | 0.500 (0.500 to 0.500) | at most 1.02 | met" in report.stdout
+    assert "jemalloc | 1.100 (1.100 to 1.100) | at most 1.00 | **missed**" in report.stdout
+
+
+def test_programs_that_take_turns_run_in_lock_step(tmp_path):
+    log = tmp_path / "steps"
+    script = f"""
+import os, measuring
+for step in range(3):
+    measuring.wait_for_turn()
+    with open({str(log)!r}, "a") as file:
+        print(step, os.getpid(), file=file)
+measuring.wait_for_turn(measuring.RESTING)
+measuring.finish({{"pid": os.getpid()}})
+"""
+    program = Program([sys.executable, "-c", script], {"PYTHONPATH": str(BENCH)}, takes_turns=True)
+    outputs = children.run_each(tmp_path, program, [GLIBC, TENURE_LINKED], huge_pages=True)
+    a, b = (json.loads(output)["pid"] for output in outputs)
+    assert log.read_text().splitlines() == [
+        f"0 {a}",
+        f"0 {b}",
+        f"1 {b}",
+        f"1 {a}",
+        f"2 {a}",
+        f"2 {b}",
+    ]
 
 
 def test_differing_checksums_fail_the_benchmark(tmp_path):

@@ -20,7 +20,7 @@ assert tenure.__file__.startswith(sys.prefix), tenure.__file__
 array = numpy.ones(20 << 20, "uint8")
 assert tenure.stats().live_bytes >= array.nbytes
 try:
-    tenure.empty(20 << 20, "uint8")
+    tenure.empty(30 << 20, "uint8")
 except MemoryError:
     print(tenure.plan([(8, 0, 1), (8, 1, 2)]).arena_bytes)
 """
@@ -69,10 +69,10 @@ def pip(environment, *arguments, cwd=None):
 
 def check_installation(environment):
     command, python = environment / "bin/tenure", environment / "bin/python"
-    flags = ["--limit", "32M", "--record", "job.recording"]
+    flags = ["--limit", "48M", "--record", "job.recording"]
     job = run([command, "run", *flags, "--", python, "-c", JOB], cwd=environment)
     assert job.check().output == "8\n"
-    assert any("limit 32" in note for note in job.notes), job.errors
+    assert any("limit 48" in note for note in job.notes), job.errors
     report = run([command, "report", "--json", "job.recording"], cwd=environment).check()
     assert json.loads(report.output)["growing"] == []
 

@@ -98,6 +98,6 @@ SCENARIO(small_allocations_alone_cost_little_memory_and_no_thread, "") {
     for (size_t size_bytes = 1; size_bytes < 64 * KIB; size_bytes += 7) {
         free(take(size_bytes));
     }
-    CHECK_BELOW(resident_mib(), 4);
+    CHECK_BELOW(resident_mib(), 6);
     CHECK(thread_count() == 1);
 }

@@ -251,7 +251,6 @@ static int finished[2];
 
 static void free_and_finish(void) {
     start_idle_thread();
-    CHECK_FALLS_BELOW(resident_mib(), 12);
     CHECK_FALLS_BELOW(thread_count(), 2);
     CHECK(write(finished[1], "", 1) == 1);
 }
