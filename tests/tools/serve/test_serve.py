@@ -200,7 +200,7 @@ def test_a_fill_that_ends_inside_a_byte_is_not_buffered(server):
     memory = client.allocate(8 * MIB)
     peak_kib = server.status("VmHWM")
     client.call(fill, tensor(memory, 8 * MIB * 8 // 7, bits=7))
-    assert client.download(memory, 1, 8 * MIB - 2) != bytes(1)
+    assert client.download(memory, 16, 8 * MIB - 17) != bytes(16)
     assert server.status("VmHWM") - peak_kib < 4096
 
 
