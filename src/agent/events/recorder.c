@@ -212,7 +212,8 @@ __attribute__((noinline)) static bool is_in_reach(const char *name, bool searche
 }
 
 bool tn_recorder_count_gap(const char *name, bool searches, char *const *variables) {
-    if (recorder == NULL || !recorder->sender.is_open) {
+    /* Python asks this static program where a library is, as in every import of PyTorch. */
+    if (recorder == NULL || !recorder->sender.is_open || strcmp(name, "/sbin/ldconfig") == 0) {
         return false;
     }
     int saved_errno = errno;

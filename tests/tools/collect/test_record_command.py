@@ -153,6 +153,13 @@ def test_a_brief_program_out_of_reach_is_named(recorder: Recorder, script: str, 
     assert any(f"started a program that was not recorded: {name} " in n for n in report["notes"])
 
 
+def test_pythons_search_for_a_library_is_no_gap(recorder: Recorder):
+    recorder.run(
+        sys.executable, "-c", "import ctypes.util as u; assert u.find_library('m')"
+    ).check()
+    assert recorder.report()["complete"]
+
+
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_failed_starts_and_early_deaths_are_no_gaps(recorder: Recorder, shell: str):
     broken = recorder.path.with_name("broken")
