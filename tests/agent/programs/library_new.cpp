@@ -6,7 +6,8 @@
 #pragma GCC visibility push(default)
 
 void *operator new(std::size_t size) {
-    return static_cast<char *>(std::malloc(size + 16)) + 16;
+    char *header = static_cast<char *>(std::malloc(size + 16));
+    return header + 16;
 }
 
 void operator delete(void *block) noexcept {
