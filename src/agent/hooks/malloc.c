@@ -110,9 +110,10 @@ static void *realloc_ours(void *block, size_t size, const void *caller) {
     }
     if (tn_unit_of(block) != 0) {
         size_t usable = tn_hook_usable_size(block);
-        void *moved = size <= usable && size >= usable / 2
-                          ? NULL
-                          : move_block(allocate(size), size, block, usable, caller);
+        if (size <= usable && size >= usable / 2) {
+            return block;
+        }
+        void *moved = move_block(allocate(size), size, block, usable, caller);
         return moved == NULL && size <= usable ? block : moved;
     }
     if (size < TN_LARGE_BYTES) {

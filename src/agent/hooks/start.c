@@ -123,10 +123,10 @@ __attribute__((constructor)) static void start_process(void) {
     /* Another allocator locks itself in a fork handler, which it may add on its first use. Ours
      * have to run before that one: they wait for threads that allocate from it. */
     tn_next.free(tn_next.malloc(1));
-    if (tn_state_is_on() && !tn_next.is_glibc) {
-        (void)tn_heap_watch_forks(true);
-    }
     if (tn_state_is_on()) {
+        if (!tn_next.is_glibc) {
+            (void)tn_heap_watch_forks(true);
+        }
         start_small_objects();
         tn_ort_bring_in();
     }

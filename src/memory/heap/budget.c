@@ -162,7 +162,7 @@ tn_status tn_budget_serve(tn_heap_call *call) {
     if (call->needed_bytes == 0) {
         return status;
     }
-    tn_objects_collect(true);
+    tn_objects_collect();
     tn_large_trim(&tn_heap);
     status = grow_within_room(call, &room);
     /* Other processes give their caches back within this time. A program that was refused just

@@ -22,7 +22,7 @@ tn_status tn_heap_set_limit(uint64_t limit_bytes) {
 
 tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes) {
     TN_ENTER_OR_FAIL();
-    tn_objects_collect(true);
+    tn_objects_collect();
     *out_released_bytes =
         keep_bytes == 0 ? tn_large_trim(&tn_heap) : tn_space_shrink(&tn_heap.space, keep_bytes);
     tn_heap_leave();

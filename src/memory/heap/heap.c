@@ -80,7 +80,7 @@ tn_status tn_heap_serve(tn_heap_call call, void **out_block) {
     tn_status status =
         follows_cgroup && !is_forking ? tn_budget_serve(&call) : tn_objects_route(&call);
     if (status == TN_LIMIT_EXCEEDED && !follows_cgroup && tn_objects_below_bytes != 0) {
-        tn_objects_collect(true);
+        tn_objects_collect();
         status = tn_heap_route(&call);
     }
     if (status == TN_OK && !is_forking) {

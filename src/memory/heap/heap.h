@@ -1,6 +1,7 @@
 /* The process's one host heap, with the manners of malloc. A request passes the guard against
  * re-entry and the budget, and is then served in one of three ways: on pages, as a mapping of its
- * own, or guarded. Nothing here calls malloc, and every call is thread-safe.
+ * own, or guarded. Small objects are in objects.h. Nothing here calls malloc, and every call is
+ * thread-safe.
  *
  * A signal handler may interrupt its thread inside the heap. Its requests then fail with
  * TN_UNAVAILABLE, and its other calls do nothing. */
@@ -9,13 +10,13 @@
 
 #include "memory/heap/host_table.h"
 #include "memory/heap/large/large.h"
+#include "memory/heap/small/classes.h"
 
 #pragma GCC visibility push(hidden)
 
 enum {
-    /* malloc sends requests here from this size. Lower gains nothing on real workloads, and higher
-     * leaves glibc to fault on mid-size blocks. */
-    TN_LARGE_BYTES = 64 * 1024
+    /* From this size a request is a large block. Lower gains nothing on real workloads. */
+    TN_LARGE_BYTES = TN_MOST_SMALL_BYTES
 };
 
 typedef struct tn_heap_options {

@@ -27,10 +27,10 @@ static bool settle(tn_surplus surplus, bool may_start_thread) {
     return !surplus.is_damaged;
 }
 
-void tn_objects_collect(bool of_all_threads) {
+void tn_objects_collect(void) {
     tn_surplus surplus = {0};
     if (tn_objects_below_bytes != 0) {
-        (of_all_threads ? tn_caches_empty : tn_cache_empty)(&surplus);
+        tn_caches_empty(&surplus);
         settle(surplus, false);
     }
 }
@@ -47,7 +47,7 @@ tn_status tn_objects_route(tn_heap_call *call) {
         return status;
     }
     is_collection_due = false;
-    tn_objects_collect(true);
+    tn_objects_collect();
     if (!call->is_span) {
         tn_large_punch_spans(&tn_heap);
     }
@@ -56,7 +56,7 @@ tn_status tn_objects_route(tn_heap_call *call) {
 
 static void collect_for_tick(void) {
     if (tn_heap_enter()) {
-        tn_objects_collect(true);
+        tn_objects_collect();
         tn_heap_leave();
     }
 }

@@ -27,8 +27,8 @@ TN_MUST_CHECK tn_status tn_objects_take_span(uint64_t size_bytes, void **out_sta
 /* tn_heap_route, but what freed objects still pin goes before the heap grows. */
 TN_MUST_CHECK tn_status tn_objects_route(tn_heap_call *call);
 
-/* Empties the calling thread's cache, or every thread's. */
-void tn_objects_collect(bool of_all_threads);
+/* Empties every thread's cache. */
+void tn_objects_collect(void);
 
 #pragma GCC visibility pop
 

@@ -141,7 +141,7 @@ static void empty(tn_cache *cache, tn_surplus *surplus) {
     }
 }
 
-void tn_cache_empty(tn_surplus *surplus) {
+static void empty_own(tn_surplus *surplus) {
     tn_cache *cache = tn_own_cache;
     if (tn_cache_enter(cache)) {
         empty(cache, surplus);
@@ -163,7 +163,7 @@ void tn_cache_end(tn_surplus *surplus) {
 
 void tn_caches_empty(tn_surplus *surplus) {
     if (!has_fences) {
-        tn_cache_empty(surplus);
+        empty_own(surplus);
         return;
     }
     tn_mutex_lock(&lock);

@@ -88,8 +88,7 @@ void *tn_cache_refill(size_t size_class, uint8_t *new_span, tn_surplus *surplus)
 /* Frees a live object. */
 void tn_cache_spill(void *pointer, size_t size_class, tn_surplus *surplus);
 
-/* The first empties the calling thread's cache, and the second gives it up for good. */
-void tn_cache_empty(tn_surplus *surplus);
+/* Gives up the calling thread's cache for good. */
 void tn_cache_end(tn_surplus *surplus);
 
 /* Empties every cache that is not in use at this moment. */

@@ -1,6 +1,6 @@
-/* Small requests are glibc's. Alone, it would serve large blocks from the free space of its heap.
- * With us that space would stay resident beside our pages, so it is trimmed as those grow and when
- * they go idle. */
+/* For small requests that stay with glibc. Alone, it would serve large blocks from the free space
+ * of its heap. With us that space would stay resident beside our pages, so it is trimmed as those
+ * grow and when they go idle. */
 #ifndef TN_MEMORY_HEAP_SMALL_GLIBC_H
 #define TN_MEMORY_HEAP_SMALL_GLIBC_H
 
