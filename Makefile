@@ -36,7 +36,8 @@ test-full: test full-venv
 	cd $(BUILD) && $(CTEST) -j 1 --label-regex full
 
 bench: all full-venv
-	@scripts/install-packages.sh allocators
+	@scripts/install-packages.sh allocators c++
+	@scripts/make-mimalloc.sh $(FULL_PYTHON) $(BUILD)/mimalloc
 	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
 	$(FULL_PYTHON) bench/run.py --build $(BUILD) $(BENCH_ARGS)
 

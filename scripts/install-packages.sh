@@ -23,6 +23,7 @@ packages_of() {
   allocators)
     echo libjemalloc2 'libtcmalloc-minimal4t64|libtcmalloc-minimal4' 'libmimalloc3|libmimalloc2.0'
     ;;
+  c++) command -v "${CXX:-c++}" >/dev/null || echo g++ ;;
   aarch64)
     [ "$(uname -m)" = aarch64 ] || echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     echo qemu-user

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Allocator:
+    """In the environment and in both kinds of flag, {build} is the build folder."""
+
     name: str
     library: str
     """How the name of the file that must serve malloc starts."""
@@ -14,7 +16,7 @@ class Allocator:
     """Flags for `tenure run`, or None to start the program directly."""
     remedy: str = "check the build"
     python_flags: tuple[str, ...] = ()
-    """Put before a Python program's script. In both kinds of flag, {build} is the build folder."""
+    """Put before a Python program's script."""
 
 
 def _preloaded(name: str, library: str, package: str, **environment: str) -> Allocator:
@@ -37,7 +39,12 @@ JEMALLOC_TUNED = _preloaded(
     "dirty_decay_ms:-1,muzzy_decay_ms:-1",
 )
 TCMALLOC = _preloaded("tcmalloc", "libtcmalloc_minimal.so.4", "libtcmalloc-minimal4")
-MIMALLOC = _preloaded("mimalloc", "libmimalloc.so.2", "libmimalloc2.0")
+MIMALLOC = Allocator(
+    "mimalloc",
+    "libmimalloc.so.3",
+    {"LD_PRELOAD": "{build}/mimalloc/cmeel.prefix/lib/libmimalloc.so.3"},
+    remedy="make bench builds it",
+)
 TENURE_RECORD = Allocator(
     "tenure-record", TENURE.library, tenure_flags=("--record", "{build}/bench/last.tenure")
 )

@@ -66,7 +66,7 @@ def _start(
             key: text for key, text in os.environ.items() if not key.startswith(ALLOCATOR_VARIABLES)
         },
         **program.environment,
-        **allocator.environment,
+        **{key: text.format(build=build) for key, text in allocator.environment.items()},
         "PYTHONHASHSEED": "0",
         "ORT_DISABLE_TELEMETRY": "1",
         TURNS_VARIABLE: "1" if program.takes_turns else "",
