@@ -2,7 +2,7 @@
 
 tenure_sources(tool_sources formats tools/collect tools/replay)
 add_library(tenure_tools STATIC ${tool_sources})
-target_link_libraries(tenure_tools PUBLIC tenure_core needs::csv)
+target_link_libraries(tenure_tools PUBLIC tenure_core needs::csv m)
 
 tenure_sources(command_sources tools/files tools/compare tools/plan tools/cli)
 add_executable(tenure_command ${command_sources})

@@ -15,17 +15,19 @@
  *     a record   the step in time from the record before, process, and then by its kind:
  *       PROCESS    pid, parent_pid, parent + 1, origin, command
  *       ALLOCATE   kind, steps in thread and id from the object before, size_bytes, stack,
- *                  and merged_count unless it is zero
+ *                  then merged_count and error_bytes, as far as they are not zero
  *       FREE       kind, the same two steps
  *       SAMPLE     the fields of tn_sample, in order
- *       END        ending
+ *       END        ending, end_signal
  *       NOTE       note
+ *       CENSUS     the fields of tn_process_census, in order
  *
  * Texts, frames and stacks are each numbered as they come, before their first use. Text 0 and stack
  * 0 are the empty ones, and are not written. A reader skips unknown tags, and numbers past those it
  * knows, so additions of those two kinds need no new version.
  *
- * Version 1 has no gaps and nothing merged. It has whole command lines, which a reader redacts. */
+ * Version 1 has no gaps, no census, only exact objects and nothing merged. Its samples and ends
+ * lack their last number. It has whole command lines, which a reader redacts. */
 #ifndef TN_FORMATS_RECORDING_ENCODING_H
 #define TN_FORMATS_RECORDING_ENCODING_H
 
@@ -48,7 +50,8 @@ enum {
     {                                                                                              \
         &(sample)->resident_bytes, &(sample)->anonymous_bytes, &(sample)->outside_bytes,           \
             &(sample)->proportional_bytes, &(sample)->processor_ns, &(sample)->held_bytes,         \
-            &(sample)->live_bytes, &(sample)->cached_bytes, &(sample)->stranded_bytes              \
+            &(sample)->live_bytes, &(sample)->cached_bytes, &(sample)->stranded_bytes,             \
+            &(sample)->peak_resident_bytes                                                         \
     }
 
 /* What the steps in a record are taken from. */

@@ -24,6 +24,7 @@ static void turn_into_free(tn_matcher *matcher, const tn_live_object *object, tn
     record->object.kind = (tn_object_kind)key.space;
     record->object.id = key.id;
     record->object.size_bytes = object->size_bytes;
+    record->object.error_bytes = object->error_bytes;
     record->object.stack = object->stack;
     record->object.merged_count = object->merged_count;
     matcher->serial = object->serial;
@@ -43,6 +44,7 @@ static tn_status add_object(tn_matcher *matcher, tn_map *objects, tn_key key,
     matcher->serial = matcher->allocation_counts[record->object.kind]++;
     matcher->live_bytes += record->object.size_bytes;
     *object = (tn_live_object){.size_bytes = record->object.size_bytes,
+                               .error_bytes = record->object.error_bytes,
                                .serial = matcher->serial,
                                .stack = record->object.stack,
                                .merged_count = record->object.merged_count};
@@ -95,9 +97,12 @@ static tn_status match(tn_matcher *matcher, tn_record *record, bool *out_is_give
         return TN_OK;
     }
     tn_matcher_process *process = &matcher->processes.items[record->process];
-    if (process->has_ended) {
+    bool is_object = record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE;
+    bool is_optional =
+        is_object ? !tn_object_is_exact(record->object.kind) : record->kind == TN_RECORD_CENSUS;
+    if (process->has_ended || (is_optional && !matcher->gives_all)) {
         *out_is_given = false;
-    } else if (record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE) {
+    } else if (is_object) {
         return match_object(matcher, &process->objects, record, out_is_given);
     } else if (record->kind == TN_RECORD_TEARDOWN) {
         *out_is_given = !process->is_tearing_down;

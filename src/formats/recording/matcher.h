@@ -10,6 +10,7 @@
 
 typedef struct tn_live_object {
     uint64_t size_bytes;
+    uint64_t error_bytes;
     uint64_t serial; /* Objects of one kind are numbered from 0 as they are allocated. */
     uint32_t stack;
     uint32_t merged_count;
@@ -23,6 +24,7 @@ typedef struct tn_matcher_process {
 
 typedef struct tn_matcher {
     tn_recording *recording;
+    bool gives_all; /* Set it to get censuses too, and the objects that are not exact. */
     TN_VECTOR(tn_matcher_process) processes;
     uint64_t serial;       /* Of the object in the latest record. */
     uint64_t record_count; /* Given so far. */

@@ -198,8 +198,18 @@ static tn_status read_stack(tn_recording *recording, tn_cursor *entry) {
                   count * sizeof *frames);
 }
 
+static void take_census(tn_cursor *entry, tn_process_census *census) {
+    census->round = tn_take_number(entry);
+    for (size_t part = 0; part < TN_PART_COUNT; part++) {
+        census->part_bytes[part] = tn_take_number(entry);
+    }
+    census->untouched_shared_bytes = tn_take_number(entry);
+    census->misses_small_objects = tn_take_below(entry, 2) != 0;
+}
+
 static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *record) {
     tn_sample *sample = &record->sample;
+    bool is_first_version = recording->info.version == 1;
     if (record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE) {
         record->object.kind = (tn_object_kind)tn_take_below(entry, TN_OBJECT_KIND_COUNT);
         record->object.thread = (uint32_t)tn_take_step(entry, &recording->previous.thread);
@@ -207,8 +217,12 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         if (record->kind == TN_RECORD_ALLOCATE) {
             record->object.size_bytes = tn_take_number(entry);
             record->object.stack = take_reference(entry, &recording->stacks);
-            if (entry->at < entry->end && recording->info.thinning.has_merged) {
+            bool is_exact = tn_object_is_exact(record->object.kind);
+            if (entry->at < entry->end && (recording->info.thinning.has_merged || !is_exact)) {
                 record->object.merged_count = tn_take_below(entry, ANY_32_BITS);
+            }
+            if (entry->at < entry->end && !is_exact) {
+                record->object.error_bytes = tn_take_number(entry);
             }
         }
     } else if (record->kind == TN_RECORD_PROCESS) {
@@ -219,11 +233,14 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         record->start.command = take_text(recording, entry);
     } else if (record->kind == TN_RECORD_SAMPLE) {
         uint64_t *fields[] = TN_SAMPLE_FIELDS(sample);
-        for (size_t i = 0; i < TN_COUNT_OF(fields); i++) {
+        for (size_t i = 0; i < TN_COUNT_OF(fields) - is_first_version; i++) {
             *fields[i] = tn_take_number(entry);
         }
     } else if (record->kind == TN_RECORD_END) {
         record->ending = (tn_process_ending)tn_take_below(entry, TN_PROCESS_VANISHED + 1);
+        record->end_signal = is_first_version ? 0 : tn_take_below(entry, ANY_32_BITS);
+    } else if (record->kind == TN_RECORD_CENSUS) {
+        take_census(entry, &record->census);
     } else if (record->kind == TN_RECORD_NOTE) {
         record->note = take_text(recording, entry);
     }
@@ -269,7 +286,7 @@ static tn_status read_record(tn_recording *recording, tn_cursor *entry, tn_recor
 
 static tn_status read_entry(tn_recording *recording, uint64_t tag, tn_cursor *entry,
                             tn_record *record) {
-    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_NOTE) {
+    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_CENSUS) {
         record->kind = (tn_record_kind)tag;
         return read_record(recording, entry, record);
     }

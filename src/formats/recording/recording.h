@@ -38,6 +38,7 @@ typedef enum tn_record_kind {
     /* A sentence for the user, as when Python frames are not supported. Its process is
      * TN_NO_PROCESS if it tells of something that the recording missed. */
     TN_RECORD_NOTE = 7,
+    TN_RECORD_CENSUS = 8,
 } tn_record_kind;
 
 typedef enum tn_object_kind {
@@ -47,8 +48,27 @@ typedef enum tn_object_kind {
     TN_OBJECT_CL_KERNEL = 3,
     TN_OBJECT_CL_PROGRAM = 4,
     TN_OBJECT_CL_QUEUE = 5,
+    /* A sampled small object, at its address, which stands for others: its size is an unbiased
+     * estimate of theirs and its own. Only those that are live at a sample, a census, the tear-down
+     * or the end are written, just before that record. */
+    TN_OBJECT_SMALL = 6,
+    /* The rest are measured at each census, and written just before it. For each kind and stack,
+     * the sizes of the live objects add up to its resident bytes: a rise is a new object, and a
+     * fall frees the latest ones. Ids, threads and counts mean nothing. */
+    TN_OBJECT_MAPPING = 7,       /* Of TN_PART_MAPPINGS, by the call of mmap. */
+    TN_OBJECT_SHARED = 8,        /* Of TN_PART_SHARED and `untouched_shared_bytes`, likewise. */
+    TN_OBJECT_FILE = 9,          /* Of TN_PART_FILES, likewise. The loader's have no stack. */
+    TN_OBJECT_THREAD_STACK = 10, /* Of TN_PART_STACKS, by the call of pthread_create. */
+    /* Of a forked child's TN_PART_POOL and TN_PART_SMALL: its own copies of what an ancestor still
+     * has, by the stack that allocated that. An estimate. */
+    TN_OBJECT_COPIED = 11,
     TN_OBJECT_KIND_COUNT
 } tn_object_kind;
+
+/* Says whether a recording has every object of this kind, with its own size and times. */
+static inline bool tn_object_is_exact(tn_object_kind kind) {
+    return kind < TN_OBJECT_SMALL;
+}
 
 typedef enum tn_process_origin {
     TN_PROCESS_STARTED = 0,
@@ -65,8 +85,8 @@ typedef enum tn_process_ending {
 typedef struct tn_sample {
     uint64_t resident_bytes;
     uint64_t anonymous_bytes; /* The part of that which is neither a file nor shared memory. */
-    /* These two are dear to measure. Each sample repeats the latest figures, which for a process of
-     * a few gigabytes are up to a few seconds old. Zero if they cannot be had. */
+    /* These two are from the latest census, plus what has become resident since. Zero before the
+     * first. */
     uint64_t outside_bytes;      /* Anonymous bytes outside the pool's addresses. */
     uint64_t proportional_bytes; /* Resident bytes, each shared page divided among its users. */
     uint64_t processor_ns;       /* Used by all its threads so far. */
@@ -75,7 +95,35 @@ typedef struct tn_sample {
     uint64_t live_bytes;
     uint64_t cached_bytes;
     uint64_t stranded_bytes;
+    uint64_t peak_resident_bytes; /* The kernel's high-water mark. Zero in version 1. */
 } tn_sample;
+
+typedef enum tn_memory_part {
+    TN_PART_POOL = 0, /* Blocks, live or cached, as far as they have been touched. */
+    /* Small objects and the free room among them: in our heap, the next allocator's or CPython's.
+     */
+    TN_PART_SMALL = 1,
+    TN_PART_MAPPINGS = 2, /* Private and anonymous, such as other libraries' arenas. */
+    TN_PART_SHARED = 3,   /* Shared memory. */
+    TN_PART_FILES = 4,    /* Code and other mapped files. */
+    TN_PART_STACKS = 5,
+    TN_PART_GLOBALS = 6, /* The variables of the program and its libraries. */
+    TN_PART_OTHER = 7,   /* Unexplained. Tenure's own tables are here. */
+    TN_PART_COUNT
+} tn_memory_part;
+
+/* A process's resident bytes as the kernel counts them, each shared page divided among its users.
+ * All running processes are counted in one round, with no other records between than the objects
+ * that each census brings. So the parts of one round add up to the whole tree. There are no rounds
+ * while nothing changes, and none in version 1. */
+typedef struct tn_process_census {
+    uint64_t round; /* Rises from 1. */
+    uint64_t part_bytes[TN_PART_COUNT];
+    /* In no part: shared memory that it has mapped, which was filled by a process that has let go
+     * of it. It takes memory all the same. */
+    uint64_t untouched_shared_bytes;
+    bool misses_small_objects; /* Some are not sampled. A note says why. */
+} tn_process_census;
 
 typedef struct tn_record {
     tn_record_kind kind;
@@ -93,12 +141,17 @@ typedef struct tn_record {
             tn_object_kind kind;
             uint32_t thread;       /* The kernel's id. */
             uint64_t id;           /* Used again after a free. */
-            uint64_t size_bytes;   /* These three are zero in a free. */
+            uint64_t size_bytes;   /* This and the rest are zero in a free. */
             uint32_t stack;        /* Zero is the empty stack. */
             uint32_t merged_count; /* Other objects that it stands for. The size includes theirs. */
+            uint64_t error_bytes;  /* The size's standard error. Those of a sum add as squares. */
         } object;
         tn_sample sample;
-        tn_process_ending ending;
+        tn_process_census census;
+        struct {
+            tn_process_ending ending;
+            uint32_t end_signal; /* That killed a process that vanished. Zero if it is not known. */
+        };
         const char *note;
     };
 } tn_record;
@@ -137,9 +190,10 @@ typedef enum tn_recording_state {
 } tn_recording_state;
 
 /* How room was made. Before `until_ns`, the only objects and processes kept are those that
- * were live at a multiple of `step_ns` or at the peak of the pools' live bytes, with their own
- * times and stacks, and about one sample a step. So the live set is exact at those moments, over
- * the whole run, and may be too small between them. From `until_ns` on, nothing is missing.
+ * were live at a multiple of `step_ns` or at a peak (of the pools' live bytes, or of the samples'
+ * proportional bytes), with their own times and stacks, and about one sample and census a step. So
+ * the live set is exact at those moments, over the whole run, and may be too small between them.
+ * From `until_ns` on, nothing is missing.
  *
  * If even the live set does not fit, like objects from before `until_ns` are merged. A merged
  * object has the id of its last member, and all of it goes when that one is freed. */

@@ -9,6 +9,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 
 #include "base/arithmetic.h"
 #include "base/containers/map.h"
@@ -40,7 +41,9 @@ typedef struct process {
     birth born;
     birth ended; /* All zeros while it runs. */
     uint64_t live_bytes;
+    uint64_t proportional_bytes;
     birth last_sample;
+    birth last_census;
     uint32_t teardown_index;
     uint32_t new_number; /* Of itself if it is kept, or else of its nearest ancestor that is. */
 } process;
@@ -50,6 +53,7 @@ typedef struct family {
     uint64_t left_count; /* Of its records, in this pass. */
     uint64_t gathered_count;
     uint64_t gathered_bytes;
+    double gathered_error_bytes;
 } family;
 
 /* What one attempt keeps. */
@@ -58,6 +62,13 @@ typedef struct plan {
     uint64_t merge_count; /* Objects to a record, or zero to merge none. */
     bool drops_stacks;    /* Of the objects that may be merged. */
 } plan;
+
+/* A sum over the processes, and the record at which it was highest. */
+typedef struct peak {
+    uint64_t now_bytes;
+    uint64_t most_bytes;
+    uint32_t index;
+} peak;
 
 typedef struct thinning {
     tn_writer *writer;
@@ -71,9 +82,8 @@ typedef struct thinning {
     uint64_t recent_bytes; /* The end of the file, whose records are the recent ones. */
     uint32_t recent_index;
     uint64_t until_ns;
-    uint64_t live_bytes;
-    uint64_t peak_bytes;
-    uint32_t peak_index;
+    peak live;
+    peak resident;
     uint64_t last_ns;
 } thinning;
 
@@ -84,8 +94,19 @@ static tn_status next(thinning *work, uint32_t index, tn_record *out_record) {
     return tn_recording_next(work->old, out_record);
 }
 
+/* Replaces one of the terms of a sum. */
+static void follow(peak *sum, uint64_t *term_bytes, uint64_t new_bytes, birth now) {
+    sum->now_bytes += new_bytes - *term_bytes;
+    *term_bytes = new_bytes;
+    if (sum->now_bytes > sum->most_bytes) {
+        sum->most_bytes = sum->now_bytes;
+        sum->index = now.index;
+    }
+}
+
 static uint8_t level_between(const thinning *work, birth from, birth to) {
-    bool spans_peak = from.index <= work->peak_index && work->peak_index < to.index;
+    bool spans_peak = (from.index <= work->live.index && work->live.index < to.index) ||
+                      (from.index <= work->resident.index && work->resident.index < to.index);
     if (to.index == 0) {
         return STILL_LIVE;
     }
@@ -108,8 +129,7 @@ static tn_status survey_object(thinning *work, const tn_record *record, birth no
             now.index >= work->recent_index ? RECENT : level_between(work, found->born, now);
         work->levels.items[found->born.index] = level;
         work->levels.items[now.index] = level;
-        owner->live_bytes -= found->counted_bytes;
-        work->live_bytes -= found->counted_bytes;
+        follow(&work->live, &owner->live_bytes, owner->live_bytes - found->counted_bytes, now);
         tn_map_remove(&work->objects, found);
     }
     if (record->kind == TN_RECORD_ALLOCATE) {
@@ -117,12 +137,7 @@ static tn_status survey_object(thinning *work, const tn_record *record, birth no
         TN_TRY_MEMORY(found);
         *found =
             (object){now, record->object.kind == TN_OBJECT_BLOCK ? record->object.size_bytes : 0};
-        owner->live_bytes += found->counted_bytes;
-        work->live_bytes += found->counted_bytes;
-    }
-    if (work->live_bytes > work->peak_bytes) {
-        work->peak_bytes = work->live_bytes;
-        work->peak_index = now.index;
+        follow(&work->live, &owner->live_bytes, owner->live_bytes + found->counted_bytes, now);
     }
     return TN_OK;
 }
@@ -131,14 +146,23 @@ static tn_status survey_object(thinning *work, const tn_record *record, birth no
 static void end_process(thinning *work, uint32_t number, birth now) {
     process *ended = &work->processes.items[number];
     ended->ended = now;
-    work->live_bytes -= ended->live_bytes;
-    uint32_t own[] = {ended->born.index, ended->last_sample.index, ended->teardown_index,
-                      now.index};
+    follow(&work->live, &ended->live_bytes, 0, now);
+    follow(&work->resident, &ended->proportional_bytes, 0, now);
+    uint32_t own[] = {ended->born.index, ended->last_sample.index, ended->last_census.index,
+                      ended->teardown_index, now.index};
     for (size_t i = 0; number != 0 && i < TN_COUNT_OF(own); i++) {
         if (own[i] != 0) {
             work->levels.items[own[i]] = level_between(work, ended->born, now);
         }
     }
+}
+
+/* A sample or a census stands for the time until the next. */
+static void supersede(thinning *work, birth *last, birth now) {
+    if (last->index != 0) {
+        work->levels.items[last->index] = level_between(work, *last, now);
+    }
+    *last = now;
 }
 
 static tn_status survey_record(thinning *work, const tn_record *record, birth now) {
@@ -162,11 +186,10 @@ static tn_status survey_record(thinning *work, const tn_record *record, birth no
     } else if (record->kind == TN_RECORD_TEARDOWN) {
         owner->teardown_index = now.index;
     } else if (record->kind == TN_RECORD_SAMPLE) {
-        /* A sample stands for the time until the next. */
-        if (owner->last_sample.index != 0) {
-            levels[owner->last_sample.index] = level_between(work, owner->last_sample, now);
-        }
-        owner->last_sample = now;
+        supersede(work, &owner->last_sample, now);
+        follow(&work->resident, &owner->proportional_bytes, record->sample.proportional_bytes, now);
+    } else if (record->kind == TN_RECORD_CENSUS) {
+        supersede(work, &owner->last_census, now);
     }
     return TN_OK;
 }
@@ -178,7 +201,8 @@ static tn_status survey(thinning *work) {
     tn_map_clear(&work->objects);
     work->levels.count = 0;
     work->processes.count = 0;
-    work->live_bytes = 0;
+    work->live.now_bytes = 0;
+    work->resident.now_bytes = 0;
     for (uint32_t index = 0;; index++) {
         tn_record record;
         TN_TRY(next(work, index, &record));
@@ -285,12 +309,15 @@ static tn_status merge(thinning *work, const plan *how, uint32_t index, tn_recor
     TN_TRY_MEMORY(like);
     like->gathered_count += tn_record_count_objects(record);
     like->gathered_bytes += record->object.size_bytes;
+    like->gathered_error_bytes =
+        hypot(like->gathered_error_bytes, (double)record->object.error_bytes);
     *out_is_kept = --like->left_count == 0 || like->gathered_count >= how->merge_count;
     if (!*out_is_kept) {
         return TN_OK;
     }
     record->object.merged_count = (uint32_t)tn_min(like->gathered_count - 1, UINT32_MAX);
     record->object.size_bytes = like->gathered_bytes;
+    record->object.error_bytes = (uint64_t)like->gathered_error_bytes;
     record->object.stack = how->drops_stacks ? 0 : record->object.stack;
     *like = (family){.left_count = like->left_count};
     return tn_map_reach(&work->objects, key_of_object(record)) != NULL ? TN_OK : TN_OUT_OF_MEMORY;

@@ -219,6 +219,15 @@ static tn_status put_text(tn_writer *writer, const char *text, uint8_t **at) {
     return refer_to_text(writer, number, at);
 }
 
+static uint8_t *put_census(uint8_t *at, const tn_process_census *census) {
+    at = tn_put_number(at, census->round);
+    for (size_t part = 0; part < TN_PART_COUNT; part++) {
+        at = tn_put_number(at, census->part_bytes[part]);
+    }
+    at = tn_put_number(at, census->untouched_shared_bytes);
+    return tn_put_number(at, census->misses_small_objects);
+}
+
 static tn_status put_details(tn_writer *writer, const tn_record *record, tn_previous *previous,
                              uint8_t **at) {
     const uint64_t *fields[] = TN_SAMPLE_FIELDS(&record->sample);
@@ -237,8 +246,11 @@ static tn_status put_details(tn_writer *writer, const tn_record *record, tn_prev
         }
         *at = tn_put_number(*at, record->object.size_bytes);
         TN_TRY(refer_to_stack(writer, record->object.stack, at));
-        if (record->object.merged_count != 0) {
+        if (record->object.merged_count != 0 || record->object.error_bytes != 0) {
             *at = tn_put_number(*at, record->object.merged_count);
+        }
+        if (record->object.error_bytes != 0) {
+            *at = tn_put_number(*at, record->object.error_bytes);
         }
         return TN_OK;
     case TN_RECORD_SAMPLE:
@@ -247,7 +259,10 @@ static tn_status put_details(tn_writer *writer, const tn_record *record, tn_prev
         }
         return TN_OK;
     case TN_RECORD_END:
-        *at = tn_put_number(*at, record->ending);
+        *at = tn_put_number(tn_put_number(*at, record->ending), record->end_signal);
+        return TN_OK;
+    case TN_RECORD_CENSUS:
+        *at = put_census(*at, &record->census);
         return TN_OK;
     case TN_RECORD_NOTE:
         return put_text(writer, record->note, at);

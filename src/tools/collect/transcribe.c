@@ -156,7 +156,7 @@ static void put_event(tn_collector *collector, tn_source *source, const tn_messa
                       const char *payload) {
     tn_record record = {
         message->kind == TN_MESSAGE_FREE ? TN_RECORD_FREE : TN_RECORD_ALLOCATE, 0, message->time_ns,
-        .object = {message->object_kind, message->thread, message->id, message->value, 0, 0}};
+        .object = {message->object_kind, message->thread, message->id, message->value, 0, 0, 0}};
     uint32_t frames[TN_RECORDING_MOST_FRAMES];
     uint32_t count = 0;
     size_t slot_count = tn_min(message->payload_bytes / sizeof(uint16_t), TN_COUNT_OF(frames));

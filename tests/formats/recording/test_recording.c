@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "formats/recording/encoding.h"
+#include "formats/recording/matcher.h"
 #include "promises.h"
 #include "scratch.h"
 
@@ -17,13 +18,14 @@ static const tn_frame frames[] = {
 
 static const tn_record records[] = {
     {TN_RECORD_PROCESS, 0, 5, .start = {100, 1, TN_NO_PROCESS, TN_PROCESS_STARTED, "python a.py"}},
-    {TN_RECORD_ALLOCATE, 0, 900, .object = {TN_OBJECT_BLOCK, 101, UINT64_MAX - 7, 65536, 1, 0}},
+    {TN_RECORD_ALLOCATE, 0, 900, .object = {TN_OBJECT_BLOCK, 101, UINT64_MAX - 7, 65536, 1, 0, 0}},
     {TN_RECORD_PROCESS, 1, 800, .start = {102, 100, 0, TN_PROCESS_FORKED, ""}},
-    {TN_RECORD_ALLOCATE, 1, 800, .object = {TN_OBJECT_CL_EVENT, 7, 16, 0, 0, 0}},
-    {TN_RECORD_SAMPLE, 0, 901, .sample = {1, 2, 3, 4, 5, UINT64_MAX, 7, 8, 9}},
+    {TN_RECORD_ALLOCATE, 1, 800, .object = {TN_OBJECT_CL_EVENT, 7, 16, 0, 0, 0, 0}},
+    {TN_RECORD_SAMPLE, 0, 901, .sample = {1, 2, 3, 4, 5, UINT64_MAX, 7, 8, 9, 0}},
     {TN_RECORD_NOTE, 1, 1000, .note = "a note"},
     {TN_RECORD_TEARDOWN, 0, INT64_MAX - 2, .note = NULL},
-    {TN_RECORD_FREE, 0, INT64_MAX - 1, .object = {TN_OBJECT_BLOCK, 100, UINT64_MAX - 7, 0, 0, 0}},
+    {TN_RECORD_FREE, 0, INT64_MAX - 1,
+     .object = {TN_OBJECT_BLOCK, 100, UINT64_MAX - 7, 0, 0, 0, 0}},
     {TN_RECORD_END, 0, INT64_MAX, .ending = TN_PROCESS_VANISHED},
 };
 
@@ -48,6 +50,8 @@ static void assert_same_record(const tn_record *got, const tn_record *expected) 
         assert_string_equal(got->start.command, expected->start.command);
     } else if (got->kind == TN_RECORD_NOTE) {
         assert_string_equal(got->note, expected->note);
+    } else if (got->kind == TN_RECORD_CENSUS) {
+        assert_memory_equal(&got->census, &expected->census, sizeof got->census);
     } else {
         assert_memory_equal(&got->sample, &expected->sample, sizeof got->sample);
     }
@@ -88,6 +92,43 @@ static void every_kind_of_record_is_read_back(void **state) {
     }
     assert_ok(tn_writer_close(writer));
     assert_is_example(scratch_path);
+}
+
+static void estimates_and_censuses_are_read_back_and_matched_only_on_request(void **state) {
+    (void)state;
+    const tn_record written[] = {
+        records[0],
+        {TN_RECORD_ALLOCATE, 0, 10, .object = {TN_OBJECT_SMALL, 101, 4112, 16400, 1, 511, 16384}},
+        {TN_RECORD_CENSUS, 0, 11, .census = {3, {1, 2, 3, 4, 5, 6, 7, UINT64_MAX}, 9, true}},
+        {TN_RECORD_SAMPLE, 0, 12, .sample = {.peak_resident_bytes = 77}},
+        {TN_RECORD_END, 0, 13, .ending = TN_PROCESS_VANISHED, .end_signal = SIGKILL},
+    };
+    tn_writer *writer = start_example();
+    for (size_t i = 0; i < TN_COUNT_OF(written); i++) {
+        assert_ok(tn_writer_write(writer, &written[i]));
+    }
+    assert_ok(tn_writer_close(writer));
+    tn_recording *recording = NULL;
+    assert_ok(tn_recording_open(scratch_path, &recording));
+    for (size_t i = 0; i < TN_COUNT_OF(written); i++) {
+        tn_record record = next_record(recording);
+        assert_same_record(&record, &written[i]);
+    }
+    for (uint64_t gives_all = 0; gives_all < 2; gives_all++) {
+        tn_matcher matcher = tn_matcher_start(recording);
+        matcher.gives_all = gives_all;
+        uint64_t census_count = 0;
+        uint64_t freed_error_bytes = 0;
+        for (tn_record record = written[0]; record.kind != TN_RECORD_NONE;) {
+            assert_ok(tn_matcher_next(&matcher, &record));
+            census_count += record.kind == TN_RECORD_CENSUS;
+            freed_error_bytes += record.kind == TN_RECORD_FREE ? record.object.error_bytes : 0;
+        }
+        assert_int_equal(census_count, gives_all);
+        assert_int_equal(freed_error_bytes, gives_all * 16384);
+        tn_matcher_destroy(&matcher);
+    }
+    tn_recording_close(recording);
 }
 
 static void a_stored_file_of_version_1_still_opens(void **state) {
@@ -226,6 +267,7 @@ static void mutated_files_never_break_the_readers_promises(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_kind_of_record_is_read_back),
+        SCRATCH_TEST(estimates_and_censuses_are_read_back_and_matched_only_on_request),
         SCRATCH_TEST(a_stored_file_of_version_1_still_opens),
         SCRATCH_TEST(a_reader_sees_what_was_flushed_when_it_opened),
         SCRATCH_TEST(a_file_cut_anywhere_gives_what_is_left),

@@ -45,7 +45,7 @@ static void change(server *run, int who, tn_record_kind kind, site where, uint64
     put(run, who,
         (tn_record){kind, 0, time_ns,
                     .object = {TN_OBJECT_BLOCK, 1, id * SITE_COUNT + where, sizes[where],
-                               run->stacks[where], 0}});
+                               run->stacks[where], 0, 0}});
 }
 
 /* Each tick has a job of its own, which ends without freeing its temporary. */
