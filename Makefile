@@ -11,8 +11,8 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) $(CTEST_ARGS)
 MAKEFLAGS += --no-print-directory
 
 .NOTPARALLEL:
-.PHONY: all demo install test test-full bench lint sanitize sanitize-address sanitize-thread clean \
-        wheel abi-check abi-baseline configure configure-tests test-tools full-venv
+.PHONY: all demo install test test-full bench corpus lint sanitize sanitize-address sanitize-thread \
+        clean wheel abi-check abi-baseline configure configure-tests test-tools full-venv
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -40,6 +40,9 @@ bench: all full-venv
 	@scripts/make-mimalloc.sh $(FULL_PYTHON) $(BUILD)/mimalloc
 	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
 	$(FULL_PYTHON) bench/run.py --build $(BUILD) $(BENCH_ARGS)
+
+corpus: all full-venv
+	$(FULL_PYTHON) bench/corpus.py --build $(BUILD) --again
 
 lint: configure-tests
 	@scripts/install-packages.sh lint
@@ -79,4 +82,4 @@ test-tools:
 
 full-venv:
 	@scripts/install-packages.sh python
-	@scripts/make-venv.sh $(BUILD)/venv-full test full
+	@scripts/make-venv.sh $(BUILD)/venv-full test full corpus

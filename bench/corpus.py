@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""How often the verdict is right on the programs of tests/corpus.
+
+A program's opening comment says what is right, in lines of this form:
+
+    Verdict: growing           or "not growing"
+    Kept by: history           for a leak: the variable to fix, or "nothing" if none points to it
+
+The report must name one of the lines that end in ALLOCATES, if there are any. Recordings are kept,
+and a program is run only if it has none, so a change to the report is judged again in seconds.
+The exit status is 1 if a verdict or a line is wrong, or over a tenth are "cannot tell".
+"""
+
+import argparse
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+CORPUS = Path(__file__).resolve().parents[1] / "tests/corpus"
+COMPILERS = {".c": "cc", ".cpp": "c++"}
+GROWING, NOT_GROWING, CANNOT_TELL = "growing", "not growing", "cannot tell"
+
+
+@dataclass(frozen=True)
+class Program:
+    path: Path
+    verdict: str
+    kept_by: str | None
+    lines: frozenset[int]
+
+    @staticmethod
+    def read(path: Path) -> "Program":
+        text = path.read_text()
+        fields = dict(re.findall(r"^(?: \* )?(Verdict|Kept by): (.+)$", text, re.MULTILINE))
+        if fields.get("Verdict") != (GROWING if "Kept by" in fields else NOT_GROWING):
+            sys.exit(f"{path} does not say what is right (see {sys.argv[0]} --help)")
+        lines = (n for n, line in enumerate(text.splitlines(), 1) if line.endswith(" ALLOCATES"))
+        return Program(path, fields["Verdict"], fields.get("Kept by"), frozenset(lines))
+
+    @property
+    def name(self) -> str:
+        return str(self.path.relative_to(CORPUS).with_suffix(""))
+
+    def is_named_by(self, finding: dict[str, Any]) -> bool:
+        """The recording may come from another checkout."""
+        return any(
+            Path(frame["file"]).name == self.path.name and frame["line"] in self.lines
+            for frame in finding["frames"][:1]
+        )
+
+
+def record(tenure: Path, program: Program, recording: Path) -> None:
+    command: list[str | Path] = [sys.executable, "-B", program.path]
+    if program.path.suffix in COMPILERS:
+        command = [recording.with_suffix("")]
+        compiler = COMPILERS[program.path.suffix]
+        subprocess.run([compiler, "-g", program.path, "-o", command[0]], check=True)
+    recording.unlink(missing_ok=True)
+    result = subprocess.run(
+        [tenure, "run", "--quiet", "--record", recording, "--", *command],
+        env={**os.environ, "PYTHONPATH": str(CORPUS), "ORT_DISABLE_TELEMETRY": "1"},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    if result.returncode not in (0, -signal.SIGKILL):
+        recording.unlink(missing_ok=True)
+        sys.exit(f"{program.name} failed with status {result.returncode}:\n{result.stderr}")
+
+
+def judge(tenure: Path, program: Program, recording: Path) -> tuple[str, str]:
+    """The kind of outcome, and the report's own words."""
+    command: list[str | Path] = [tenure, "report", "--json", recording]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    words = report["verdict"]
+    verdict = next(v for v in (GROWING, NOT_GROWING, CANNOT_TELL) if words.lower().startswith(v))
+    if verdict == CANNOT_TELL:
+        return CANNOT_TELL, words
+    if verdict != program.verdict:
+        return ("missed leak" if verdict == NOT_GROWING else "false alarm"), words
+    first = report["growing" if verdict == GROWING else "peak_owners"][:1]
+    if program.lines and not any(map(program.is_named_by, first)):
+        return "wrong line", words
+    return ("false alarm" if "Fragmented" in words else "right"), words
+
+
+def summarise(programs: list[Program], outcomes: Counter[str]) -> None:
+    leak_count = sum(program.verdict == GROWING for program in programs)
+    rows = [
+        ('Leaks called "Not growing"', "missed leak", leak_count),
+        ('Sound programs called "Growing"', "false alarm", len(programs) - leak_count),
+        ('"Cannot tell"', CANNOT_TELL, len(programs)),
+        ("Right verdict, wrong line", "wrong line", sum(bool(each.lines) for each in programs)),
+    ]
+    print()
+    for title, outcome, total in rows:
+        share = outcomes[outcome] / max(total, 1)
+        print(f"{title:32} {outcomes[outcome]:3} of {total:3} {share:6.1%}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("names", nargs="*", help="only the programs whose names contain one")
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--recordings", type=Path, help="their folder (default: BUILD/corpus)")
+    parser.add_argument("--again", action="store_true", help="replace the recordings")
+    options = parser.parse_args()
+    tenure = options.build.resolve() / "bin/tenure"
+    folder = (options.recordings or options.build / "corpus").resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = sorted(path for path in CORPUS.glob("*/*/*") if path.suffix in (".py", *COMPILERS))
+    programs = [
+        program
+        for program in map(Program.read, paths)
+        if any(name in program.name for name in options.names or [""])
+    ]
+    if not programs:
+        parser.error(f"no program in {CORPUS} has such a name")
+    outcomes: Counter[str] = Counter()
+    for program in programs:
+        recording = folder / f"{program.path.stem}.tenure"
+        if options.again or not recording.exists():
+            record(tenure, program, recording)
+        outcome, words = judge(tenure, program, recording)
+        outcomes[outcome] += 1
+        print(f"{outcome:12} {program.name:42} {words}", flush=True)
+    summarise(programs, outcomes)
+    is_met = outcomes["right"] + min(outcomes[CANNOT_TELL], len(programs) // 10) == len(programs)
+    sys.exit(0 if is_met else 1)
+
+
+if __name__ == "__main__":
+    main()

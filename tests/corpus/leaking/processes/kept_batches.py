@@ -1,0 +1,28 @@
+"""A view of each batch from a DataLoader's workers pins its shared memory.
+
+Verdict: growing
+Kept by: corners
+"""
+
+import time
+
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+torch.set_num_threads(1)
+
+
+class Images(Dataset):
+    def __len__(self) -> int:
+        return 1000
+
+    def __getitem__(self, index: int) -> torch.Tensor:
+        return torch.full((3, 96, 96), float(index))
+
+
+corners = []
+for _ in range(2):
+    for batch in DataLoader(Images(), batch_size=16, num_workers=2):  # ALLOCATES
+        batch.mean().item()
+        corners.append(batch[:, 0, 0, 0])
+        time.sleep(0.02)
