@@ -153,11 +153,11 @@ static inline bool is_loader(const void *caller) {
 
 __attribute__((noinline)) static void free_small(void *pointer, size_t unit, const void *caller) {
     int saved_errno = errno;
-    bool is_live = tn_object_is_live(pointer, unit);
-    if (!tn_cache_put(pointer, unit) && !tn_objects_free(pointer, !is_loader(caller))) {
-        if (!is_live) {
-            abort_on_bad_block("free", pointer);
-        }
+    if (!tn_object_is_live(pointer, unit)) {
+        abort_on_bad_block("free", pointer);
+    }
+    if (!tn_cache_put(pointer, unit) &&
+        !tn_objects_free(pointer, tn_unit_class(unit), !is_loader(caller))) {
         tn_say("free(%p): a block of this size was written to after it was freed", pointer);
         abort();
     }

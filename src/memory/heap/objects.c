@@ -105,16 +105,12 @@ tn_status tn_objects_allocate(size_t size_class, void **out_object) {
     return *out_object != NULL ? TN_OK : TN_FAIL_BOOKKEEPING();
 }
 
-bool tn_objects_free(void *pointer, bool may_start_thread) {
-    size_t unit = tn_unit_of(pointer);
-    if (!tn_object_is_live(pointer, unit)) {
-        return false;
-    }
+bool tn_objects_free(void *pointer, size_t size_class, bool may_start_thread) {
     if (!tn_heap_enter()) {
         return true;
     }
     tn_surplus surplus = {0};
-    tn_cache_spill(pointer, tn_unit_class(unit), &surplus);
+    tn_cache_spill(pointer, size_class, &surplus);
     bool is_sound = settle(surplus, may_start_thread);
     tn_heap_leave();
     return is_sound;

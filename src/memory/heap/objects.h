@@ -15,8 +15,8 @@ void tn_objects_start(void);
 
 TN_MUST_CHECK tn_status tn_objects_allocate(size_t size_class, void **out_object);
 
-/* `pointer` lies in a span. False if it is not live, or if free objects were written to. */
-bool tn_objects_free(void *pointer, bool may_start_thread);
+/* For a live object that the cache has no room for. False if free objects were written to. */
+bool tn_objects_free(void *pointer, size_t size_class, bool may_start_thread);
 
 /* Memory for another allocator's objects, in multiples of TN_UNIT_BYTES. It counts as spans do,
  * and tn_heap_free frees it. */

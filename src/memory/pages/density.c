@@ -4,7 +4,7 @@
 
 enum {
     /* A program that holds no more than this would lose more to rounding than it gained. */
-    SMALL_PROGRAM_PAGES = 2,
+    SMALL_PROGRAM_PAGES = 8,
     /* The allowance of unverified pages is this many, and a share of the resident memory. */
     LEAST_ALLOWANCE_PAGES = 8,
     UNVERIFIED_SHARE = 8,

@@ -9,7 +9,9 @@
 #include "base/os/os.h"
 
 enum {
-    LIST_BYTES = 32 * 1024,
+    FILL_BYTES = 16 * 1024,
+    BATCH_BYTES = 32 * 1024,
+    MOST_BATCH_COUNT = 128,
     FIRST_SEARCH_COUNT = 16,
     MOST_LEFT_FILLED = 4
 };
@@ -34,8 +36,8 @@ bool tn_caches_start(void (*on_exit)(void *unused)) {
     return pthread_key_create(&exit_key, on_exit) == 0;
 }
 
-static uint32_t capacity_of(size_t size_class) {
-    return (uint32_t)tn_max(LIST_BYTES / tn_class_bytes(size_class), 1);
+static uint32_t count_batch(size_t size_class) {
+    return (uint32_t)tn_min(tn_max(BATCH_BYTES / tn_class_bytes(size_class), 1), MOST_BATCH_COUNT);
 }
 
 static void disown(tn_cache *cache) {
@@ -68,7 +70,7 @@ static tn_cache *open_own(void) {
     tn_cache *cache = take_unowned();
     if (cache == NULL && (cache = tn_os_table_allocate(sizeof *cache)) != NULL) {
         for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
-            cache->bins[size_class].capacity = capacity_of(size_class);
+            cache->bins[size_class].room = count_batch(size_class);
         }
         cache->next = first_cache;
         first_cache = cache;
@@ -83,61 +85,48 @@ static tn_cache *open_own(void) {
     return tn_own_cache;
 }
 
-static void give(size_t size_class, tn_free_list list, tn_surplus *surplus) {
-    if (list.first != NULL) {
-        surplus->is_damaged |= !tn_spans_give(size_class, list.first, &surplus->empty_spans);
-        surplus->given_bytes += (uint64_t)list.count * tn_class_bytes(size_class);
-    }
-}
-
-static tn_free_list exchange(tn_bin *bin, tn_free_list list) {
-    tn_free_list old = {bin->first, bin->count};
-    bin->first = list.first;
-    bin->count = list.count;
+static tn_free_object *exchange(tn_cache *cache, size_t size_class, tn_free_object *list) {
+    tn_free_object *old = cache->bins[size_class].first;
+    cache->bins[size_class] = (tn_bin){list, count_batch(size_class)};
     return old;
 }
 
-void *tn_cache_refill(size_t size_class, uint8_t *new_span, tn_surplus *surplus) {
+/* A closed cache hands `list` straight back. */
+static tn_free_object *exchange_own(size_t size_class, tn_free_object *list) {
     tn_cache *cache = open_own();
-    tn_free_list list = {0};
-    if (tn_cache_enter(cache) && new_span == NULL) {
-        list = cache->spares[size_class];
-        cache->spares[size_class] = (tn_free_list){0};
-    }
+    list = tn_cache_enter(cache) ? exchange(cache, size_class, list) : list;
     tn_cache_leave(cache);
-    if (list.first == NULL) {
-        list = new_span != NULL ? tn_spans_add(size_class, new_span)
-                                : tn_spans_take(size_class, (capacity_of(size_class) + 1) / 2);
+    return list;
+}
+
+static void give_all(size_t size_class, tn_free_object *list, tn_surplus *surplus) {
+    if (list != NULL) {
+        tn_spans_give(size_class, list, UINT32_MAX, surplus);
     }
-    tn_free_object *object = list.first;
+}
+
+void *tn_cache_refill(size_t size_class, uint8_t *new_span, tn_surplus *surplus) {
+    tn_free_object *object =
+        new_span != NULL ? tn_spans_add(size_class, new_span)
+                         : tn_spans_take(size_class, FILL_BYTES / tn_class_bytes(size_class) + 1);
     if (object != NULL) {
-        list = (tn_free_list){object->next, list.count - 1};
         object->mark = 0;
-        list = tn_cache_enter(cache) ? exchange(&cache->bins[size_class], list) : list;
-        tn_cache_leave(cache);
-        give(size_class, list, surplus);
+        give_all(size_class, exchange_own(size_class, object->next), surplus);
     }
     return object;
 }
 
 void tn_cache_spill(void *pointer, size_t size_class, tn_surplus *surplus) {
-    tn_cache *cache = open_own();
-    *(tn_free_object *)pointer = (tn_free_object){NULL, tn_object_mark(pointer)};
-    tn_free_list list = {pointer, 1};
-    if (tn_cache_enter(cache)) {
-        tn_free_list full = exchange(&cache->bins[size_class], list);
-        list = cache->spares[size_class];
-        cache->spares[size_class] = full;
-    }
-    tn_cache_leave(cache);
-    give(size_class, list, surplus);
+    tn_free_object *object = pointer;
+    tn_free_object *list = exchange_own(size_class, NULL);
+    *object = (tn_free_object){list, tn_object_mark(pointer)};
+    list = tn_spans_give(size_class, object, count_batch(size_class) + 1, surplus);
+    give_all(size_class, exchange_own(size_class, list), surplus);
 }
 
 static void empty(tn_cache *cache, tn_surplus *surplus) {
     for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
-        give(size_class, exchange(&cache->bins[size_class], (tn_free_list){0}), surplus);
-        give(size_class, cache->spares[size_class], surplus);
-        cache->spares[size_class] = (tn_free_list){0};
+        give_all(size_class, exchange(cache, size_class, NULL), surplus);
     }
 }
 

@@ -1,4 +1,6 @@
-/* Each thread's free objects: for each class a list in use and a spare one, of 32 KiB each.
+/* Each thread's free objects: a list for each class. It is filled with about a span's worth, and
+ * may then grow by a batch. Beyond that the latest batch goes back, while the processor still has
+ * it in its cache.
  *
  * A thread takes and puts with plain stores, between raising and lowering a flag. Another can still
  * empty its cache: it closes the cache, fences every thread, and then reads the flag, so at least
@@ -12,15 +14,14 @@
 
 typedef struct tn_bin {
     tn_free_object *first;
-    uint32_t count;
-    uint32_t capacity;
+    size_t room; /* How many more it takes. */
 } tn_bin;
 
+/* The flags are whole words, since bytes cost a bare loop 7%. */
 typedef struct tn_cache {
-    atomic_bool is_in_use;
-    atomic_bool is_closed;
+    atomic_size_t is_in_use;
+    atomic_size_t is_closed;
     tn_bin bins[TN_CLASS_COUNT];
-    tn_free_list spares[TN_CLASS_COUNT];
     struct tn_cache *next;
     struct tn_cache *next_unowned;
     unsigned unowned_count; /* From here on in that list. */
@@ -47,8 +48,9 @@ static inline void *tn_cache_take(size_t size_class) {
     tn_bin *bin = &cache->bins[size_class];
     tn_free_object *object = TN_LIKELY(tn_cache_enter(cache)) ? bin->first : NULL;
     if (TN_LIKELY(object != NULL)) {
-        bin->first = object->next;
-        bin->count--;
+        tn_free_object *next = object->next;
+        __builtin_prefetch(next);
+        *bin = (tn_bin){next, bin->room + 1};
         object->mark = 0;
     }
     tn_cache_leave(cache);
@@ -62,27 +64,20 @@ static inline bool tn_cache_put(void *pointer, size_t unit) {
     }
     tn_cache *cache = tn_own_cache;
     tn_bin *bin = &cache->bins[tn_unit_class(unit)];
-    bool has_room = TN_LIKELY(tn_cache_enter(cache)) && bin->count < bin->capacity;
+    bool has_room = TN_LIKELY(tn_cache_enter(cache)) && bin->room > 0;
     if (TN_LIKELY(has_room)) {
         *(tn_free_object *)pointer = (tn_free_object){bin->first, tn_object_mark(pointer)};
         bin->first = pointer;
-        bin->count++;
+        bin->room--;
     }
     tn_cache_leave(cache);
     return has_room;
 }
 
-/* What the calls below leave for their caller. */
-typedef struct tn_surplus {
-    tn_free_object *empty_spans;
-    uint64_t given_bytes; /* Of the objects that went back to the spans. */
-    bool is_damaged;
-} tn_surplus;
-
 /* Once, before the rest. `on_exit` runs as a thread that has a cache ends. */
 bool tn_caches_start(void (*on_exit)(void *unused));
 
-/* An object from the spare list, from the spans, or from `new_span` if that is not NULL. */
+/* An object from the spans, or from `new_span` if that is not NULL. */
 void *tn_cache_refill(size_t size_class, uint8_t *new_span, tn_surplus *surplus);
 
 /* Frees a live object. */

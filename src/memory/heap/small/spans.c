@@ -88,12 +88,12 @@ static void leave(shared_class *shared, span *self) {
     *(self->next == NULL ? &shared->last : &self->next->previous) = self->previous;
 }
 
-tn_free_list tn_spans_add(size_t size_class, uint8_t *start) {
+tn_free_object *tn_spans_add(size_t size_class, uint8_t *start) {
     uintptr_t address = (uintptr_t)start;
     uint32_t size_bytes = tn_class_bytes(size_class);
     uint32_t span_bytes = tn_class_span_bytes(size_class);
     if (!make_leaf(address) || !make_leaf(address + span_bytes - 1)) {
-        return (tn_free_list){0};
+        return NULL;
     }
     span *self = &leaf_of(address)->spans[index_of(address)];
     *self = (span){.start = start, .capacity = (uint16_t)(span_bytes / size_bytes)};
@@ -104,16 +104,17 @@ tn_free_list tn_spans_add(size_t size_class, uint8_t *start) {
         *(tn_free_object *)(start + at) = (tn_free_object){
             has_next ? (void *)(start + at + size_bytes) : NULL, tn_object_mark(start + at)};
     }
-    return (tn_free_list){(void *)start, self->capacity};
+    return (void *)start;
 }
 
-tn_free_list tn_spans_take(size_t size_class, uint32_t count) {
+tn_free_object *tn_spans_take(size_t size_class, uint32_t count) {
     shared_class *shared = &classes[size_class];
-    tn_free_list list = {0};
+    tn_free_object *list = NULL;
     tn_spinlock_lock(&shared->lock);
-    for (span *self = shared->first; self != NULL && list.count < count; self = shared->first) {
-        self->last->next = list.first;
-        list = (tn_free_list){self->first, list.count + self->free_count};
+    for (span *self = shared->first; self != NULL && count > 0; self = shared->first) {
+        self->last->next = list;
+        list = self->first;
+        count -= tn_min(count, self->free_count);
         self->free_count = 0;
         leave(shared, self);
     }
@@ -121,12 +122,16 @@ tn_free_list tn_spans_take(size_t size_class, uint32_t count) {
     return list;
 }
 
-bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **empty) {
+tn_free_object *tn_spans_give(size_t size_class, tn_free_object *first, uint32_t count,
+                              tn_surplus *surplus) {
     shared_class *shared = &classes[size_class];
+    uint32_t left = count;
     tn_spinlock_lock(&shared->lock);
-    while (first != NULL) {
+    while (first != NULL && left > 0) {
         size_t unit = tn_unit_of(first);
         if (unit == 0 || tn_unit_class(unit) != size_class) {
+            surplus->is_damaged = true;
+            first = NULL;
             break;
         }
         uintptr_t start =
@@ -134,9 +139,9 @@ bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **em
         span *self = &leaf_of(start)->spans[index_of(start)];
         /* Neighbours in a list often share a span. */
         tn_free_object *last = first;
-        uint32_t count = 1;
-        for (; ((uintptr_t)last->next ^ (uintptr_t)first) < TN_UNIT_BYTES && count < self->capacity;
-             count++) {
+        uint32_t run = 1;
+        uint32_t longest = tn_min(left, self->capacity);
+        for (; ((uintptr_t)last->next ^ (uintptr_t)first) < TN_UNIT_BYTES && run < longest; run++) {
             last = last->next;
         }
         tn_free_object *rest = last->next;
@@ -146,18 +151,20 @@ bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **em
         last->next = self->free_count == 0 ? NULL : self->first;
         self->last = self->free_count == 0 ? last : self->last;
         self->first = first;
-        self->free_count += count;
+        self->free_count += run;
+        left -= run;
         if (self->free_count == self->capacity) {
             leave(shared, self);
             map_units(self, size_class, false);
             tn_free_object *head = (void *)self->start;
-            head->next = *empty;
-            *empty = head;
+            head->next = surplus->empty_spans;
+            surplus->empty_spans = head;
         }
         first = rest;
     }
     tn_spinlock_unlock(&shared->lock);
-    return first == NULL;
+    surplus->given_bytes += (uint64_t)(count - left) * tn_class_bytes(size_class);
+    return first;
 }
 
 void tn_spans_lock(void) {

@@ -18,10 +18,12 @@ typedef struct __attribute__((may_alias)) tn_free_object {
     uintptr_t mark;
 } tn_free_object;
 
-typedef struct tn_free_list {
-    tn_free_object *first;
-    uint32_t count;
-} tn_free_list;
+/* What giving objects back leaves for the caller. */
+typedef struct tn_surplus {
+    tn_free_object *empty_spans; /* Linked at their starts. */
+    uint64_t given_bytes;
+    bool is_damaged; /* A link led astray: the program wrote to an object after freeing it. */
+} tn_surplus;
 
 enum {
     TN_LEAF_SHIFT = 30,
@@ -78,14 +80,14 @@ void tn_spans_start(void);
 
 /* Adds tn_class_span_bytes of memory to a class, and takes all of it. The list is empty, and the
  * memory still the caller's, if there is no room for the map. */
-tn_free_list tn_spans_add(size_t size_class, uint8_t *start);
+tn_free_object *tn_spans_add(size_t size_class, uint8_t *start);
 
 /* About `count` objects, or none if the class needs another span. */
-tn_free_list tn_spans_take(size_t size_class, uint32_t count);
+tn_free_object *tn_spans_take(size_t size_class, uint32_t count);
 
-/* Takes a list back, and links the start of each span that is then empty into `*empty`. False if a
- * link leads astray, since the program wrote to an object after freeing it. */
-bool tn_spans_give(size_t size_class, tn_free_object *first, tn_free_object **empty);
+/* Takes back up to `count` objects from the front of a list, and returns the rest. */
+tn_free_object *tn_spans_give(size_t size_class, tn_free_object *first, uint32_t count,
+                              tn_surplus *surplus);
 
 /* Around a fork. */
 void tn_spans_lock(void);
