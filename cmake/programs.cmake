@@ -30,7 +30,9 @@ tenure_sources(heap_sources base memory/range memory/device memory/check memory/
 list(FILTER heap_sources EXCLUDE REGEX /device/remote/)
 add_library(tenure_preload_heap STATIC ${heap_sources})
 target_compile_definitions(tenure_preload_heap PRIVATE mprotect=tn_next_mprotect
-                           madvise=tn_next_madvise mmap=tn_next_mmap TN_SLOT_CAPACITY=64 TN_API=
+                           madvise=tn_next_madvise mmap=tn_next_mmap munmap=tn_next_munmap
+                           mremap=tn_next_mremap pthread_create=tn_next_pthread_create
+                           TN_SLOT_CAPACITY=64 TN_API=
                            TN_INTERPOSER)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/agent/hooks/libraries/ort.py)

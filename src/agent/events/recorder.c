@@ -33,6 +33,7 @@ static char key[TN_NAME_LENGTH + TN_PASSWORD_LENGTH];
 static int first_process_id;
 static int top_process_id;
 static atomic_bool has_found_python;
+static const char *_Atomic why_unsampled;
 /* Set while this thread records, so that a signal handler's allocations pass unrecorded. */
 static _Thread_local volatile bool is_inside;
 
@@ -51,6 +52,13 @@ static void send_command_line(void) {
     tn_sender_send(&recorder->sender, message, text);
 }
 
+static void tell_if_unsampled(void) {
+    if (why_unsampled != NULL && recorder->sender.is_open) {
+        recorder->sender.channel->misses_small_objects = true;
+        send_text(TN_MESSAGE_NOTE, why_unsampled);
+    }
+}
+
 static void lock(void) {
     tn_mutex_lock(&recorder->lock);
     if (recorder->process_id == 0) {
@@ -62,11 +70,16 @@ static void lock(void) {
     }
     tn_frames_forget(&recorder->frames);
     send_command_line();
+    tell_if_unsampled();
+}
+
+bool tn_recorder_is_on(void) {
+    return recorder != NULL && (recorder->process_id == 0 || recorder->sender.is_open);
 }
 
 /* These two bracket everything that sends. */
 static bool enter(int *out_errno) {
-    if (recorder == NULL || is_inside || (recorder->process_id != 0 && !recorder->sender.is_open)) {
+    if (!tn_recorder_is_on() || is_inside) {
         return false;
     }
     is_inside = true;
@@ -108,30 +121,32 @@ static void find_python(const char *library) {
 }
 
 /* Lock held. */
-static tn_message begin_event(tn_message_kind kind, tn_object_kind object_kind, uint64_t id) {
+static void send_event(tn_message message, const void *payload) {
     static _Thread_local int thread_process_id;
     static _Thread_local uint32_t thread_id;
     if (thread_process_id != recorder->process_id) {
         thread_process_id = recorder->process_id;
         thread_id = (uint32_t)syscall(SYS_gettid);
     }
+    message.thread = thread_id;
+    tn_sender_send(&recorder->sender, message, payload);
+}
+
+static void lock_for_event(void) {
+    lock();
     if (tn_python_is_finalizing()) {
         begin_teardown();
     }
     recorder->has_objects = true;
-    return (tn_message){.kind = kind, .object_kind = object_kind, .thread = thread_id, .id = id};
 }
 
-__attribute__((noinline)) static void record_made(tn_object_kind kind, uint64_t id,
-                                                  uint64_t size_bytes) {
+__attribute__((noinline)) static void send_with_stack(tn_message message) {
     tn_captured captured;
     tn_frames_capture(&captured);
-    lock();
-    tn_message message = begin_event(TN_MESSAGE_ALLOCATE, kind, id);
+    lock_for_event();
     size_t count = tn_frames_send(&recorder->frames, &recorder->sender, &captured);
     message.payload_bytes = (uint16_t)(count * sizeof(uint16_t));
-    message.value = size_bytes;
-    tn_sender_send(&recorder->sender, message, recorder->frames.stack);
+    send_event(message, recorder->frames.stack);
     const char *python_library = recorder->frames.python_library;
     tn_mutex_unlock(&recorder->lock);
     /* A program may load its interpreter late, and keep the symbols to itself. */
@@ -140,19 +155,52 @@ __attribute__((noinline)) static void record_made(tn_object_kind kind, uint64_t 
     }
 }
 
-void tn_recorder_object_made(tn_object_kind kind, uint64_t id, uint64_t size_bytes) {
+static void record(tn_message message, bool has_stack) {
     int saved_errno = 0;
-    if (enter(&saved_errno)) {
-        record_made(kind, id, size_bytes);
-        leave(saved_errno);
+    if (!enter(&saved_errno)) {
+        return;
     }
+    if (has_stack) {
+        send_with_stack(message);
+    } else {
+        lock_for_event();
+        send_event(message, NULL);
+        tn_mutex_unlock(&recorder->lock);
+    }
+    leave(saved_errno);
+}
+
+void tn_recorder_object_made(tn_object_kind kind, uint64_t id, uint64_t size_bytes) {
+    record((tn_message){TN_MESSAGE_ALLOCATE, kind, .id = id, .value = size_bytes}, true);
 }
 
 void tn_recorder_object_released(tn_object_kind kind, uint64_t id) {
+    record((tn_message){TN_MESSAGE_FREE, kind, .id = id}, false);
+}
+
+void tn_recorder_sample_made(uint64_t id, uint64_t size_bytes, uint64_t estimate_bytes) {
+    record((tn_message){TN_MESSAGE_ALLOCATE, TN_OBJECT_SMALL, .id = id, .value = size_bytes,
+                        .detail = estimate_bytes},
+           true);
+}
+
+void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size,
+                              uint64_t filled_bytes) {
+    record((tn_message){TN_MESSAGE_MAP, use, .id = (uintptr_t)start, .value = size,
+                        .detail = filled_bytes},
+           use != TN_MAPPING_SMALL);
+}
+
+void tn_recorder_mapping_released(const void *start, size_t size) {
+    record((tn_message){TN_MESSAGE_UNMAP, .id = (uintptr_t)start, .value = size}, false);
+}
+
+void tn_recorder_miss_small_objects(const char *why) {
     int saved_errno = 0;
     if (enter(&saved_errno)) {
         lock();
-        tn_sender_send(&recorder->sender, begin_event(TN_MESSAGE_FREE, kind, id), NULL);
+        why_unsampled = why;
+        tell_if_unsampled();
         tn_mutex_unlock(&recorder->lock);
         leave(saved_errno);
     }

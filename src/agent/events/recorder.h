@@ -3,12 +3,14 @@
 #ifndef TN_AGENT_EVENTS_RECORDER_H
 #define TN_AGENT_EVENTS_RECORDER_H
 
-#include "formats/recording/recording.h"
+#include "formats/live/channel.h"
 
 #pragma GCC visibility push(hidden)
 
 /* Call once, as the heap starts. Says whether the process is recorded. */
 bool tn_recorder_start(void);
+
+bool tn_recorder_is_on(void);
 
 /* Call once, from the library's constructor. */
 void tn_recorder_finish_starting(void);
@@ -17,6 +19,18 @@ void tn_recorder_finish_starting(void);
  * can be used again. */
 void tn_recorder_object_made(tn_object_kind kind, uint64_t id, uint64_t size_bytes);
 void tn_recorder_object_released(tn_object_kind kind, uint64_t id);
+
+/* A small object that stands for `estimate_bytes`. It is released as TN_OBJECT_SMALL. */
+void tn_recorder_sample_made(uint64_t id, uint64_t size_bytes, uint64_t estimate_bytes);
+
+/* Says that this process and those forked from it sample nothing. `why` must last. */
+void tn_recorder_miss_small_objects(const char *why);
+
+/* As for objects. A mapping replaces whatever was at its addresses. `filled_bytes` is what shared
+ * memory held before. */
+void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size,
+                              uint64_t filled_bytes);
+void tn_recorder_mapping_released(const void *start, size_t size);
 
 /* Call before starting a program, which is looked up in PATH if `searches` is set. Says whether it
  * will go unrecorded; if so, the recording has a gap unless that is cancelled. These two take no

@@ -106,7 +106,7 @@ void tn_sender_open(tn_sender *sender, const char *key, bool is_forked) {
     sender->ring_bytes = choose_ring_bytes();
     int error = EFBIG;
     if (sender->ring_bytes != 0) {
-        int file = memfd_create("tenure-record", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        int file = memfd_create(TN_CHANNEL_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
         error = file < 0 ? errno : share(sender, file, is_forked);
         syscall(SYS_close, file);
     }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "agent/events/recorder.h"
+#include "agent/hooks/recorded/python_objects.h"
 #include "agent/hooks/request.h"
 
 /* PyObjectArenaAllocator. */
@@ -21,11 +23,21 @@ static arena_allocator original;
 /* The interpreter takes its stack of frames from here too, in small pieces. */
 static void *allocate(void *context, size_t size) {
     (void)context;
-    tn_hook_result result = size < TN_LARGE_BYTES
-                                ? tn_hook_allocate(size, 0, false)
-                                : tn_hook_take_span(tn_round_up(size, TN_UNIT_BYTES));
-    return result.block != NULL || result.is_refused ? result.block
-                                                     : original.allocate(original.context, size);
+    bool is_arena = size >= TN_LARGE_BYTES;
+    tn_python_objects_sample(is_arena);
+    tn_hook_result result = {0};
+    if (tn_objects_below_bytes != 0) {
+        result = is_arena ? tn_hook_take_span(tn_round_up(size, TN_UNIT_BYTES))
+                          : tn_hook_allocate_small(size, 0);
+    }
+    if (result.block != NULL || result.is_refused) {
+        return result.block;
+    }
+    void *mapped = original.allocate(original.context, size);
+    if (mapped != NULL) {
+        tn_recorder_mapping_made(TN_MAPPING_SMALL, mapped, size, 0);
+    }
+    return mapped;
 }
 
 /* A library's constructor may have started the interpreter before us. */

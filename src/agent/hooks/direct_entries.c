@@ -4,6 +4,7 @@
 #include <gnu/libc-version.h>
 #include <string.h>
 
+#include "agent/events/sampler.h"
 #include "agent/hooks/request.h"
 #include "agent/process/next.h"
 #include "agent/process/redirect.h"
@@ -158,9 +159,18 @@ __attribute__((noinline)) static void *serve(const allocator *owner, entry origi
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
+/* A sample that is freed or moved behind our back would pass for a leak. */
+static inline void forget_sample(action what, void *object) {
+    if (TN_UNLIKELY(tn_sampler_filter != NULL) && what != MEASURE && what != EXPAND) {
+        tn_sampler_release(TN_SAMPLED_MALLOC,
+                           what == RESIZE_INDIRECTLY && object != NULL ? *(void **)object : object);
+    }
+}
+
 #define DEFINE(owner, name, what, position)                                                        \
     static entry owner##_original_##name;                                                          \
     static void *owner##_##name(void *a, void *b, void *c, void *d, void *e, void *f) {            \
+        forget_sample(what, (position) == 0 ? a : b);                                              \
         if ((what) != RESIZE_INDIRECTLY && !tn_hook_may_own((position) == 0 ? a : b)) {            \
             return owner##_original_##name(a, b, c, d, e, f);                                      \
         }                                                                                          \

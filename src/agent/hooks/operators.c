@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #include "agent/hooks/request.h"
+#include "agent/hooks/sampled.h"
 #include "agent/process/next.h"
 #include "agent/process/say.h"
 #include "base/arithmetic.h"
@@ -188,12 +189,20 @@ static inline void delete_block(form *self, void *pointer, size_t second, size_t
     }
 }
 
+/* While small objects are sampled, they have to pass through malloc and free. */
+static void resolve(form *self, void *without_runtime) {
+    tn_hook_start();
+    (void)find_next(self, without_runtime);
+    if (!program_replaces_operators() && tn_sampled_is_wanted()) {
+        self->next = without_runtime;
+    }
+}
+
 /* Forms are looked up at start-up. Later, dlsym would free the text of a pending dlerror, and wait
  * for a thread inside dlopen that may be waiting for us. */
 #define RESOLVE_EARLY(symbol, fallback)                                                            \
     __attribute__((constructor)) static void resolve##symbol(void) {                               \
-        (void)find_next(&form##symbol, fallback);                                                  \
-        (void)program_replaces_operators();                                                        \
+        resolve(&form##symbol, fallback);                                                          \
     }
 
 #define NEW(symbol, aligned, nothrow)                                                              \

@@ -6,6 +6,7 @@
 
 #include "agent/events/recorder.h"
 #include "agent/hooks/refusal.h"
+#include "agent/hooks/sampled.h"
 #include "agent/process/next.h"
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"
@@ -19,6 +20,7 @@ enum {
 };
 
 _Atomic uintptr_t tn_hook_alignment_mask = TN_HOST_BLOCK_ALIGNMENT - 1;
+_Atomic size_t tn_hook_small_below_bytes;
 static const tn_host_watcher *_Atomic watcher;
 
 static _Noreturn void abort_on_bad_block(const char *call, const void *pointer) {
@@ -108,15 +110,23 @@ tn_hook_result tn_hook_take_span(size_t size) {
     return serve_small(size, true);
 }
 
+tn_hook_result tn_hook_allocate_small(size_t size, size_t alignment) {
+    if (size >= atomic_load_explicit(&tn_objects_below_bytes, memory_order_acquire)) {
+        return (tn_hook_result){0};
+    }
+    size = tn_round_up(tn_max(size, 1), tn_max(alignment, 1));
+    void *object = tn_cache_take(tn_class_of(size));
+    return object != NULL ? (tn_hook_result){object, false} : serve_small(size, false);
+}
+
 tn_hook_result tn_hook_allocate(size_t size, size_t alignment, bool zeroed) {
     if (size < TN_LARGE_BYTES) {
-        if (!tn_hook_is_small(size)) {
-            return (tn_hook_result){0};
-        }
         if (alignment <= TN_UNIT_BYTES) {
-            size = tn_round_up(tn_max(size, 1), tn_max(alignment, 1));
-            void *object = tn_cache_take(tn_class_of(size));
-            return object != NULL ? (tn_hook_result){object, false} : serve_small(size, false);
+            return tn_hook_is_small(size) ? tn_hook_allocate_small(size, alignment)
+                                          : (tn_hook_result){0};
+        }
+        if (tn_objects_below_bytes == 0) {
+            return (tn_hook_result){0};
         }
         size = TN_LARGE_BYTES;
     }
@@ -167,6 +177,8 @@ __attribute__((noinline)) static void free_small(void *pointer, size_t unit, con
 bool tn_hook_free(void *pointer, const void *caller) {
     size_t unit = tn_unit_of(pointer);
     if (unit != 0) {
+        pointer = tn_sampled_release(pointer, unit);
+        unit = tn_unit_of(pointer);
         free_small(pointer, unit, caller);
         return true;
     }
@@ -186,9 +198,16 @@ bool tn_hook_free(void *pointer, const void *caller) {
     return freed == TN_HEAP_FREED || tn_next_is_early_block(pointer);
 }
 
+/* Zero if it is not live. */
+static size_t measure_small(const char *object, size_t unit) {
+    const char *slot =
+        tn_object_is_live(object, unit) ? object : tn_sampled_find_slot(object, unit);
+    return slot == NULL ? 0 : tn_class_bytes(tn_unit_class(unit)) - (size_t)(object - slot);
+}
+
 size_t tn_hook_usable_size(const void *block) {
     size_t unit = tn_unit_of(block);
-    size_t size = unit != 0 ? tn_object_is_live(block, unit) * tn_class_bytes(tn_unit_class(unit))
+    size_t size = unit != 0                  ? measure_small(block, unit)
                   : tn_heap_is_interrupted() ? TN_LARGE_BYTES
                                              : tn_heap_usable_bytes(block);
     if (size == 0) {

@@ -15,12 +15,18 @@ typedef struct tn_hook_result {
     bool is_refused;
 } tn_hook_result;
 
+/* Zero unless the fast paths are open: the heap serves small objects, and none is sampled. */
+extern _Atomic size_t tn_hook_small_below_bytes __attribute__((visibility("hidden")));
+
 static inline bool tn_hook_is_small(size_t size) {
-    return size < atomic_load_explicit(&tn_objects_below_bytes, memory_order_acquire);
+    return size < atomic_load_explicit(&tn_hook_small_below_bytes, memory_order_acquire);
 }
 
 /* For any size; only large requests are zeroed. `alignment` is a power of two, or zero. */
 tn_hook_result tn_hook_allocate(size_t size, size_t alignment, bool zeroed);
+/* From the heap's small objects, even while the fast paths are closed. The alignment is at most
+ * TN_UNIT_BYTES. */
+tn_hook_result tn_hook_allocate_small(size_t size, size_t alignment);
 tn_hook_result tn_hook_resize(void *block, size_t size);
 
 /* The bits that are zero in every block's address: none in checked mode, nor with small objects. */

@@ -8,7 +8,9 @@
 #include "agent/hooks/direct_entries.h"
 #include "agent/hooks/libraries/ort.h"
 #include "agent/hooks/libraries/variables.h"
+#include "agent/hooks/recorded/python_objects.h"
 #include "agent/hooks/request.h"
+#include "agent/hooks/sampled.h"
 #include "agent/hooks/summary.h"
 #include "agent/process/next.h"
 #include "agent/process/say.h"
@@ -112,7 +114,13 @@ static void start_small_objects(void) {
         tn_hook_alignment_mask = 0;
         tn_objects_start();
     }
-    if (tn_objects_below_bytes != 0) {
+    bool samples = tn_sampled_start();
+    if (samples) {
+        tn_python_objects_prepare();
+    } else {
+        tn_hook_small_below_bytes = tn_objects_below_bytes;
+    }
+    if (samples || tn_objects_below_bytes != 0) {
         tn_cpython_bring_in();
     }
 }

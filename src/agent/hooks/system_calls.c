@@ -16,17 +16,15 @@ enum {
 
 static void *_Atomic next_mprotect;
 static void *_Atomic next_madvise;
-static void *_Atomic next_mmap;
 
 /* These can be called from signal handlers and from inside the next allocator, where looking a
  * symbol up is not safe. Until the constructor has done so they call the kernel directly. */
 __attribute__((constructor)) static void look_up_early(void) {
     tn_next_function(&next_mprotect, "mprotect");
     tn_next_function(&next_madvise, "madvise");
-    tn_next_function(&next_mmap, "mmap");
 }
 
-/* The host backend is built to call these three, so that it does not come back through us. */
+/* The host backend is built to call these two, so that it does not come back through us. */
 int tn_next_mprotect(void *start, size_t size, int protection);
 int tn_next_mprotect(void *start, size_t size, int protection) {
     return next_mprotect == NULL ? (int)syscall(SYS_mprotect, start, size, protection)
@@ -37,29 +35,6 @@ int tn_next_madvise(void *start, size_t size, int advice);
 int tn_next_madvise(void *start, size_t size, int advice) {
     return next_madvise == NULL ? (int)syscall(SYS_madvise, start, size, advice)
                                 : TN_CALL_NEXT(next_madvise, madvise, start, size, advice);
-}
-
-void *tn_next_mmap(void *start, size_t size, int protection, int flags, int file, off_t offset);
-void *tn_next_mmap(void *start, size_t size, int protection, int flags, int file, off_t offset) {
-    if (next_mmap != NULL) {
-        return TN_CALL_NEXT(next_mmap, mmap, start, size, protection, flags, file, offset);
-    }
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel returns an address as a number. */
-    return (void *)syscall(SYS_mmap, start, size, (long)protection, (long)flags, (long)file,
-                           offset);
-}
-
-TN_INTERPOSE void *mmap(void *start, size_t size, int protection, int flags, int file,
-                        off_t offset) {
-    if ((flags & MAP_FIXED) != 0) {
-        tn_heap_mark_altered(start, size);
-    }
-    return tn_next_mmap(start, size, protection, flags, file, offset);
-}
-
-TN_INTERPOSE void *mmap64(void *start, size_t size, int protection, int flags, int file,
-                          off64_t offset) {
-    return mmap(start, size, protection, flags, file, offset);
 }
 
 TN_INTERPOSE int mprotect(void *start, size_t size, int protection) {

@@ -10,6 +10,7 @@
 enum {
     TN_STAT_STATE = 3,
     TN_STAT_PARENT = 4,
+    TN_STAT_MINOR_FAULTS = 10,
     TN_STAT_USER_TICKS = 14,
     TN_STAT_SYSTEM_TICKS = 15,
     TN_STAT_THREADS = 20,
@@ -17,7 +18,8 @@ enum {
     TN_STAT_MAPPED_BYTES = 23,
     TN_STAT_CODE_END = 27,
     TN_STAT_STACK_START = 28,
-    TN_STAT_BYTES = 1024 /* Enough for these. */
+    TN_STAT_EXIT_STATUS = 52,
+    TN_STAT_BYTES = 1280 /* Enough for these. */
 };
 
 /* The command's name comes second, in brackets, and may hold anything. */

@@ -22,10 +22,11 @@
 
 /* Private: the socket's name and then the password, in hexadecimal. Any user can find the name. */
 #define TN_COLLECTOR_VARIABLE "TENURE_PRIVATE_COLLECTOR"
+#define TN_CHANNEL_NAME "tenure-record" /* Of its shared memory. */
 
 enum {
     /* Changes with the structures here, so that two releases never misread each other. */
-    TN_CHANNEL_VERSION = 3,
+    TN_CHANNEL_VERSION = 4,
     TN_NAME_LENGTH = 16,
     TN_PASSWORD_LENGTH = 32,
     TN_LEAST_RING_BYTES = 16 * 1024,
@@ -41,13 +42,29 @@ typedef enum tn_message_kind {
     /* These two put a frame in slot `id`. The payload is two strings. */
     TN_MESSAGE_NATIVE_FRAME, /* Module and build id; `value` is the address. */
     TN_MESSAGE_PYTHON_FRAME, /* File and function; `value` is the line. */
-    TN_MESSAGE_ALLOCATE,     /* `value` is the size, and the payload the 16-bit slots of a stack. */
+    /* `value` is the size, `detail` the estimate of a sampled object, and the payload the 16-bit
+     * slots of a stack. */
+    TN_MESSAGE_ALLOCATE,
     TN_MESSAGE_FREE,
+    /* `value` bytes at `id`, with a stack as above. `object_kind` is a tn_mapping_use, and `detail`
+     * the bytes that shared memory had been filled with. */
+    TN_MESSAGE_MAP,
+    TN_MESSAGE_UNMAP,
     TN_MESSAGE_NOTE,
     TN_MESSAGE_SAMPLE, /* Asks for one. */
     TN_MESSAGE_TEARDOWN,
     TN_MESSAGE_EXIT,
 } tn_message_kind;
+
+typedef enum tn_mapping_use {
+    TN_MAPPING_UNKNOWN,
+    TN_MAPPING_PLAIN,
+    TN_MAPPING_SHARED_MEMORY,
+    TN_MAPPING_STACK,
+    TN_MAPPING_SMALL, /* It holds objects that are sampled. */
+    TN_MAPPING_POOL,
+    TN_MAPPING_USE_COUNT
+} tn_mapping_use;
 
 /* In the ring, each is followed at once by its payload. */
 typedef struct tn_message {
@@ -58,6 +75,7 @@ typedef struct tn_message {
     uint64_t time_ns;
     uint64_t id;
     uint64_t value;
+    uint64_t detail;
 } tn_message;
 
 typedef struct tn_greeting {
@@ -74,6 +92,7 @@ typedef struct tn_channel {
     /* The process writes these. Positions in the ring only rise. */
     _Alignas(64) _Atomic uint64_t written_bytes;
     _Atomic uint32_t is_dropping; /* Messages, since the ring stayed full. */
+    _Atomic uint32_t misses_small_objects;
     tn_heap_counters heap;
     /* Programs that it started, or became, which cannot open a channel; and the first of them. */
     _Atomic uint32_t unreached_count;

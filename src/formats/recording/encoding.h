@@ -26,8 +26,8 @@
  * 0 are the empty ones, and are not written. A reader skips unknown tags, and numbers past those it
  * knows, so additions of those two kinds need no new version.
  *
- * Version 1 has no gaps, no census, only exact objects and nothing merged. Its samples and ends
- * lack their last number. It has whole command lines, which a reader redacts. */
+ * Version 1 has no gaps, no census, only exact objects and nothing merged. Its samples end with
+ * stranded_bytes, and its ends with ending. It has whole command lines, which a reader redacts. */
 #ifndef TN_FORMATS_RECORDING_ENCODING_H
 #define TN_FORMATS_RECORDING_ENCODING_H
 
@@ -39,6 +39,7 @@ enum {
     TN_HEADER_BYTES = 56,
     TN_MOST_NUMBER_BYTES = 10,
     TN_MOST_ENTRY_BYTES = 8192, /* Without its tag and count. */
+    TN_FIRST_VERSION_SAMPLE_FIELDS = 9,
     /* A record's tag is its kind. */
     TN_TAG_TEXT = 32,
     TN_TAG_FRAME = 33,
@@ -51,7 +52,7 @@ enum {
         &(sample)->resident_bytes, &(sample)->anonymous_bytes, &(sample)->outside_bytes,           \
             &(sample)->proportional_bytes, &(sample)->processor_ns, &(sample)->held_bytes,         \
             &(sample)->live_bytes, &(sample)->cached_bytes, &(sample)->stranded_bytes,             \
-            &(sample)->peak_resident_bytes                                                         \
+            &(sample)->peak_resident_bytes, &(sample)->fault_count, &(sample)->is_asleep           \
     }
 
 /* What the steps in a record are taken from. */

@@ -233,7 +233,8 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         record->start.command = take_text(recording, entry);
     } else if (record->kind == TN_RECORD_SAMPLE) {
         uint64_t *fields[] = TN_SAMPLE_FIELDS(sample);
-        for (size_t i = 0; i < TN_COUNT_OF(fields) - is_first_version; i++) {
+        size_t count = is_first_version ? TN_FIRST_VERSION_SAMPLE_FIELDS : TN_COUNT_OF(fields);
+        for (size_t i = 0; i < count; i++) {
             *fields[i] = tn_take_number(entry);
         }
     } else if (record->kind == TN_RECORD_END) {

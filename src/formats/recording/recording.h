@@ -85,8 +85,8 @@ typedef enum tn_process_ending {
 typedef struct tn_sample {
     uint64_t resident_bytes;
     uint64_t anonymous_bytes; /* The part of that which is neither a file nor shared memory. */
-    /* These two are from the latest census, plus what has become resident since. Zero before the
-     * first. */
+    /* These two are from the latest census, and zero before the first. The second also follows the
+     * changes in `anonymous_bytes` since. */
     uint64_t outside_bytes;      /* Anonymous bytes outside the pool's addresses. */
     uint64_t proportional_bytes; /* Resident bytes, each shared page divided among its users. */
     uint64_t processor_ns;       /* Used by all its threads so far. */
@@ -95,7 +95,11 @@ typedef struct tn_sample {
     uint64_t live_bytes;
     uint64_t cached_bytes;
     uint64_t stranded_bytes;
-    uint64_t peak_resident_bytes; /* The kernel's high-water mark. Zero in version 1. */
+    /* The rest are zero in version 1. */
+    uint64_t peak_resident_bytes; /* The kernel's high-water mark. */
+    uint64_t fault_count;         /* Minor page faults so far. */
+    uint64_t
+        is_asleep; /* One if its first thread was waiting, and not for a processor or a disk. */
 } tn_sample;
 
 typedef enum tn_memory_part {

@@ -97,7 +97,8 @@ void tn_heap_publish(void) {
     for (uint32_t i = 0; i < span_count; i++) {
         const tn_reservation *entry = &tn_heap.pages.reservations[i];
         store(&counters->spans.items[i].start, entry->start);
-        store(&counters->spans.items[i].end, entry->lane == TN_SPAN_LANE ? 0 : entry->end);
+        store(&counters->spans.items[i].end, entry->end);
+        store(&counters->spans.items[i].holds_small, entry->lane == TN_SPAN_LANE);
     }
     atomic_store_explicit(&counters->spans.count, span_count, memory_order_release);
     tn_spinlock_unlock(&space->lock);

@@ -29,13 +29,13 @@ enum {
     TN_MOST_POOL_SPANS = 256
 };
 
-/* The addresses of large blocks. Small objects are not recorded, so they count as outside the pool.
- */
+/* The heap's addresses. */
 typedef struct tn_pool_spans {
     _Atomic uint32_t count;
     struct {
         _Atomic uint64_t start;
         _Atomic uint64_t end;
+        _Atomic uint64_t holds_small; /* And no blocks. */
     } items[TN_MOST_POOL_SPANS];
 } tn_pool_spans;
 

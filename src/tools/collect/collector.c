@@ -38,6 +38,17 @@ void tn_collector_admit(tn_collector *collector, tn_source *source) {
     collector->admitted_count++;
 }
 
+const tn_source *tn_collector_find_forker(const tn_collector *collector, const tn_source *source) {
+    for (const tn_source *older = collector->sources;
+         older != source && source->channel->is_forked != 0; older = older->next) {
+        if (older->probe.pid == source->channel->parent_pid && older->channel != NULL &&
+            !older->has_ended) {
+            return older;
+        }
+    }
+    return NULL;
+}
+
 static void receive(tn_collector *collector) {
     const char *password = collector->key + TN_NAME_LENGTH;
     tn_source *source = NULL;
@@ -110,7 +121,8 @@ static bool sweep(tn_collector *collector, bool must_search) {
         }
     } while (!is_any_left && seen_count != collector->admitted_count &&
              collector->stop == TN_RECORDING_OPEN);
-    tn_transcribe_flush(collector, is_any_left ? TN_RECORDING_OPEN : TN_RECORDING_COMPLETE);
+    tn_round_consider(collector, false);
+    tn_output_flush(collector, is_any_left ? TN_RECORDING_OPEN : TN_RECORDING_COMPLETE);
     if (collector->stop == TN_RECORDING_OPEN) {
         remove_finished(collector);
     }

@@ -17,6 +17,9 @@ TN_MUST_CHECK tn_status tn_collector_launch(const char *path, uint64_t most_byte
 
 /* For the collector's own files. */
 
+/* From this age of a recording on, its processes are measured less often. */
+#define TN_OLD_FROM_NS (60 * TN_NS_PER_SECOND)
+
 typedef struct tn_collector {
     const char *path; /* As the user gave it. */
     tn_collector_key key;
@@ -30,7 +33,13 @@ typedef struct tn_collector {
     uint64_t admitted_count;
     uint64_t next_search_ns; /* For unconnected processes. */
     uint32_t gap_count;
-    tn_recording_state stop; /* Why it has to stop; TN_RECORDING_OPEN until then. */
+    /* The latest round of censuses. */
+    uint64_t round;
+    uint64_t round_ns;
+    uint64_t next_round_ns;
+    uint32_t counted_count;       /* Processes. */
+    uint64_t shared_change_bytes; /* Of shared memory, mapped or unmapped since. */
+    tn_recording_state stop;      /* Why it has to stop; TN_RECORDING_OPEN until then. */
 } tn_collector;
 
 /* In collector.c. Returns when the tree has ended or the recording has stopped. */
@@ -39,14 +48,41 @@ void tn_collector_run(tn_collector *collector);
 /* Takes NULL, for a source that there was no memory for. */
 void tn_collector_admit(tn_collector *collector, tn_source *source);
 
+/* The running process that `source` was forked from, or NULL. */
+const tn_source *tn_collector_find_forker(const tn_collector *collector, const tn_source *source);
+
 /* In discover.c. Adds the unconnected processes of the tree. */
 void tn_collector_discover(tn_collector *collector);
 
-/* In transcribe.c. After a failure to write, these set `stop` and the status message. */
+/* After a failure to write, all of the rest set `stop` and the status message. */
+
+/* In output.c. */
+
+/* Keeps the first failure, and says whether there has been none. */
+bool tn_output_check(tn_collector *collector, tn_status status);
+
+/* `record.time_ns` is the clock's own. */
+void tn_output_put(tn_collector *collector, tn_source *source, tn_record record);
+
+void tn_output_note_gap(tn_collector *collector, const tn_source *source, const char *what,
+                        const char *why);
+void tn_output_flush(tn_collector *collector, tn_recording_state state);
+
+/* In round.c. */
+
+/* Writes the sampled objects that wait. */
+void tn_round_flush(tn_collector *collector, tn_source *source);
+
+/* Writes those and a sample, unless nothing has changed. */
+void tn_round_sample(tn_collector *collector, tn_source *source, bool must_write);
+
+/* Writes a census and a sample of every running process, if that is due. */
+void tn_round_consider(tn_collector *collector, bool must_count);
+
+/* In transcribe.c. */
 
 /* Writes what a source's backlog holds, a sample if one is due, and its end if that has come.
  * It looks for that only with each sample, unless `must_look` is set. */
 void tn_transcribe(tn_collector *collector, tn_source *source, bool must_look);
-void tn_transcribe_flush(tn_collector *collector, tn_recording_state state);
 
 #endif

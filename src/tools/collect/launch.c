@@ -16,10 +16,6 @@
 #include "formats/recording/locks.h"
 #include "tools/collect/collector.h"
 
-#ifndef SYS_pidfd_open /* The wheel is built against headers older than Linux 5.3. */
-#define SYS_pidfd_open 434
-#endif
-
 /* The caller may have closed its standard streams, and ours must not take their numbers. */
 static int raise_above_streams(int file) {
     if (file < 0 || file > STDERR_FILENO) {

@@ -3,12 +3,35 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
 #include "base/os/os.h"
 #include "base/os/proc_stat.h"
 #include "formats/recording/command.h"
+#include "tools/collect/census/regions.h"
+
+/* The wheel is built against headers older than these. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#define PIDFD_GET_FACTS _IOWR(0xff, 11, pidfd_facts)
+
+/* struct pidfd_info, of Linux 6.15. */
+typedef struct pidfd_facts {
+    uint64_t mask;
+    uint32_t others[13];
+    int32_t exit_status;
+} pidfd_facts;
+
+enum {
+    PIDFD_EXIT_FACTS = 1 << 3,
+    SPARE_DESCRIPTORS = 64
+};
 
 FILE *tn_probe_open_stream(const tn_probe *probe, const char *name) {
     char path[64];
@@ -72,10 +95,42 @@ tn_presence tn_probe_presence(const tn_probe *probe) {
     return read_presence(probe, stat);
 }
 
+int tn_probe_watch_end(const tn_probe *probe) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int watch = (int)syscall(SYS_pidfd_open, probe->pid, 0);
+    if (watch >= 0 && (rlim_t)watch + SPARE_DESCRIPTORS > limit.rlim_cur) {
+        close(watch);
+        return -1;
+    }
+    return watch;
+}
+
+uint32_t tn_probe_find_signal(const tn_probe *probe, int watch) {
+    char stat[TN_STAT_BYTES];
+    int status = 0;
+    pidfd_facts facts = {.mask = PIDFD_EXIT_FACTS};
+    if (read_file(probe, "stat", stat, sizeof stat) != 0 &&
+        tn_stat_number(stat, TN_STAT_START_TICKS) == probe->start_ticks) {
+        status = (int)tn_stat_number(stat, TN_STAT_EXIT_STATUS);
+    } else if (ioctl(watch, PIDFD_GET_FACTS, &facts) == 0 && (facts.mask & PIDFD_EXIT_FACTS) != 0) {
+        status = facts.exit_status;
+    }
+    return WIFSIGNALED(status) ? (uint32_t)WTERMSIG(status) : 0;
+}
+
 /* Says that what was read of the process before this call was whole, and its own. */
 static bool has_memory(const tn_probe *probe, char stat[TN_STAT_BYTES]) {
     return read_presence(probe, stat) == TN_PRESENT &&
            tn_stat_number(stat, TN_STAT_MAPPED_BYTES) != 0;
+}
+
+static uint64_t read_peak_bytes(const tn_probe *probe) {
+    static const char key[] = "\nVmHWM:";
+    char status[4096];
+    read_file(probe, "status", status, sizeof status);
+    const char *line = strstr(status, key);
+    return line == NULL ? 0 : strtoull(line + strlen(key), NULL, 10) * TN_KIB;
 }
 
 bool tn_probe_sample(const tn_probe *probe, tn_sample *sample) {
@@ -86,7 +141,10 @@ bool tn_probe_sample(const tn_probe *probe, tn_sample *sample) {
     uint64_t shared_count = strtoull(at, &at, 10);
     sample->resident_bytes = resident_count * tn_os_page_bytes();
     sample->anonymous_bytes = tn_excess(resident_count, shared_count) * tn_os_page_bytes();
+    sample->peak_resident_bytes = tn_max(read_peak_bytes(probe), sample->resident_bytes);
     bool is_whole = has_memory(probe, text);
+    sample->fault_count = tn_stat_number(text, TN_STAT_MINOR_FAULTS);
+    sample->is_asleep = *tn_stat_find(text, TN_STAT_STATE) == 'S';
     uint64_t ticks =
         tn_stat_number(text, TN_STAT_USER_TICKS) + tn_stat_number(text, TN_STAT_SYSTEM_TICKS);
     sample->processor_ns = ticks * (1000 * TN_NS_PER_MS / (uint64_t)sysconf(_SC_CLK_TCK));
@@ -104,36 +162,24 @@ static bool touches_pool(const tn_pool_spans *pool, uint64_t start, uint64_t end
     return false;
 }
 
-static uint64_t bytes_of(const char *line, const char *key) {
-    return strncmp(line, key, strlen(key)) == 0 ? strtoull(line + strlen(key), NULL, 10) * TN_KIB
-                                                : 0;
-}
-
 uint64_t tn_probe_survey(const tn_probe *probe, const tn_pool_spans *pool, tn_sample *sample) {
-    FILE *stream = tn_probe_open_stream(probe, "smaps");
-    if (stream == NULL) {
+    tn_region_reader reader = {.stream = tn_probe_open_stream(probe, "smaps")};
+    if (reader.stream == NULL) {
         return 0;
     }
     uint64_t outside_bytes = 0;
     uint64_t proportional_bytes = 0;
     uint64_t shared_bytes = 0;
-    bool is_pool = false;
-    char *line = NULL;
-    for (size_t capacity = 0; getline(&line, &capacity, stream) > 0;) {
-        if (line[0] < 'A' || line[0] > 'Z') {
-            char *dash = NULL;
-            uint64_t start = strtoull(line, &dash, 16);
-            is_pool = *dash == '-' && touches_pool(pool, start, strtoull(dash + 1, NULL, 16));
-        } else if (is_pool) {
-            shared_bytes += bytes_of(line, "Rss:") - bytes_of(line, "Pss:");
+    for (tn_region region; tn_region_next(&reader, &region);) {
+        if (touches_pool(pool, region.start, region.end)) {
+            shared_bytes += region.resident_bytes - region.proportional_bytes;
         } else {
-            outside_bytes += bytes_of(line, "Anonymous:");
+            outside_bytes += region.anonymous_bytes;
         }
-        proportional_bytes += bytes_of(line, "Pss:");
+        proportional_bytes += region.proportional_bytes;
     }
-    free(line);
-    (void)fclose(stream);
-    /* The list breaks off without an error if the process ends meanwhile. */
+    free(reader.line);
+    (void)fclose(reader.stream);
     char stat[TN_STAT_BYTES];
     if (!has_memory(probe, stat)) {
         return 0;

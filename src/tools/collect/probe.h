@@ -28,7 +28,14 @@ bool tn_probe_next(DIR *processes, tn_probe *out_probe);
 
 tn_presence tn_probe_presence(const tn_probe *probe);
 
-/* Sets the resident and anonymous bytes and the processor time. False if the process has let go of
+/* A descriptor for the next call, or -1 if there is none to spare. */
+int tn_probe_watch_end(const tn_probe *probe);
+
+/* The signal that killed a process that has gone, or zero. Before Linux 6.15 it is known only until
+ * the parent has waited for the process. */
+uint32_t tn_probe_find_signal(const tn_probe *probe, int watch);
+
+/* Sets what is cheap to learn from the kernel. False if the process has let go of
  * its memory, or called exec. */
 bool tn_probe_sample(const tn_probe *probe, tn_sample *sample);
 

@@ -20,7 +20,11 @@ enum {
 tn_source *tn_source_create(tn_probe probe) {
     tn_source *source = malloc(sizeof *source);
     if (source != NULL) {
-        *source = (tn_source){.probe = probe, .found_ns = tn_os_now_ns(), .number = TN_NO_PROCESS};
+        *source = (tn_source){.probe = probe,
+                              .found_ns = tn_os_now_ns(),
+                              .end_watch = -1,
+                              .number = TN_NO_PROCESS,
+                              .objects.by_address = TN_MAP_OF(tn_known_object)};
     }
     return source;
 }
@@ -51,6 +55,7 @@ static int attach(tn_source *source, const tn_greeting *greeting, int file) {
     source->channel = channel;
     source->ring_bytes = ring_bytes;
     source->probe.image = greeting->image;
+    source->end_watch = tn_probe_watch_end(&source->probe);
     return 0;
 }
 
@@ -103,6 +108,12 @@ void tn_source_destroy(tn_source *source) {
         source->channel->is_closed = true;
         munmap(source->channel, sizeof(tn_channel) + source->ring_bytes);
     }
+    if (source->end_watch >= 0) {
+        close(source->end_watch);
+    }
+    tn_known_clear(&source->objects);
+    tn_slices_clear(&source->parts.slices);
+    free(source->ranges.items);
     free(source->backlog.items);
     free(source->frames.items);
     free(source);

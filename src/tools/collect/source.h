@@ -4,6 +4,8 @@
 #define TN_TOOLS_COLLECT_SOURCE_H
 
 #include "base/containers/vector.h"
+#include "tools/collect/census/objects.h"
+#include "tools/collect/census/parts.h"
 #include "tools/collect/probe.h"
 
 typedef struct tn_source {
@@ -17,6 +19,7 @@ typedef struct tn_source {
     bool is_damaged;
     int error; /* The errno that left it unconnected, if it is known. */
     uint64_t found_ns;
+    int end_watch; /* From tn_probe_watch_end. */
 
     /* The rest is the collector's. */
     tn_presence presence;
@@ -27,12 +30,17 @@ typedef struct tn_source {
     bool is_tearing_down;
     bool has_ended;
     uint32_t number; /* In the recording. TN_NO_PROCESS until it is there. */
+    uint64_t start_ns;
+    uint64_t seen_ns; /* All that it sent before this is in the backlog, or done with. */
     uint64_t last_ns;
     uint64_t sampled_ns;
     uint64_t next_sample_ns;
-    uint64_t next_survey_ns;
     tn_sample sample;
     TN_VECTOR(uint32_t) frames; /* By slot. */
+    tn_known_objects objects;
+    tn_mapped_ranges ranges;
+    tn_parts parts;    /* At its latest census, */
+    tn_sample counted; /* and the cheap figures then. */
 } tn_source;
 
 /* An unconnected process, or NULL if there is no memory. */

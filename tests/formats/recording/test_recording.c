@@ -21,7 +21,7 @@ static const tn_record records[] = {
     {TN_RECORD_ALLOCATE, 0, 900, .object = {TN_OBJECT_BLOCK, 101, UINT64_MAX - 7, 65536, 1, 0, 0}},
     {TN_RECORD_PROCESS, 1, 800, .start = {102, 100, 0, TN_PROCESS_FORKED, ""}},
     {TN_RECORD_ALLOCATE, 1, 800, .object = {TN_OBJECT_CL_EVENT, 7, 16, 0, 0, 0, 0}},
-    {TN_RECORD_SAMPLE, 0, 901, .sample = {1, 2, 3, 4, 5, UINT64_MAX, 7, 8, 9, 0}},
+    {TN_RECORD_SAMPLE, 0, 901, .sample = {1, 2, 3, 4, 5, UINT64_MAX, 7, 8, 9, 0, 0, 0}},
     {TN_RECORD_NOTE, 1, 1000, .note = "a note"},
     {TN_RECORD_TEARDOWN, 0, INT64_MAX - 2, .note = NULL},
     {TN_RECORD_FREE, 0, INT64_MAX - 1,
@@ -100,7 +100,8 @@ static void estimates_and_censuses_are_read_back_and_matched_only_on_request(voi
         records[0],
         {TN_RECORD_ALLOCATE, 0, 10, .object = {TN_OBJECT_SMALL, 101, 4112, 16400, 1, 511, 16384}},
         {TN_RECORD_CENSUS, 0, 11, .census = {3, {1, 2, 3, 4, 5, 6, 7, UINT64_MAX}, 9, true}},
-        {TN_RECORD_SAMPLE, 0, 12, .sample = {.peak_resident_bytes = 77}},
+        {TN_RECORD_SAMPLE, 0, 12,
+         .sample = {.peak_resident_bytes = 77, .fault_count = 5, .is_asleep = 1}},
         {TN_RECORD_END, 0, 13, .ending = TN_PROCESS_VANISHED, .end_signal = SIGKILL},
     };
     tn_writer *writer = start_example();

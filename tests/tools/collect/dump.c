@@ -33,8 +33,13 @@ static void print_stack(const tn_recording *recording, uint32_t stack) {
 }
 
 static void print_record(const tn_record *record) {
-    static const char *const kinds[] = {"",       "process",  "allocate", "free",
-                                        "sample", "teardown", "end",      "note"};
+    static const char *const kinds[] = {"",         "process", "allocate", "free",  "sample",
+                                        "teardown", "end",     "note",     "census"};
+    static const char *const types[TN_OBJECT_KIND_COUNT] = {
+        "block", "cl_buffer", "cl_event", "cl_kernel", "cl_program",   "cl_queue",
+        "small", "mapping",   "shared",   "file",      "thread_stack", "copied"};
+    static const char *const parts[TN_PART_COUNT] = {"pool",  "small",  "mappings", "shared",
+                                                     "files", "stacks", "globals",  "other"};
     static const char *const origins[] = {"started", "forked", "executed"};
     static const char *const endings[] = {"exited", "replaced", "vanished"};
     printf("{\"kind\": \"%s\"", kinds[record->kind]);
@@ -46,6 +51,8 @@ static void print_record(const tn_record *record) {
         print_text("origin", origins[record->start.origin]);
         print_text("command", record->start.command);
     } else if (record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE) {
+        print_text("type", types[record->object.kind]);
+        print_number("error", record->object.error_bytes);
         print_number("thread", record->object.thread);
         print_number("id", record->object.id);
         print_number("size", record->object.size_bytes);
@@ -54,11 +61,21 @@ static void print_record(const tn_record *record) {
     } else if (record->kind == TN_RECORD_SAMPLE) {
         print_number("resident", record->sample.resident_bytes);
         print_number("outside", record->sample.outside_bytes);
+        print_number("proportional", record->sample.proportional_bytes);
+        print_number("peak", record->sample.peak_resident_bytes);
         print_number("held", record->sample.held_bytes);
         print_number("live", record->sample.live_bytes);
         print_number("cached", record->sample.cached_bytes);
     } else if (record->kind == TN_RECORD_END) {
         print_text("ending", endings[record->ending]);
+        print_number("signal", record->end_signal);
+    } else if (record->kind == TN_RECORD_CENSUS) {
+        print_number("round", record->census.round);
+        for (size_t part = 0; part < TN_PART_COUNT; part++) {
+            print_number(parts[part], record->census.part_bytes[part]);
+        }
+        print_number("untouched", record->census.untouched_shared_bytes);
+        print_number("misses_small", record->census.misses_small_objects);
     } else if (record->kind == TN_RECORD_NOTE) {
         print_text("note", record->note);
     }

@@ -17,6 +17,7 @@ from launching import Build, Command, Result, Variables, run, start, wait_until
 PROGRAMS = Path(__file__).parent / "programs"
 # Offsets in a recording.
 HEADER_START_NS, HEADER_STEP_NS = 24, 40
+ESTIMATED = {"small", "mapping", "shared", "file", "thread_stack", "copied"}
 
 
 def on_small_disk(folder: Path, size: str, script: str, command: Command) -> Command:
@@ -35,6 +36,9 @@ class Recording:
             json.loads(line, object_hook=lambda keys: SimpleNamespace(**keys))
             for line in lines.splitlines()
         )
+        # Sampled and measured objects are kept apart from the exact ones.
+        self.estimates = [each for each in self.records if getattr(each, "type", "") in ESTIMATED]
+        self.records = [each for each in self.records if getattr(each, "type", "") not in ESTIMATED]
         self.stacks = [stack.frames for stack in self.all("stack")]
 
     def all(self, kind: str, **wanted: object) -> list[SimpleNamespace]:

@@ -1,0 +1,24 @@
+/* Small requests while recording. The fast paths are then closed, so that each goes on to the next
+ * allocator, and this takes that one's place: it counts the request, and serves it from the heap or
+ * the real next allocator. So a process that is not recorded pays nothing. */
+#ifndef TN_AGENT_HOOKS_SAMPLED_H
+#define TN_AGENT_HOOKS_SAMPLED_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Says whether the process is recorded, and its small requests reach us. */
+bool tn_sampled_is_wanted(void);
+
+/* Call once, after the heap's small objects have started if they will. False if it is not wanted.
+ */
+bool tn_sampled_start(void);
+
+/* A chosen object in the heap starts inside its slot, so the fast path of free turns it away. For a
+ * pointer in `unit`, this gives that slot, or NULL if it is no such object. */
+void *tn_sampled_find_slot(const void *pointer, size_t unit);
+
+/* Ends such an object, and gives its slot. Gives any other pointer back. */
+void *tn_sampled_release(void *pointer, size_t unit);
+
+#endif
