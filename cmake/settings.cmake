@@ -21,7 +21,7 @@ if(TENURE_WERROR)
 endif()
 if(TENURE_SANITIZE)
   add_compile_options(-fsanitize=${TENURE_SANITIZE} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer)
+                      -fno-omit-frame-pointer -O1)
   add_link_options(-fsanitize=${TENURE_SANITIZE})
 endif()
 
