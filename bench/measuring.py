@@ -3,7 +3,9 @@
 import json
 import os
 import sys
-from typing import NoReturn
+import time
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 TURNS_VARIABLE = "BENCH_TAKES_TURNS"
 READY = "ready"
@@ -20,13 +22,25 @@ def wait_for_turn(state: str = READY) -> None:
             os._exit(1)
 
 
+def time_steps(step: Callable[[int], float], count: int) -> dict[str, Any]:
+    """Runs each step in a turn of its own. What the steps return adds up to the checksum."""
+    steps = []
+    checksum = 0.0
+    for number in range(count):
+        wait_for_turn()
+        start = time.perf_counter()
+        checksum += step(number)
+        steps.append(time.perf_counter() - start)
+    return {"seconds": sum(steps), "steps": steps, "checksum": checksum}
+
+
 def status_mib(field: str) -> float:
     """One memory field of this process's /proc status, such as VmRSS."""
     with open("/proc/self/status") as status:
         return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
 
 
-def finish(figures: dict[str, float]) -> NoReturn:
+def finish(figures: dict[str, Any]) -> NoReturn:
     """Prints the result and exits: tearing a framework down is slow and not measured."""
     print(json.dumps(figures), flush=True)
     if os.environ.get(TURNS_VARIABLE):

@@ -2,13 +2,13 @@
 """A Python program of small objects only: it builds, encodes and replaces dictionaries."""
 
 import json
-import time
 
-from measuring import finish, status_mib
+from measuring import finish, status_mib, time_steps
 
 SHELVES = 100
 RECORDS_PER_SHELF = 200
 REPLACEMENTS = 1000
+STEPS = 20
 
 
 def make_shelf(first: int) -> list[dict[str, object]]:
@@ -20,14 +20,16 @@ def make_shelf(first: int) -> list[dict[str, object]]:
 
 def measure() -> dict[str, float]:
     shelves = [make_shelf(shelf) for shelf in range(SHELVES)]
-    checksum = 0
-    start = time.perf_counter()
-    for step in range(REPLACEMENTS):
-        text = json.dumps(make_shelf(step))
-        shelves[step * 37 % SHELVES] = json.loads(text)
-        checksum += len(text)
-    seconds = time.perf_counter() - start
-    return {"seconds": seconds, "peak_mib": status_mib("VmHWM"), "checksum": checksum}
+
+    def replace(step: int) -> float:
+        length = 0
+        for number in range(REPLACEMENTS * step // STEPS, REPLACEMENTS * (step + 1) // STEPS):
+            text = json.dumps(make_shelf(number))
+            shelves[number * 37 % SHELVES] = json.loads(text)
+            length += len(text)
+        return length
+
+    return {**time_steps(replace, STEPS), "peak_mib": status_mib("VmHWM")}
 
 
 if __name__ == "__main__":

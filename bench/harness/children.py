@@ -16,7 +16,7 @@ from pathlib import Path
 from measuring import READY, RESTING, TURNS_VARIABLE
 
 from harness import BenchError
-from harness.allocators import Allocator
+from harness.allocators import GLIBC, Allocator
 
 PR_SET_THP_DISABLE = 41
 
@@ -42,6 +42,10 @@ class Program:
     environment: Mapping[str, str] = field(default_factory=dict)
     standard_input: str = ""
     takes_turns: bool = False
+    settle_seconds: float = SETTLE_SECONDS
+    """Zero for a program that takes few pages."""
+    compare_flags: Sequence[str] | None = None
+    """For a tree of processes, which `tenure compare` measures with these flags."""
 
 
 def _disable_huge_pages() -> None:
@@ -69,6 +73,7 @@ def _start(
         **{key: text.format(build=build) for key, text in allocator.environment.items()},
         "PYTHONHASHSEED": "0",
         "ORT_DISABLE_TELEMETRY": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         TURNS_VARIABLE: "1" if program.takes_turns else "",
     }
     try:
@@ -99,8 +104,25 @@ def run_child(
     with _start(build, program, allocator, huge_pages=huge_pages) as child:
         output, errors = child.communicate(program.standard_input)
     if child.returncode != 0:
-        raise _failure(program, allocator, child.returncode, errors[-2000:])
+        raise _failure(program, allocator, child.returncode, (errors or output)[-2000:])
     return subprocess.CompletedProcess(child.args, 0, output, errors)
+
+
+def _run_compared(build: Path, program: Program, allocator: Allocator, *, huge_pages: bool) -> str:
+    """The memory that `tenure compare` finds in one run, as a program would print it."""
+    flags = ["--json", "--rounds", "1", "--no-warm-up", "--only", allocator.name]
+    command = [str(build / "bin" / "tenure"), "compare", *flags, *(program.compare_flags or ())]
+    environment = dict(program.environment)
+    if folder := os.path.dirname(allocator.environment.get("LD_PRELOAD", "")):
+        environment["LD_LIBRARY_PATH"] = folder.format(build=build)
+    compare = Program([*command, "--", *program.arguments], environment)
+    output = run_child(build, compare, GLIBC, huge_pages=huge_pages).stdout
+    (seen,) = json.loads(output)["allocators"]
+    if seen["library"] and not seen["library"].startswith(allocator.library):
+        raise BenchError(f"tenure compare took {seen['library']} for {allocator.library}")
+    return json.dumps(
+        {f"{name}_mib": seen[f"{name}_bytes"]["median"] / (1 << 20) for name in ("peak", "idle")}
+    )
 
 
 def run_each(
@@ -112,6 +134,10 @@ def run_each(
     the others are stopped, so that all meet the same noise. None exits before all have finished, so
     none inherits the pages of another.
     """
+    if program.compare_flags is not None:
+        for allocator in allocators:
+            yield _run_compared(build, program, allocator, huge_pages=huge_pages)
+        return
     if not program.takes_turns:
         for allocator in allocators:
             yield run_child(build, program, allocator, huge_pages=huge_pages).stdout
@@ -124,7 +150,7 @@ def run_each(
         return line.strip()
 
     with ExitStack() as stack:
-        settled = time.monotonic() + SETTLE_SECONDS
+        settled = time.monotonic() + program.settle_seconds
         turns = [
             (stack.enter_context(_start(build, program, each, huge_pages=huge_pages)), each)
             for each in allocators

@@ -1,6 +1,5 @@
 """What each section prints, and the targets that it holds Tenure to."""
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -27,15 +26,27 @@ MANY_BLOCKS = "10000 live"
 class WorkloadTarget:
     title: str
     figure: str
-    each_limit: float
+    each_limit: float | None
     mean_limit: float | None
     is_time: bool = False
 
 
-WORKLOAD_TARGETS = (
-    WorkloadTarget("Loop time", "seconds", 1.02, 0.98, is_time=True),
+MEMORY_TARGETS = (
     WorkloadTarget("Peak memory", "peak_mib", 1.00, None),
     WorkloadTarget("Idle memory", "idle_mib", 1.00, None),
+)
+START_UP = WorkloadTarget("Start-up", "startup_seconds", None, None, is_time=True)
+WORKLOAD_TARGETS = (
+    WorkloadTarget("Loop time", "seconds", 1.02, 0.98, is_time=True),
+    *MEMORY_TARGETS,
+    START_UP,
+)
+UVICORN_TARGETS = (
+    WorkloadTarget("Time of the load", "seconds", 1.02, None, is_time=True),
+    WorkloadTarget("Median latency", "median_ms", None, None, is_time=True),
+    WorkloadTarget("99th-percentile latency", "p99_ms", None, None, is_time=True),
+    *MEMORY_TARGETS,
+    START_UP,
 )
 SMALL_TARGETS = (
     WorkloadTarget("Time", "seconds", 1.10, None, is_time=True),
@@ -43,28 +54,22 @@ SMALL_TARGETS = (
 )
 
 
-def _best_peer(runs: Runs, case: str, figure: str) -> str | None:
-    """The peer with the lowest median."""
-    scores = {
-        peer.name: statistics.median(series.values())
-        for peer in PEERS
-        if (series := runs.series(case, peer.name, figure))
-    }
-    return min(scores, key=scores.__getitem__, default=None)
-
-
 def _against_best_peers(runs: Runs, target: WorkloadTarget) -> list[list[str]]:
     rows = []
     pairs = []
     for case in runs.cases:
-        peer = _best_peer(runs, case, target.figure)
-        if peer is None:
+        ranking = runs.ranking(case, [peer.name for peer in PEERS], target.figure)
+        if not ranking:
             continue
-        pair = runs.series(case, TENURE.name, target.figure), runs.series(case, peer, target.figure)
+        peer = ranking[0]
+        pair = (
+            runs.samples(case, TENURE.name, target.figure),
+            runs.samples(case, peer, target.figure),
+        )
         pairs.append(pair)
         cells = judged(paired_ratio([pair]), target.each_limit, is_time=target.is_time)
         rows.append([f"{target.title}, {case}", peer, *cells])
-    if target.mean_limit is not None:
+    if target.mean_limit is not None or (target is START_UP and len(pairs) > 1):
         cells = judged(paired_ratio(pairs), target.mean_limit, is_time=target.is_time)
         rows.append([f"{target.title}, geometric mean of {len(pairs)}", "best of each", *cells])
     return rows
@@ -73,17 +78,31 @@ def _against_best_peers(runs: Runs, target: WorkloadTarget) -> list[list[str]]:
 def _times_against(runs: Runs, peer: str, title: str, figure: str, limit: float) -> list[list[str]]:
     rows = []
     for case in runs.cases:
-        pair = runs.series(case, TENURE.name, figure), runs.series(case, peer, figure)
-        rows.append([f"{title}, {case}", peer, *judged(paired_ratio([pair]), limit, is_time=True)])
+        ratio = runs.ratio(case, TENURE.name, peer, figure)
+        rows.append([f"{title}, {case}", peer, *judged(ratio, limit, is_time=True)])
     return rows
 
 
-def workloads(runs: Runs) -> list[str]:
-    caption = "Median loop seconds / peak MiB / MiB after two idle seconds"
+def _with_targets(runs: Runs, caption: str, wanted: Sequence[WorkloadTarget]) -> list[str]:
     return [
-        medians(runs, caption, [target.figure for target in WORKLOAD_TARGETS]),
-        targets(row for target in WORKLOAD_TARGETS for row in _against_best_peers(runs, target)),
+        medians(runs, caption, [target.figure for target in wanted]),
+        targets(row for target in wanted for row in _against_best_peers(runs, target)),
     ]
+
+
+def workloads(runs: Runs) -> list[str]:
+    caption = "Median loop seconds / peak MiB / MiB after two idle seconds / start-up CPU seconds"
+    return _with_targets(runs, caption, WORKLOAD_TARGETS)
+
+
+def uvicorn(runs: Runs) -> list[str]:
+    caption = "Median seconds / p50 ms / p99 ms / peak MiB / idle MiB / start-up CPU seconds"
+    return _with_targets(runs, caption, UVICORN_TARGETS)
+
+
+def gunicorn(runs: Runs) -> list[str]:
+    caption = "Median peak MiB / MiB after two idle seconds, of the whole process tree"
+    return _with_targets(runs, caption, MEMORY_TARGETS)
 
 
 def recording(runs: Runs) -> list[str]:
@@ -149,9 +168,14 @@ def calls(runs: Runs) -> list[str]:
 
 
 def small(runs: Runs) -> list[str]:
+    return _with_targets(runs, "Median seconds / peak MiB", SMALL_TARGETS)
+
+
+def starts(runs: Runs) -> list[str]:
+    target = WorkloadTarget("Time", "seconds", None, None, is_time=True)
     return [
-        medians(runs, "Median seconds / peak MiB", [target.figure for target in SMALL_TARGETS]),
-        targets(row for target in SMALL_TARGETS for row in _against_best_peers(runs, target)),
+        medians(runs, "Median milliseconds from start to exit", ["run_ms"]),
+        targets(_against_best_peers(runs, target)),
     ]
 
 

@@ -1,12 +1,13 @@
 """The results file: one JSON line for each run, appended as the run ends."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from harness import BenchError
-from harness.intervals import Series
+from harness.intervals import Ratio, Series, paired_ratio
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Run:
     figures: dict[str, float]
     text: str = ""
     """What the program printed, where that is prose rather than figures."""
+    steps: list[float] = field(default_factory=list)
+    """The seconds of each step of the loop."""
 
     @property
     def key(self) -> tuple[str, str, str, int]:
@@ -48,7 +51,8 @@ def append(path: Path, run: Run) -> None:
 class Runs:
     """The runs of one section, for look-up. Names keep the order of their first run."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[Run], laps: int = 1) -> None:
+        self.laps = laps
         self.all = list(runs)
         self.cases = list(dict.fromkeys(run.case for run in self.all))
         self.allocators = list(dict.fromkeys(run.allocator for run in self.all))
@@ -57,8 +61,33 @@ class Runs:
         return {
             run.round: run.figures[figure]
             for run in self.all
-            if run.case == case and run.allocator == allocator
+            if run.case == case and run.allocator == allocator and figure in run.figures
         }
+
+    def samples(self, case: str, allocator: str, figure: str) -> Series:
+        """The series, but with each loop's steps dealt out in turn to laps that count as rounds."""
+        if figure != "seconds" or self.laps == 1:
+            return self.series(case, allocator, figure)
+        return {
+            run.round * self.laps + lap: sum(run.steps[lap :: self.laps])
+            for run in self.all
+            if run.case == case and run.allocator == allocator
+            for lap in range(min(self.laps, len(run.steps)))
+        }
+
+    def ratio(self, case: str, top: str, bottom: str, figure: str) -> Ratio | None:
+        """One allocator's figure over another's, in the rounds that both ran."""
+        return paired_ratio([(self.samples(case, top, figure), self.samples(case, bottom, figure))])
+
+    def ranking(self, case: str, allocators: Sequence[str], figure: str) -> list[str]:
+        """Those that ran, best first, by the most that each loses to another in shared rounds."""
+
+        def worst_loss(name: str) -> float:
+            ratios = (self.ratio(case, name, other, figure) for other in allocators)
+            return max((ratio.mean for ratio in ratios if ratio), default=math.inf)
+
+        ran = (name for name in allocators if self.series(case, name, figure))
+        return sorted(ran, key=worst_loss)
 
     def checksum_faults(self) -> list[str]:
         """One line for each case whose runs did not all compute the same result."""

@@ -12,8 +12,8 @@ from models import MODELS
 from workloads import WORKLOADS
 
 from harness import BenchError, children, results
-from harness.allocators import TENURE, Allocator
-from harness.results import Run
+from harness.allocators import PEERS, TENURE, Allocator
+from harness.results import Run, Runs
 from harness.sections import Section
 
 T = TypeVar("T")
@@ -25,6 +25,8 @@ class Selection:
 
     workloads: Collection[str] = ()
     allocators: Collection[str] = ()
+    fastest_peers: int | None = None
+    """How many peers go on after a case's first round."""
 
     def has_case(self, name: str) -> bool:
         return not self.workloads or name in self.workloads or name not in WORKLOADS | MODELS
@@ -53,12 +55,19 @@ def _build_digest(build: Path, allocator: Allocator) -> str:
     return digest.hexdigest()[:12]
 
 
-def _figures(output: str, label: str) -> dict[str, float]:
+def _parse(output: str, label: str) -> tuple[dict[str, float], list[float]]:
+    """A program's figures, and the times of its steps."""
     try:
-        fields = json.loads(output).items()
+        fields = json.loads(output)
+        figures = {name: value for name, value in fields.items() if isinstance(value, int | float)}
     except (ValueError, AttributeError) as error:
         raise BenchError(f"{label} printed no JSON object: {output[:200]!r}") from error
-    return {name: value for name, value in fields if isinstance(value, int | float)}
+    return figures, fields.get("steps", [])
+
+
+def _slow_peers(earlier: Runs, case: str, kept: int | None) -> list[str]:
+    ranking = earlier.ranking(case, [peer.name for peer in PEERS], "seconds")
+    return ranking[kept:] if kept else []
 
 
 def verified_allocators(section: Section, selection: Selection, build: Path) -> list[Allocator]:
@@ -81,20 +90,31 @@ def measure(
     cases = [case for case in section.cases(build).items() if selection.has_case(case[0])]
     for number in range(1, (rounds if section.repeats else 1) + 1):
         for case, program in cases:
+            earlier = Runs(
+                run
+                for run in results.load(results_path)
+                if run.section == section.name and run.round < number
+            )
+            slow = _slow_peers(earlier, case, selection.fastest_peers)
+            entrants = [each for each in running_order(allocators, number) if each.name not in slow]
             due = [
                 each
-                for each in running_order(allocators, number)
+                for each in entrants
                 if done.get((section.name, case, each.name, number)) != _build_digest(build, each)
             ]
             if not due:
                 continue
+            if program.takes_turns:
+                # Their times compare only if they met the same noise.
+                due = entrants
             print(f"{section.name}, round {number}: {case}", file=sys.stderr)
             outputs = children.run_each(build, program, due, huge_pages=section.huge_pages)
             for allocator, output in zip(due, outputs, strict=True):
                 key = (section.name, case, allocator.name, number)
                 digest = _build_digest(build, allocator)
                 if section.prints_json:
-                    run = Run(*key, digest, _figures(output, f"{case} under {allocator.name}"))
+                    figures, steps = _parse(output, f"{case} under {allocator.name}")
+                    run = Run(*key, digest, figures, steps=steps)
                 else:
                     run = Run(*key, digest, {}, output)
                 results.append(results_path, run)

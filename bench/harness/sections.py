@@ -2,7 +2,9 @@
 
 import csv
 import os
+import shlex
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +19,9 @@ from harness.results import Runs
 
 BENCH = Path(__file__).resolve().parent.parent
 TRACES = sorted((BENCH / "traces").glob("*.csv"))
+
+# A server runs requests side by side, so each gets one core.
+ONE_THREAD_EACH = {"OMP_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 Cases = dict[str, Program]
 
@@ -52,6 +57,22 @@ def _models(_: Path) -> Cases:
     return {name: _script("models.py", name) for name in MODELS}
 
 
+def _uvicorn(_: Path) -> Cases:
+    program = Program([sys.executable, BENCH / "servers.py"], ONE_THREAD_EACH, takes_turns=True)
+    return {"uvicorn-embed": program}
+
+
+def _gunicorn(_: Path) -> Cases:
+    address = f"{tempfile.gettempdir()}/tenure-bench-{os.getpid()}.socket"
+    server = [sys.executable, "-m", "gunicorn", "--preload", "--workers", "2"]
+    server += ["--no-control-socket"]
+    server += ["--bind", f"unix:{address}", "--pythonpath", str(BENCH), "servers:reranker()"]
+    clients = shlex.join([sys.executable, str(BENCH / "clients.py"), address])
+    flags = ["--ready", f"test -S {shlex.quote(address)}", "--load", f"echo 1 120 | {clients}"]
+    flags += ["--idle", "2s"]
+    return {"gunicorn-rerank": Program(server, ONE_THREAD_EACH, compare_flags=flags)}
+
+
 def _traces(build: Path) -> Cases:
     tenure = build / "bin" / "tenure"
     return {trace.stem: Program([tenure, "replay", trace, "--json"]) for trace in TRACES}
@@ -77,17 +98,28 @@ def _calls(build: Path) -> Cases:
     }
 
 
+def _light(*arguments: str | Path, **environment: str) -> Program:
+    return Program(arguments, environment, takes_turns=True, settle_seconds=0)
+
+
 def _small(build: Path) -> Cases:
     program = build / "bench" / "bench_small"
     return {
-        "bare loop": Program([program, "loop"]),
-        "a million live": Program([program, "wide"]),
-        "trees": Program([program, "trees"]),
-        "producer and consumer": Program([program, "producer"]),
-        "short-lived threads": Program([program, "threads"]),
-        "Python records": Program(
-            [sys.executable, BENCH / "records.py"], {"PYTHONMALLOC": "malloc"}
-        ),
+        "bare loop": _light(program, "loop"),
+        "a million live": _light(program, "wide"),
+        "trees": _light(program, "trees"),
+        "producer and consumer": _light(program, "producer"),
+        "short-lived threads": _light(program, "threads"),
+        "Python records": _light(sys.executable, BENCH / "records.py", PYTHONMALLOC="malloc"),
+    }
+
+
+def _starts(_: Path) -> Cases:
+    starts = (sys.executable, BENCH / "starts.py")
+    return {
+        "true": _light(*starts, "8", "10", "true"),
+        "Python": _light(*starts, "8", "1", sys.executable, "-c", "pass"),
+        "import numpy": _light(*starts, "4", "1", sys.executable, "-c", "import numpy"),
     }
 
 
@@ -112,9 +144,13 @@ _SERVERS = (TENURE, allocators.TENURE_FIXED_KEEP, TCMALLOC, GLIBC, allocators.GL
 _RECORDERS = (TENURE, allocators.TENURE_RECORD, GLIBC, allocators.MEMRAY, allocators.MEMRAY_NATIVE)
 _LINKED = (allocators.TENURE_LINKED,)
 
+PLOTTED = ("workloads", "models", "uvicorn", "gunicorn")
+
 SECTIONS = (
     Section("workloads", "Workloads", _workloads, _EVERYONE, reports.workloads),
     Section("models", "Pretrained models", _models, _EVERYONE, reports.workloads),
+    Section("uvicorn", "A model behind uvicorn", _uvicorn, _EVERYONE, reports.uvicorn),
+    Section("gunicorn", "A reranker behind gunicorn", _gunicorn, _EVERYONE, reports.gunicorn),
     Section(
         "no-huge-pages",
         "Workloads with huge pages off",
@@ -128,6 +164,7 @@ SECTIONS = (
     Section("bursty", "Bursty server", _bursty, _SERVERS, reports.bursty),
     Section("calls", "Allocate and free", _calls, (TENURE, TCMALLOC), reports.calls),
     Section("small", "Small allocations only", _small, _EVERYONE, reports.small),
+    Section("starts", "Starting a process", _starts, _EVERYONE, reports.starts),
     Section("scaling", "Many live blocks", _scaling, (TENURE,), reports.scaling),
     Section(
         "library", "Library", _library, _LINKED, reports.library, repeats=False, prints_json=False

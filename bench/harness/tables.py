@@ -7,6 +7,7 @@ from harness.intervals import Ratio
 from harness.results import Runs
 
 ABSENT = "-"
+UNSURE = "cannot tell"
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -47,16 +48,22 @@ def verdict(value: float, limit: float) -> str:
     return "met" if value <= limit else "**missed**"
 
 
-def judged(ratio: Ratio | None, limit: float, *, is_time: bool) -> list[str]:
-    """The cells ratio, target and verdict. A time misses only if its whole interval does."""
-    target = f"at most {limit:.2f}"
+def judged(ratio: Ratio | None, limit: float | None, *, is_time: bool) -> list[str]:
+    """The cells ratio, target and verdict. A verdict needs the whole interval on one side.
+
+    One round has no interval. It says something of memory, which varies little, but not of time.
+    """
+    target = "none" if limit is None else f"at most {limit:.2f}"
     if ratio is None:
         return [ABSENT, target, "not measured"]
-    if not is_time:
-        return [ratio_text(ratio), target, verdict(ratio.mean, limit)]
-    if ratio.interval is None:
-        return [ratio_text(ratio), target, "needs two rounds"]
-    return [ratio_text(ratio), target, verdict(ratio.interval[0], limit)]
+    if limit is None:
+        said = ABSENT
+    elif ratio.interval is None:
+        said = f"{UNSURE if is_time else verdict(ratio.mean, limit)} in one round"
+    else:
+        low, high = (verdict(end, limit) for end in ratio.interval)
+        said = low if low == high else UNSURE
+    return [ratio_text(ratio), target, said]
 
 
 def targets(rows: Iterable[Sequence[str]]) -> str:

@@ -15,6 +15,13 @@ double bench_seconds(void);
 /* One memory field of this process's /proc status, such as "VmRSS:". */
 double bench_status_mib(const char *field);
 
+/* Ends the timed step, if one has begun, and begins the next. Under the harness, the other programs
+ * of the round take their turns in between. Allocates nothing. */
+void bench_next_step(void);
+
+/* Ends the last step, prints the times, peak memory and checksum, and awaits the round's end. */
+void bench_finish_steps(uint64_t checksum);
+
 /* malloc that ends the program rather than return NULL. */
 static inline void *bench_allocate(size_t size_bytes) {
     void *block = malloc(size_bytes);

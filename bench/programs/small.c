@@ -2,12 +2,13 @@
 
 #include "measuring.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <stdio.h>
 #include <string.h>
 
+enum {
+    TURNS = 20
+};
 enum {
     LOOP_SLOTS = 256,
     LOOP_STEPS = 40000000
@@ -38,14 +39,17 @@ static uint64_t bare_loop(void) {
     unsigned char *slots[LOOP_SLOTS] = {0};
     uint64_t random = 1;
     uint64_t checksum = 0;
-    for (int step = 0; step < LOOP_STEPS; step++) {
-        unsigned char **slot = &slots[step % LOOP_SLOTS];
-        if (*slot != NULL) {
-            checksum += **slot;
-            free(*slot);
+    for (int turn = 0; turn < TURNS; turn++) {
+        bench_next_step();
+        for (int step = 0; step < LOOP_STEPS / TURNS; step++) {
+            unsigned char **slot = &slots[step % LOOP_SLOTS];
+            if (*slot != NULL) {
+                checksum += **slot;
+                free(*slot);
+            }
+            *slot = bench_allocate(16 + bench_random_below(&random, 497));
+            **slot = (unsigned char)step;
         }
-        *slot = bench_allocate(16 + bench_random_below(&random, 497));
-        **slot = (unsigned char)step;
     }
     for (int index = 0; index < LOOP_SLOTS; index++) {
         free(slots[index]);
@@ -95,6 +99,7 @@ static uint64_t trees(void) {
     uint64_t random = 1;
     uint64_t checksum = 0;
     for (int tree = 0; tree < TREE_COUNT; tree++) {
+        bench_next_step();
         node *root = NULL;
         for (int key = 0; key < TREE_KEYS; key++) {
             insert(&root, bench_random_below(&random, UINT32_MAX));
@@ -152,7 +157,10 @@ static uint64_t drop_table(table objects) {
 /* One thread, with far more live objects than the cache holds. */
 static uint64_t wide(void) {
     table objects = make_table(WIDE_SLOTS, 1);
-    replace_at_random(&objects, WIDE_STEPS);
+    for (int turn = 0; turn < TURNS; turn++) {
+        bench_next_step();
+        replace_at_random(&objects, WIDE_STEPS / TURNS);
+    }
     return drop_table(objects);
 }
 
@@ -192,6 +200,9 @@ static uint64_t producer_and_consumer(void) {
     const pthread_t consumer = start_thread(take_batches, &shared);
     uint64_t random = 1;
     for (int batch = 0; batch < BATCH_COUNT; batch++) {
+        if (batch % (BATCH_COUNT / TURNS) == 0) {
+            bench_next_step();
+        }
         table objects = make_table(BATCH_OBJECTS, 0);
         for (int index = 0; index < BATCH_OBJECTS; index++) {
             objects.slots[index] = make_object(&random);
@@ -222,6 +233,9 @@ static uint64_t short_threads(void) {
         tables[index] = make_table(THREAD_SLOTS, (uint64_t)index + 1);
     }
     for (int wave = 0; wave < WAVE_COUNT; wave++) {
+        if (wave % (WAVE_COUNT / TURNS) == 0) {
+            bench_next_step();
+        }
         pthread_t threads[WAVE_THREADS];
         for (int index = 0; index < WAVE_THREADS; index++) {
             threads[index] = start_thread(work_briefly, &tables[index]);
@@ -249,11 +263,7 @@ static const struct {
 int main(int argc, char **argv) {
     for (size_t index = 0; argc == 2 && index < sizeof patterns / sizeof *patterns; index++) {
         if (strcmp(argv[1], patterns[index].name) == 0) {
-            const double start = bench_seconds();
-            const uint64_t checksum = patterns[index].run();
-            const double seconds = bench_seconds() - start;
-            printf("{\"seconds\": %.6f, \"peak_mib\": %.3f, \"checksum\": %" PRIu64 "}\n", seconds,
-                   bench_status_mib("VmHWM:"), checksum);
+            bench_finish_steps(patterns[index].run());
             return 0;
         }
     }

@@ -4,18 +4,19 @@ import json
 import subprocess
 import sys
 from itertools import pairwise
+from xml.etree import ElementTree
 
 import pytest
 from harness import BenchError, children, reports, results, rounds
-from harness.allocators import GLIBC, TCMALLOC, TENURE_LINKED
+from harness.allocators import GLIBC, JEMALLOC, TCMALLOC, TENURE_LINKED
 from harness.children import Program
 from harness.results import Run
 from harness.sections import BENCH, Section
 
 
-def print_only(path):
+def print_only(path, *flags):
     command = [sys.executable, "-B", BENCH / "run.py", "--print-only", "--results", path]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    return subprocess.run([*command, *flags], capture_output=True, text=True, check=False)
 
 
 def store_workload(path, allocator, seconds, peak_mib, checksum=1.5):
@@ -48,6 +49,51 @@ def test_each_figure_is_judged_against_its_own_best_peer(tmp_path):
     assert "jemalloc | 1.100 (1.100 to 1.100) | at most 1.00 | **missed**" in report.stdout
 
 
+def test_the_best_peer_is_chosen_within_rounds(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    times = {"tenure": (1, 3, 3), "tcmalloc": (1, 3, 3), "glibc": (2,)}
+    for allocator, series in times.items():
+        for number, seconds in enumerate(series, start=1):
+            results.append(path, Run("models", "job", allocator, number, "", {"seconds": seconds}))
+    assert "Loop time, job | tcmalloc | 1.000" in print_only(path).stdout
+
+
+def test_laps_give_one_load_an_interval_and_the_report_says_so(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    for allocator, steps in {"tenure": [1, 2, 3, 6], "glibc": [4, 8, 4, 8]}.items():
+        run = Run("models", "job", allocator, 1, "", {"seconds": sum(steps)}, steps=steps)
+        results.append(path, run)
+    assert "0.500 | at most 1.02 | cannot tell in one round" in print_only(path).stdout
+    report = print_only(path, "--laps", "2").stdout
+    assert "0.500 (0.500 to 0.500) | at most 1.02 | met" in report
+    assert "2 laps, which share one process" in report
+
+
+def test_the_plot_puts_each_peer_on_its_side_of_tenure(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    store_workload(path, "tenure", 2, 110)
+    store_workload(path, "tcmalloc", 4, 100)
+    store_workload(path, "glibc", 2, 110)
+    assert print_only(path).returncode == 0
+    picture = ElementTree.parse(tmp_path / "runs.jsonl.svg")
+    level, peer = (
+        [float(mark.get("x")) for mark in picture.iterfind(f"{{*}}use[@href='#{name}']")][1:]
+        for name in ("glibc", "tcmalloc")
+    )
+    assert [(a > b) - (a < b) for a, b in zip(peer, level, strict=True)] == [1, -1, 0]
+
+
+def test_a_slow_peer_can_be_left_out_of_later_rounds(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    for allocator, seconds in {"tcmalloc": 1.0, "glibc": 1.05, "jemalloc": 1.06}.items():
+        results.append(path, Run("models", "job", allocator, 1, "", {"seconds": seconds}))
+    cases = {"job": Program(["echo", '{"seconds": 1}'])}
+    section = Section("models", "", lambda _: cases, (GLIBC, JEMALLOC), reports.workloads)
+    selection = rounds.Selection(fastest_peers=2)
+    rounds.measure(section, section.allocators, selection, tmp_path, 2, path)
+    assert [run.allocator for run in results.load(path) if run.round == 2] == ["glibc"]
+
+
 def test_programs_that_take_turns_run_in_lock_step(tmp_path):
     log = tmp_path / "steps"
     script = f"""
@@ -59,7 +105,8 @@ for step in range(3):
 measuring.wait_for_turn(measuring.RESTING)
 measuring.finish({{"pid": os.getpid()}})
 """
-    program = Program([sys.executable, "-c", script], {"PYTHONPATH": str(BENCH)}, takes_turns=True)
+    command = [sys.executable, "-c", script]
+    program = Program(command, {"PYTHONPATH": str(BENCH)}, takes_turns=True, settle_seconds=0)
     outputs = children.run_each(tmp_path, program, [GLIBC, TENURE_LINKED], huge_pages=True)
     a, b = (json.loads(output)["pid"] for output in outputs)
     assert log.read_text().splitlines() == [
@@ -103,6 +150,18 @@ def test_resuming_repeats_only_the_runs_of_another_build(tmp_path):
     stand_in(tmp_path, "bin/tenure", "# second build")
     assert lines_after(2) == 6
     assert len(results.load(path)) == 4
+
+
+def test_a_new_build_takes_turns_with_its_peers_again(tmp_path):
+    path = tmp_path / "runs.jsonl"
+    path.touch()
+    script = ["sh", "-c", "echo '{}'; cat >/dev/null"]
+    cases = {"case": Program(script, takes_turns=True, settle_seconds=0)}
+    section = Section("small", "", lambda _: cases, (TENURE_LINKED, GLIBC), reports.small)
+    for build in ("# first", "# second"):
+        stand_in(tmp_path, "bin/tenure", build)
+        rounds.measure(section, section.allocators, rounds.Selection(), tmp_path, 1, path)
+    assert len(path.read_text().splitlines()) == 4
 
 
 def test_a_peer_that_does_not_serve_malloc_is_refused(tmp_path):

@@ -41,13 +41,15 @@ def test_too_few_rounds_give_no_interval():
 @pytest.mark.parametrize(
     ("ratio", "is_time", "expected"),
     [
-        (Ratio(1.10, (1.04, 1.16)), True, "met"),
+        (Ratio(1.00, (0.96, 1.04)), True, "met"),
         (Ratio(1.10, (1.06, 1.14)), True, "**missed**"),
-        (Ratio(1.10, (1.04, 1.16)), False, "**missed**"),
-        (Ratio(1.04, None), False, "met"),
-        (Ratio(1.04, None), True, "needs two rounds"),
+        (Ratio(1.10, (1.04, 1.16)), True, "cannot tell"),
+        (Ratio(1.00, (0.94, 1.06)), True, "cannot tell"),
+        (Ratio(1.00, (0.94, 1.06)), False, "cannot tell"),
+        (Ratio(1.04, None), False, "met in one round"),
+        (Ratio(1.04, None), True, "cannot tell in one round"),
         (None, True, "not measured"),
     ],
 )
-def test_only_a_time_gets_the_benefit_of_its_interval(ratio, is_time, expected):
+def test_a_verdict_needs_the_whole_interval_on_one_side(ratio, is_time, expected):
     assert judged(ratio, 1.05, is_time=is_time)[-1] == expected
