@@ -38,6 +38,7 @@ target_compile_options(launcher_library_new PRIVATE -fno-inline)
 add_library(launcher_early_calls MODULE programs/early_calls.c)
 add_library(launcher_early_fork_handler MODULE programs/early_fork_handler.c)
 add_library(launcher_loader_module MODULE programs/loader_module.cpp)
+add_library(launcher_thread_storage MODULE programs/thread_storage.c)
 add_library(launcher_operators_module MODULE programs/operators.cpp)
 target_compile_definitions(launcher_operators_module PRIVATE AS_MODULE)
 

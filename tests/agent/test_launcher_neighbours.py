@@ -2,6 +2,7 @@
 
 import ctypes.util
 import re
+from pathlib import Path
 
 import pytest
 from launching import run
@@ -94,6 +95,13 @@ def test_new_works_in_a_module_whose_cpp_runtime_is_private(build):
 
 def test_new_neither_waits_for_the_loader_nor_disturbs_its_error_text(build):
     run(build.tenure_run(build.program("plugin_host"), build.module("loader_module"))).check()
+
+
+@pytest.mark.parametrize("names_loader", [False, True])
+def test_the_loader_frees_thread_local_storage_without_deadlock(build, names_loader):
+    loader = re.findall(r"/\S*/ld-linux\S*", Path("/proc/self/maps").read_text())[:1]
+    command = [build.program("plugin_host"), build.module("thread_storage")]
+    run(loader * names_loader + command, {"LD_PRELOAD": build.preload}).check()
 
 
 def test_a_program_that_replaces_new_still_gets_every_form(build):

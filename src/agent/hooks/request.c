@@ -1,8 +1,8 @@
 #include "agent/hooks/request.h"
 
 #include <errno.h>
+#include <link.h>
 #include <stdlib.h>
-#include <sys/auxv.h>
 
 #include "agent/events/recorder.h"
 #include "agent/hooks/refusal.h"
@@ -152,13 +152,7 @@ tn_hook_result tn_hook_resize(void *block, size_t size) {
 
 /* The loader frees thread-local storage under a lock that starting a thread needs. */
 static inline bool is_loader(const void *caller) {
-    static _Atomic uintptr_t loader_start;
-    uintptr_t loader = atomic_load_explicit(&loader_start, memory_order_relaxed);
-    if (TN_UNLIKELY(loader == 0)) {
-        loader = getauxval(AT_BASE) | 1;
-        atomic_store_explicit(&loader_start, loader, memory_order_relaxed);
-    }
-    return (uintptr_t)caller - loader < LOADER_SPAN_BYTES;
+    return (uintptr_t)caller - _r_debug.r_ldbase < LOADER_SPAN_BYTES;
 }
 
 __attribute__((noinline)) static void free_small(void *pointer, size_t unit, const void *caller) {

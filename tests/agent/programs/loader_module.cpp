@@ -11,8 +11,8 @@ __attribute__((constructor)) static void allocate_on_a_thread() {
     std::thread([] { delete[] new float[100]; }).join();
 }
 
-extern "C" __attribute__((visibility("default"))) void check_operators();
-void check_operators() {
+extern "C" __attribute__((visibility("default"))) void check_module();
+void check_module() {
     CHECK(dlopen("libno-such-library.so", RTLD_NOW) == nullptr);
     const char *message = dlerror();
     const std::string copy = message;

@@ -94,7 +94,7 @@ void check_a_handler_can_give_up(const Form &form) {
 
 } // namespace
 
-extern "C" __attribute__((visibility("default"))) void check_operators() {
+extern "C" __attribute__((visibility("default"))) void check_module() {
     for (const Form &form : forms) {
         check_blocks_are_aligned_and_usable(form);
         check_the_limit_applies(form);
@@ -105,6 +105,6 @@ extern "C" __attribute__((visibility("default"))) void check_operators() {
 
 #ifndef AS_MODULE
 int main() {
-    check_operators();
+    check_module();
 }
 #endif
