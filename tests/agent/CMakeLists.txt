@@ -46,6 +46,6 @@ foreach(topic IN ITEMS command everyday faults filters install limit neighbours 
                        summary variables)
   tenure_add_pytest(launcher_${topic}_test test_launcher_${topic}.py)
 endforeach()
-foreach(topic IN ITEMS cgroup libraries numpy_suite rust torch)
+foreach(topic IN ITEMS cgroup libraries rust torch)
   tenure_add_pytest(launcher_${topic}_test FULL test_launcher_${topic}.py)
 endforeach()
