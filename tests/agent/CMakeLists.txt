@@ -42,7 +42,7 @@ add_library(launcher_thread_storage MODULE programs/thread_storage.c)
 add_library(launcher_operators_module MODULE programs/operators.cpp)
 target_compile_definitions(launcher_operators_module PRIVATE AS_MODULE)
 
-foreach(topic IN ITEMS command everyday faults filters install limit neighbours numpy ort scenarios
+foreach(topic IN ITEMS command everyday faults filters install limit neighbours numpy ort ort_native scenarios
                        summary variables)
   tenure_add_pytest(launcher_${topic}_test test_launcher_${topic}.py)
 endforeach()

@@ -34,7 +34,7 @@ static const struct {
     {"/libonnxruntime.so",
      "ONNX Runtime's C library keeps what it frees in an arena, unless the program calls "
      "DisableCpuMemArena",
-     NULL},
+     tn_ort_native_is_brought_in},
     {"/onnxruntime_pybind11_state",
      "ONNX Runtime keeps what it frees in an arena, unless the program sets "
      "enable_cpu_mem_arena = False",

@@ -127,6 +127,13 @@ void tn_redirect(const void *in_library, const tn_redirection *list, size_t coun
     }
 }
 
+void tn_redirect_word(void **word, void *value) {
+    job work = {.in_library = (uintptr_t)word};
+    if (dl_iterate_phdr(find_library, &work) != 0) {
+        overwrite(&work.library, (uintptr_t *)word, (uintptr_t)value);
+    }
+}
+
 bool tn_library_defines(const void *in_library, const char *name) {
     job work = {.in_library = (uintptr_t)in_library};
     void *function = NULL;

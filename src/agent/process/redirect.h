@@ -19,6 +19,9 @@ typedef struct tn_redirection {
  * are. */
 void tn_redirect(const void *in_library, const tn_redirection *list, size_t count);
 
+/* Changes a pointer in a loaded library's own data, read-only or not, if the system allows it. */
+void tn_redirect_word(void **word, void *value);
+
 /* Says whether the library that holds the address `in_library` exports that function. */
 bool tn_library_defines(const void *in_library, const char *name);
 

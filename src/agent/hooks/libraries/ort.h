@@ -10,4 +10,7 @@ void tn_ort_bring_in(void);
 /* Says whether that module has been imported and changed. */
 bool tn_ort_is_brought_in(void);
 
+/* Says whether ONNX Runtime's C library does the same. It is changed as it loads. */
+bool tn_ort_native_is_brought_in(void);
+
 #endif
