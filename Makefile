@@ -11,7 +11,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) $(CTEST_ARGS)
 MAKEFLAGS += --no-print-directory
 
 .NOTPARALLEL:
-.PHONY: all demo install test test-full bench corpus lint sanitize sanitize-address sanitize-thread \
+.PHONY: all demo install test test-full test-suites bench corpus lint sanitize sanitize-address sanitize-thread \
         clean wheel abi-check abi-baseline configure configure-tests test-tools full-venv
 
 all: configure
@@ -34,6 +34,9 @@ test: configure-tests
 test-full: test full-venv
 	@scripts/install-packages.sh aarch64 browser sandbox virtual-machine
 	cd $(BUILD) && $(CTEST) -j 1 --label-regex full
+
+test-suites: all full-venv
+	TENURE_BUILD_DIR=$(abspath $(BUILD)) $(FULL_PYTHON) -B -m pytest -sv tests/suites
 
 bench: all full-venv
 	@scripts/install-packages.sh allocators c++
