@@ -38,6 +38,7 @@ def _mark(peer: str, x: float, y: float) -> str:
 
 
 def _panel(left: float, title: str, rows: Sequence[dict[str, Ratio]], bars: bool) -> Iterator[str]:
+    """Each row has its best peer first."""
     means = [ratio.mean for row in rows for ratio in row.values()]
     low, high = min([0.92, *means]) * 0.97, max([1.1, *means]) * 1.03
     bottom = TOP + ROW * (len(rows) - 0.5)
@@ -57,7 +58,7 @@ def _panel(left: float, title: str, rows: Sequence[dict[str, Ratio]], bars: bool
         y = TOP + ROW * number
         yield _line(f"M{left} {y}h{PANEL}", INK, 0.15)
         yield from (_mark(peer, place(ratio.mean), y) for peer, ratio in row.items())
-        best = min(row, key=lambda peer: row[peer].mean, default="")
+        best = next(iter(row), "")
         if bars and best and (ends := row[best].interval):
             yield _line(f"M{place(ends[0]):.1f} {y}H{place(ends[1]):.1f}", MARKS[best][0], 1)
 
@@ -68,7 +69,7 @@ def draw(runs: Runs) -> str | None:
         figure: [
             {
                 peer: ratio
-                for peer in MARKS
+                for peer in runs.ranking(case, list(MARKS), figure)
                 if (ratio := runs.ratio(case, peer, TENURE.name, figure))
             }
             for case in runs.cases
