@@ -1,13 +1,17 @@
-/* The quick unwinder, against libgcc's. */
+/* The quick unwinder, against libgcc's. It also runs on emulated AArch64, which has no cmocka. */
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/stacks/stack.h"
 #include "base/stacks/unwind.h"
-#include "support/test.h"
 
 #define FRAME __attribute__((noinline)) static
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define RUN(test) run(test, #test)
 
 typedef struct outcome {
     bool was_quick;
@@ -20,9 +24,15 @@ static size_t capacity;
 static outcome last;
 static volatile size_t sink;
 
+static void check(bool holds, const char *text, int line) {
+    if (!holds) {
+        printf("line %d: false: %s\n", line, text);
+        exit(1);
+    }
+}
+
 FRAME bool unwind_quickly(uintptr_t *addresses, size_t *out_count) {
-    bool was_quick =
-        tn_unwind_quickly(__builtin_frame_address(0), addresses, capacity, limit, out_count);
+    bool was_quick = tn_unwind_quickly(addresses, capacity, limit, out_count);
     sink++; /* A tail call would give the frame up. */
     return was_quick;
 }
@@ -78,25 +88,13 @@ FRAME void descend(unsigned depth) {
     sink++;
 }
 
-static int reset(void **state) {
-    (void)state;
-    limit = NULL;
-    capacity = 256;
-    return 0;
-}
-
 static void assert_quick_and_right(size_t least_count) {
-#ifndef __x86_64__
-    print_message("only x86-64 has a quick unwinder\n");
-    skip();
-#endif
-    assert_true(last.was_quick);
-    assert_true(last.agrees);
-    assert_true(last.count >= least_count);
+    CHECK(last.was_quick);
+    CHECK(last.agrees);
+    CHECK(last.count >= least_count);
 }
 
-static void frames_of_every_shape_give_the_same_stack(void **state) {
-    (void)state;
+static void frames_of_every_shape_give_the_same_stack(void) {
     for (unsigned depth = 0; depth < 20; depth++) {
         descend(depth);
         assert_quick_and_right(depth + 4);
@@ -108,25 +106,25 @@ static void *descend_in_thread(void *unused) {
     return unused;
 }
 
-static void a_threads_stack_ends_where_it_should(void **state) {
-    (void)state;
+static void a_threads_stack_ends_where_it_should(void) {
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, descend_in_thread, NULL), 0);
-    assert_int_equal(pthread_join(thread, NULL), 0);
+    CHECK(pthread_create(&thread, NULL, descend_in_thread, NULL) == 0);
+    CHECK(pthread_join(thread, NULL) == 0);
     assert_quick_and_right(8);
 }
 
-static void both_stop_at_the_capacity_and_at_the_limit(void **state) {
-    (void)state;
+FRAME void both_stop_at_the_capacity_and_at_the_limit(void) {
     capacity = 5;
     descend(9);
     assert_quick_and_right(5);
-    assert_int_equal(last.count, 5);
+    CHECK(last.count == 5);
     capacity = 256;
-    limit = __builtin_frame_address(0);
+    char local = 0;
+    limit = &local;
     descend(1);
+    limit = NULL;
     assert_quick_and_right(4);
-    assert_int_equal(last.count, 4);
+    CHECK(last.count == 4);
 }
 
 static void on_signal(int number) {
@@ -134,39 +132,81 @@ static void on_signal(int number) {
     compare();
 }
 
-static void a_signals_frame_and_an_unloading_take_the_slow_way(void **state) {
-    (void)state;
-    assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL), 0);
-    assert_int_equal(raise(SIGUSR1), 0);
-    assert_false(last.was_quick);
+static void a_signals_frame_and_an_unloading_take_the_slow_way(void) {
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL) == 0);
+    CHECK(raise(SIGUSR1) == 0);
+    CHECK(!last.was_quick);
     tn_unwind_begin_unload();
     descend(2);
-    assert_false(last.was_quick);
+    CHECK(!last.was_quick);
     tn_unwind_end_unload();
     descend(2);
     assert_quick_and_right(4);
 }
 
+static uintptr_t goal;
+
+static bool is_goal(uintptr_t address) {
+    return address == goal;
+}
+
+/* Finds the way up from the innermost return address, with nothing but the words of the stack. */
+FRAME void follow_a_copy(void) {
+    static uintptr_t words[1024];
+    uintptr_t addresses[8];
+    size_t count = tn_stack_capture(addresses, 8, NULL);
+    const uintptr_t *start = __builtin_frame_address(0);
+    tn_stack_copy copy = {(uintptr_t)start, words, (size_t)((const uintptr_t *)limit - start)};
+    CHECK(count > 4 && copy.count <= sizeof words / sizeof *words);
+    memcpy(words, start, copy.count * sizeof *words);
+    CHECK(tn_unwind_strip(words[1]) == addresses[1]);
+    goal = addresses[4];
+    CHECK(tn_unwind_copy(&copy, 1, is_goal));
+    for (size_t i = 2; i < copy.count; i++) {
+        words[i] = 0;
+    }
+    CHECK(!tn_unwind_copy(&copy, 1, is_goal));
+}
+
+FRAME void nest(unsigned depth) {
+    volatile char *bytes = alloca(depth * 24 + 1);
+    bytes[0] = 1;
+    depth == 0 ? follow_a_copy() : nest(depth - 1);
+    sink += (size_t)bytes[0];
+}
+
+FRAME void a_copy_is_unwound_to_the_frame_in_which_it_ends(void) {
+    uintptr_t local = 0;
+    limit = &local;
+    nest(2);
+    limit = NULL;
+}
+
 /* Last, since the other tests need libgcc's stacks from tn_stack_capture. */
-static void capturing_with_the_cache_gives_the_same_stack(void **state) {
-    (void)state;
+static void capturing_with_the_cache_gives_the_same_stack(void) {
     uintptr_t stacks[2][64];
     size_t counts[2];
     for (volatile int i = 0; i < 2; i++) {
         counts[i] = tn_stack_capture(stacks[i], 64, NULL);
         tn_stack_use_cache();
     }
-    assert_int_equal(counts[0], counts[1]);
-    assert_memory_equal(stacks[0], stacks[1], counts[0] * sizeof(uintptr_t));
+    CHECK(counts[0] == counts[1]);
+    CHECK(memcmp(stacks[0], stacks[1], counts[0] * sizeof(uintptr_t)) == 0);
+}
+
+static void run(void (*test)(void), const char *name) {
+    limit = NULL;
+    capacity = 256;
+    test();
+    printf("%s\n", name);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(frames_of_every_shape_give_the_same_stack, reset),
-        cmocka_unit_test_setup(a_threads_stack_ends_where_it_should, reset),
-        cmocka_unit_test_setup(both_stop_at_the_capacity_and_at_the_limit, reset),
-        cmocka_unit_test_setup(a_signals_frame_and_an_unloading_take_the_slow_way, reset),
-        cmocka_unit_test(capturing_with_the_cache_gives_the_same_stack),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    RUN(frames_of_every_shape_give_the_same_stack);
+    RUN(a_threads_stack_ends_where_it_should);
+    RUN(both_stop_at_the_capacity_and_at_the_limit);
+    RUN(a_signals_frame_and_an_unloading_take_the_slow_way);
+    RUN(a_copy_is_unwound_to_the_frame_in_which_it_ends);
+    RUN(capturing_with_the_cache_gives_the_same_stack);
+    return 0;
 }

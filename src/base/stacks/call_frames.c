@@ -7,11 +7,19 @@
 #include "base/arithmetic.h"
 
 enum {
-    RBP = 6,
-    RSP = 7,
+#ifdef __aarch64__
+    FP = 29,
+    RETURN_ADDRESS = 30,
+    SP = 31,
+    /* The way back from a signal handler has no description here, and libgcc knows its code. */
+    UNDESCRIBED_STEP = TN_FRAME_STEP_UNUSUAL,
+#else
+    FP = 6,
+    SP = 7,
     RETURN_ADDRESS = 16,
-    DATA_ALIGNMENT = -8,
-    /* Not multiples of that, so no saved register has these offsets. */
+    UNDESCRIBED_STEP = TN_FRAME_STEP_LAST,
+#endif
+    /* Not multiples of a word, so no saved register has these offsets. */
     UNDEFINED = 1,
     UNUSUAL = 2
 };
@@ -21,6 +29,8 @@ enum {
     CFA_ADVANCE_LOC1 = 0x02,
     CFA_ADVANCE_LOC2 = 0x03,
     CFA_ADVANCE_LOC4 = 0x04,
+    CFA_OFFSET_EXTENDED = 0x05,
+    CFA_RESTORE_EXTENDED = 0x06,
     CFA_UNDEFINED = 0x07,
     CFA_REMEMBER_STATE = 0x0a,
     CFA_RESTORE_STATE = 0x0b,
@@ -28,6 +38,7 @@ enum {
     CFA_DEF_CFA_REGISTER = 0x0d,
     CFA_DEF_CFA_OFFSET = 0x0e,
     CFA_EXPRESSION = 0x10,
+    CFA_NEGATE_RA_STATE = 0x2d, /* The return address is signed from here on, or no longer. */
     CFA_GNU_ARGS_SIZE = 0x2e,
     /* These three have an operand in their low six bits. */
     CFA_ADVANCE_LOC = 0x40,
@@ -38,13 +49,15 @@ enum {
 typedef struct row {
     uint64_t top_register;
     uint64_t top_bytes;
-    uint64_t rbp_bytes;
+    uint64_t fp_bytes;
     uint64_t return_bytes;
 } row;
 
 typedef struct machine {
     const uint8_t *at;
     uintptr_t location;
+    uint64_t code_unit_bytes;
+    uint64_t data_unit_bytes;
     row now;
     row initial;
     row remembered[4];
@@ -72,9 +85,20 @@ static uint64_t take_unsigned(const uint8_t **at) {
     }
 }
 
-static void set_saved(row *rules, uint64_t number, uint64_t rbp_bytes, uint64_t return_bytes) {
-    rules->rbp_bytes = number == RBP ? rbp_bytes : rules->rbp_bytes;
+static void set_saved(row *rules, uint64_t number, uint64_t fp_bytes, uint64_t return_bytes) {
+    rules->fp_bytes = number == FP ? fp_bytes : rules->fp_bytes;
     rules->return_bytes = number == RETURN_ADDRESS ? return_bytes : rules->return_bytes;
+}
+
+static bool save(machine *state, uint64_t number) {
+    uint64_t below_bytes = take_unsigned(&state->at) * state->data_unit_bytes;
+    below_bytes = below_bytes == 0 ? UNUSUAL : below_bytes;
+    set_saved(&state->now, number, below_bytes, below_bytes);
+    return number != SP;
+}
+
+static void restore(machine *state, uint64_t number) {
+    set_saved(&state->now, number, state->initial.fp_bytes, state->initial.return_bytes);
 }
 
 static bool execute_extended(machine *state, uint8_t code) {
@@ -84,7 +108,13 @@ static bool execute_extended(machine *state, uint8_t code) {
     case CFA_ADVANCE_LOC1:
     case CFA_ADVANCE_LOC2:
     case CFA_ADVANCE_LOC4:
-        state->location += take_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1));
+        state->location +=
+            take_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1)) * state->code_unit_bytes;
+        return true;
+    case CFA_OFFSET_EXTENDED:
+        return save(state, take_unsigned(at));
+    case CFA_RESTORE_EXTENDED:
+        restore(state, take_unsigned(at));
         return true;
     case CFA_UNDEFINED:
         set_saved(&state->now, take_unsigned(at), UNDEFINED, UNDEFINED);
@@ -113,12 +143,12 @@ static bool execute_extended(machine *state, uint8_t code) {
         set_saved(&state->now, number, UNUSUAL, UNUSUAL);
         uint64_t size_bytes = take_unsigned(at);
         *at += size_bytes;
-        return number != RSP;
+        return number != SP;
     case CFA_GNU_ARGS_SIZE:
         take_unsigned(at);
         return true;
     default:
-        return code == CFA_NOP;
+        return code == CFA_NOP || code == CFA_NEGATE_RA_STATE;
     }
 }
 
@@ -128,13 +158,13 @@ static bool execute(machine *state, const uint8_t *end, uintptr_t address) {
         uint8_t code = *state->at++;
         uint8_t operand = code & 0x3f;
         if (code - operand == CFA_ADVANCE_LOC) {
-            state->location += operand;
-        } else if (code - operand == CFA_OFFSET && operand != RSP) {
-            uint64_t below_bytes = take_unsigned(&state->at) * -DATA_ALIGNMENT;
-            below_bytes = below_bytes == 0 ? UNUSUAL : below_bytes;
-            set_saved(&state->now, operand, below_bytes, below_bytes);
+            state->location += operand * state->code_unit_bytes;
+        } else if (code - operand == CFA_OFFSET) {
+            if (!save(state, operand)) {
+                return false;
+            }
         } else if (code - operand == CFA_RESTORE) {
-            set_saved(&state->now, operand, state->initial.rbp_bytes, state->initial.return_bytes);
+            restore(state, operand);
         } else if (!execute_extended(state, code)) {
             return false;
         }
@@ -143,9 +173,9 @@ static bool execute(machine *state, const uint8_t *end, uintptr_t address) {
 }
 
 /* Runs the common entry that a function's description refers to. Nearly all of them differ only in
- * their augmentation, which has to end by saying that addresses take four bytes. */
+ * their units, and in their augmentation, which has to end by saying that addresses take four
+ * bytes. */
 static bool start(machine *state, const uint8_t *at) {
-    static const uint8_t usual[] = {1, DATA_ALIGNMENT & 0x7f, RETURN_ADDRESS};
     const uint8_t signed_four_bytes = 0x0b;
     uint64_t size_bytes = take_fixed(&at, 4);
     const uint8_t *end = at + size_bytes;
@@ -153,10 +183,13 @@ static bool start(machine *state, const uint8_t *at) {
     size_t length = strlen(augmentation);
     at += 5 + length + 1;
     if (size_bytes == UINT32_MAX || augmentation[0] != 'z' || augmentation[length - 1] != 'R' ||
-        strchr(augmentation, 'S') != NULL || memcmp(at, usual, sizeof usual) != 0) {
+        strchr(augmentation, 'S') != NULL || at[0] >= 0x80 || at[1] >> 6 != 1 ||
+        at[2] != RETURN_ADDRESS) {
         return false;
     }
-    at += sizeof usual;
+    state->code_unit_bytes = at[0];
+    state->data_unit_bytes = 0x80 - at[1]; /* A negative number in seven bits. */
+    at += 3;
     uint64_t data_bytes = take_unsigned(&at);
     state->at = at + data_bytes;
     return (state->at[-1] & 0x0f) == signed_four_bytes && execute(state, end, UINTPTR_MAX);
@@ -166,7 +199,7 @@ tn_frame_step tn_frame_step_find(uintptr_t return_address) {
     uintptr_t bases[3] = {0};
     const uint8_t *at = find_description(return_address - 1, bases);
     if (at == NULL) {
-        return (tn_frame_step){.kind = TN_FRAME_STEP_LAST};
+        return (tn_frame_step){.kind = (tn_frame_step_kind)UNDESCRIBED_STEP};
     }
     uint64_t size_bytes = take_fixed(&at, 4);
     const uint8_t *first = at;
@@ -183,12 +216,12 @@ tn_frame_step tn_frame_step_find(uintptr_t return_address) {
     if (is_understood && rules->return_bytes == UNDEFINED) {
         return (tn_frame_step){.kind = TN_FRAME_STEP_LAST};
     }
-    if (!is_understood || rules->return_bytes != sizeof(uintptr_t) ||
-        rules->rbp_bytes % sizeof(uintptr_t) != 0 ||
-        (rules->top_register != RSP && rules->top_register != RBP)) {
+    if (!is_understood || rules->return_bytes == 0 ||
+        (rules->return_bytes | rules->fp_bytes | rules->top_bytes) % sizeof(uintptr_t) != 0 ||
+        (rules->top_register != SP && rules->top_register != FP)) {
         return (tn_frame_step){.kind = TN_FRAME_STEP_UNUSUAL};
     }
-    return (tn_frame_step){rules->top_register == RSP ? TN_FRAME_STEP_FROM_RSP
-                                                      : TN_FRAME_STEP_FROM_RBP,
-                           rules->top_bytes, rules->rbp_bytes};
+    return (tn_frame_step){rules->top_register == SP ? TN_FRAME_STEP_FROM_SP
+                                                     : TN_FRAME_STEP_FROM_FP,
+                           rules->top_bytes, rules->return_bytes, rules->fp_bytes};
 }

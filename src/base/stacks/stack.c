@@ -45,12 +45,11 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
 __attribute__((noinline)) size_t tn_stack_capture(uintptr_t *addresses, size_t capacity,
                                                   const void *limit) {
     walk state = {.addresses = addresses, .capacity = capacity, .limit = (uintptr_t)limit};
-    const uintptr_t *frame = __builtin_frame_address(0);
-    if (uses_cache && tn_unwind_quickly(frame, addresses, capacity, limit, &state.count)) {
+    if (uses_cache && tn_unwind_quickly(addresses, capacity, limit, &state.count)) {
         return state.count;
     }
     /* A limit below us is on another stack, as when a coroutine or a signal handler runs. */
-    if (state.limit < (uintptr_t)frame) {
+    if (state.limit < (uintptr_t)__builtin_frame_address(0)) {
         state.limit = UINTPTR_MAX;
     }
     _Unwind_Backtrace(visit_frame, &state);

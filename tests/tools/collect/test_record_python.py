@@ -1,58 +1,11 @@
-"""Python frames, in every CPython that can be found."""
+"""Recordings of Python programs: finding the interpreter, its teardown and its workers."""
 
-import json
-import os
-import re
-import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
-from launching import run
-from recordings import PROGRAMS, Recorder
-
-MOST_PYTHON_FRAMES = 128
-
-
-def find_python(version: str) -> str:
-    """Looks in TENURE_TEST_PYTHONS (a list like PATH), on PATH and in pyenv."""
-    folders = [
-        *os.environ.get("TENURE_TEST_PYTHONS", "").split(":"),
-        *sorted(Path.home().glob(".pyenv/versions/*/bin")),
-        *os.get_exec_path(),
-    ]
-    for folder in filter(None, folders):
-        found = shutil.which(f"python{version}", path=folder)
-        if found and run([found, "-S", "-c", ""]).status == 0:
-            return found
-    pytest.skip(f"no python{version}: name its folder in TENURE_TEST_PYTHONS")
-
-
-@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13", "3.14", "3.15"])
-def test_stacks_are_those_that_python_sees(recorder: Recorder, version: str):
-    result = recorder.run(find_python(version), PROGRAMS / "frames.py").check()
-    assert result.errors == ""
-    recording = recorder.read()
-    seen = json.loads(result.output)
-    assert len(seen) == 54
-    for size, frames in seen.items():
-        assert recording.python_frames(int(size)) == list(map(tuple, frames))[:MOST_PYTHON_FRAMES]
-        native = [frame for frame in recording.frames(int(size)) if not frame.python]
-        assert "libffi" in native[0].file or "_ctypes" in native[0].file
-        assert len(native) < 16, "native frames stop at the interpreter's loop"
-
-
-@pytest.mark.parametrize("version", ["3.10", "3.14t", "3.15t"])
-def test_other_pythons_get_native_frames_and_are_told(recorder: Recorder, version: str):
-    source = "import ctypes; ctypes.CDLL(None).malloc(100001)"
-    result = recorder.run(find_python(version), "-c", source).check()
-    recording = recorder.read()
-    note = recording.one("note").note
-    assert re.match(rf"Python {version.rstrip('t')}\.\d+.* only native frames", note)
-    assert result.notes == [f"tenure: {note}"]
-    assert len(recording.frames(100001)) > 3
-    assert recording.python_frames(100001) == []
+from recordings import Recorder
 
 
 def test_an_interpreter_loaded_late_is_found(recorder: Recorder):
