@@ -74,6 +74,7 @@
     <elf-symbol name="tn_pool_free" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_pool_get_default" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_pool_get_device" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_pool_get_pressure" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_pool_get_stats" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_pool_release" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_pool_retain" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -238,7 +239,7 @@
     <typedef-decl name="tn_pool" type-id="cb02bc0e" id="13f4d0fd" />
     <typedef-decl name="tn_plan_info" type-id="06a194e8" id="145b56ed" />
     <typedef-decl name="uint16_t" type-id="253c2d2a" id="149c6638" />
-    <class-decl name="_cl_mem" is-struct="yes" visibility="default" is-declaration-only="yes" id="15abe9f0" />
+    <class-decl name="_cl_mem" is-struct="yes" visibility="default" is-declaration-only="yes" id="15abe9f1" />
     <class-decl name="tn_function" id="17f8edf8" is-struct="yes" is-declaration-only="yes">
       </class-decl>
     <qualified-type-def type-id="5383dce8" const="yes" id="18efcab8" />
@@ -346,7 +347,7 @@
     <class-decl name="CUstream_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="20f43441" />
     <pointer-type-def type-id="c95573b0" size-in-bits="64" id="210ef69d" />
     <class-decl name="_cl_device_id" is-struct="yes" visibility="default" is-declaration-only="yes" id="21769944" />
-    <pointer-type-def type-id="c2c91f44" size-in-bits="64" id="22360842" />
+    <pointer-type-def type-id="c2c91f45" size-in-bits="64" id="22360842" />
     <typedef-decl name="CUfunction" type-id="0abe8fdf" id="22409680" />
     <typedef-decl name="tn_plan_options" type-id="a8f5084a" id="22455fcd" />
     <qualified-type-def type-id="84ae783e" const="yes" id="2390552e" />
@@ -354,7 +355,7 @@
     <typedef-decl name="tn_sequence" type-id="63027fcd" id="246a9cce" />
     <typedef-decl name="CUcontext" type-id="22360842" id="2473a3ab" />
     <pointer-type-def type-id="87e0e448" size-in-bits="64" id="2488368d" />
-    <typedef-decl name="__uint16_t" type-id="f0981eee" id="253c2d2a" />
+    <typedef-decl name="__uint16_t" type-id="f0981eed" id="253c2d2a" />
     <typedef-decl name="tn_device" type-id="eb091cba" id="25b2ef9d" />
     <pointer-type-def type-id="715cdaef" size-in-bits="64" id="25cedacc" />
     <class-decl name="tn_tensor_info" size-in-bits="576" is-struct="yes" visibility="default" id="264aac2a">
@@ -430,7 +431,7 @@
     <pointer-type-def type-id="be370856" size-in-bits="64" id="44b45e19" />
     <class-decl name="DLManagedTensor" is-struct="yes" visibility="default" is-declaration-only="yes" id="4572a18f" />
     <qualified-type-def type-id="37a8c8c8" const="yes" id="46717705" />
-    <pointer-type-def type-id="15abe9f0" size-in-bits="64" id="4878dc77" />
+    <pointer-type-def type-id="15abe9f1" size-in-bits="64" id="4878dc77" />
     <type-decl name="void" id="48b5725f" />
     <class-decl name="tn_view_options" size-in-bits="256" is-struct="yes" visibility="default" id="498b52d4">
       <data-member access="public" layout-offset-in-bits="0">
@@ -605,7 +606,7 @@
         <var-decl name="pressure_context" type-id="eaa32e2f" visibility="default" />
       </data-member>
     </class-decl>
-    <typedef-decl name="__uint32_t" type-id="f0981eed" id="62f1140c" />
+    <typedef-decl name="__uint32_t" type-id="f0981eec" id="62f1140c" />
     <class-decl name="tn_sequence" id="63027fcd" is-struct="yes" is-declaration-only="yes">
       </class-decl>
     <pointer-type-def type-id="eaa32e2f" size-in-bits="64" id="63e171df" />
@@ -640,6 +641,7 @@
       <enumerator name="TN_FORKED" value="9" />
       <enumerator name="TN_IO_ERROR" value="10" />
     </enum-decl>
+    <pointer-type-def type-id="a0eb0f08" size-in-bits="64" id="7408d286" />
     <pointer-type-def type-id="c451d140" size-in-bits="64" id="76cca9de" />
     <typedef-decl name="tn_step" type-id="2f947c92" id="79305ee5" />
     <pointer-type-def type-id="2473a3ab" size-in-bits="64" id="79712602" />
@@ -662,7 +664,7 @@
     <pointer-type-def type-id="a30d1f8d" size-in-bits="64" id="7e53750d" />
     <pointer-type-def type-id="b13ff152" size-in-bits="64" id="7fa91fe8" />
     <qualified-type-def type-id="12840839" const="yes" id="7ff51489" />
-    <pointer-type-def type-id="f0981eeb" size-in-bits="64" id="807869d3" />
+    <pointer-type-def type-id="f0981eee" size-in-bits="64" id="807869d3" />
     <qualified-type-def type-id="41fb15e0" const="yes" id="80791f90" />
     <function-type size-in-bits="64" id="80e9a4f7">
       <parameter type-id="eaa32e2f" />
@@ -704,7 +706,7 @@
         <var-decl name="transform" type-id="da833a51" visibility="default" />
       </data-member>
     </class-decl>
-    <typedef-decl name="__uint64_t" type-id="f0981eec" id="8910171f" />
+    <typedef-decl name="__uint64_t" type-id="f0981eeb" id="8910171f" />
     <qualified-type-def type-id="f83f273c" const="yes" id="8a1e9b4c" />
     <pointer-type-def type-id="b1a7394f" size-in-bits="64" id="8c168a82" />
     <class-decl name="tn_device_info" size-in-bits="832" is-struct="yes" visibility="default" id="8d54d7ab">
@@ -832,7 +834,7 @@
     <pointer-type-def type-id="e8953d67" size-in-bits="64" id="a96953cf" />
     <typedef-decl name="tn_sparse_format" type-id="2941a70b" id="a9c861bf" />
     <pointer-type-def type-id="6c09fff9" size-in-bits="64" id="aa1f027d" />
-    <union-decl name="__anonymous_union__" size-in-bits="128" is-anonymous="yes" visibility="default" id="ac5ab599">
+    <union-decl name="__anonymous_union__" size-in-bits="128" is-anonymous="yes" visibility="default" id="ac5ab59a">
       <data-member access="public">
         <var-decl name="integer" type-id="9da381c4" visibility="default" />
       </data-member>
@@ -840,7 +842,7 @@
         <var-decl name="real" type-id="a0eb0f08" visibility="default" />
       </data-member>
       <data-member access="public">
-        <var-decl name="bytes" type-id="e7f43f7b" visibility="default" />
+        <var-decl name="bytes" type-id="e7f43f7c" visibility="default" />
       </data-member>
       <data-member access="public">
         <var-decl name="dtype" type-id="bcf974e1" visibility="default" />
@@ -860,11 +862,11 @@
         <var-decl name="kind" type-id="9c313c2d" visibility="default" />
       </data-member>
       <data-member access="public" layout-offset-in-bits="64">
-        <var-decl name="as" type-id="ac5ab599" visibility="default" />
+        <var-decl name="as" type-id="ac5ab59a" visibility="default" />
       </data-member>
     </class-decl>
     <pointer-type-def type-id="5f1917d4" size-in-bits="64" id="b280c4da" />
-    <typedef-decl name="size_t" type-id="f0981eec" id="b59d7dce" />
+    <typedef-decl name="size_t" type-id="f0981eeb" id="b59d7dce" />
     <pointer-type-def type-id="e4aaf9ab" size-in-bits="64" id="b6c45c8b" />
     <pointer-type-def type-id="13f4d0fd" size-in-bits="64" id="b7513884" />
     <pointer-type-def type-id="c5c76c9c" size-in-bits="64" id="b7f9d8e6" />
@@ -880,14 +882,14 @@
       <return type-id="c894953d" />
     </function-type>
     <pointer-type-def type-id="dc0b631e" size-in-bits="64" id="c2b60f2b" />
-    <class-decl name="CUctx_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="c2c91f44" />
+    <class-decl name="CUctx_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="c2c91f45" />
     <typedef-decl name="tn_plan" type-id="8509aec3" id="c32c1670" />
     <qualified-type-def type-id="9c313c2d" const="yes" id="c3b7ba7d" />
     <typedef-decl name="tn_plan_progress_callback" type-id="50b39f2b" id="c41fd7dc" />
     <qualified-type-def type-id="c32c1670" const="yes" id="c451d140" />
     <typedef-decl name="__uint8_t" type-id="002ac4a6" id="c51d6389" />
     <array-type-def dimensions="1" type-id="9c313c2d" size-in-bits="192" id="c5bff621">
-      <subrange length="3" type-id="f0981eec" id="56f209d2" />
+      <subrange length="3" type-id="f0981eeb" id="56f209d2" />
     </array-type-def>
     <function-type size-in-bits="64" id="c5c76c9c">
       <parameter type-id="eaa32e2f" />
@@ -964,7 +966,7 @@
     </class-decl>
     <pointer-type-def type-id="547b8ccd" size-in-bits="64" id="e57ecfa5" />
     <typedef-decl name="tn_device_info" type-id="8d54d7ab" id="e7cd2216" />
-    <class-decl name="__anonymous_struct__" size-in-bits="128" is-struct="yes" is-anonymous="yes" visibility="default" id="e7f43f7b">
+    <class-decl name="__anonymous_struct__" size-in-bits="128" is-struct="yes" is-anonymous="yes" visibility="default" id="e7f43f7c">
       <data-member access="public" layout-offset-in-bits="0">
         <var-decl name="data" type-id="80f4b756" visibility="default" />
       </data-member>
@@ -999,10 +1001,10 @@
     </class-decl>
     <pointer-type-def type-id="d0fa5dde" size-in-bits="64" id="ee21e71c" />
     <qualified-type-def type-id="9da381c4" const="yes" id="f07b7694" />
-    <type-decl name="unsigned long long int" size-in-bits="64" id="f0981eeb" />
-    <type-decl name="unsigned long int" size-in-bits="64" id="f0981eec" />
-    <type-decl name="unsigned int" size-in-bits="32" id="f0981eed" />
-    <type-decl name="unsigned short int" size-in-bits="16" id="f0981eee" />
+    <type-decl name="unsigned long int" size-in-bits="64" id="f0981eeb" />
+    <type-decl name="unsigned int" size-in-bits="32" id="f0981eec" />
+    <type-decl name="unsigned short int" size-in-bits="16" id="f0981eed" />
+    <type-decl name="unsigned long long int" size-in-bits="64" id="f0981eee" />
     <class-decl name="tn_sparse" id="f2608b30" is-struct="yes" is-declaration-only="yes">
       </class-decl>
     <qualified-type-def type-id="28b7e4b8" const="yes" id="f2f63ee8" />
@@ -1468,6 +1470,11 @@
     <function-decl name="tn_pool_get_device" elf-symbol-id="tn_pool_get_device@@TENURE_0.1">
       <parameter type-id="e57ecfa5" />
       <return type-id="79b32c48" />
+    </function-decl>
+    <function-decl name="tn_pool_get_pressure" elf-symbol-id="tn_pool_get_pressure@@TENURE_0.2">
+      <parameter type-id="b7513884" />
+      <parameter type-id="7408d286" />
+      <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_pool_get_stats" elf-symbol-id="tn_pool_get_stats@@TENURE_0.1">
       <parameter type-id="b7513884" />

@@ -87,6 +87,11 @@ TN_API tn_device *tn_pool_get_device(const tn_pool *pool);
 /* Fills the first `stats->struct_size` bytes of `stats` with one consistent view. */
 TN_API TN_MUST_CHECK tn_status tn_pool_get_stats(tn_pool *pool, tn_pool_stats *stats);
 
+/* Says how full the pool's budget is: what counts against its limit, as a share of that. Requests
+ * are refused as it nears 1. For the default pool it is the larger of that and the share of its
+ * limit that the process's cgroup uses, which takes reading a few files. Zero with no limit. */
+TN_API TN_MUST_CHECK tn_status tn_pool_get_pressure(tn_pool *pool, double *out_pressure);
+
 /* Replaces the limit; zero removes it. Live allocations are untouched even if they exceed it. */
 TN_API TN_MUST_CHECK tn_status tn_pool_set_limit(tn_pool *pool, uint64_t limit_bytes);
 

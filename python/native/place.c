@@ -98,6 +98,18 @@ TN_PY_FUNCTION(stats) {
                          found.peak_held_bytes, found.allocation_count);
 }
 
+TN_PY_FUNCTION(pressure) {
+    tn_py_place *place = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&", tn_py_place_convert, &place)) {
+        return NULL;
+    }
+    double share = 0;
+    tn_status status = TN_OK;
+    TN_PY_WITHOUT_GIL(tn_py_place_catch_up(place);
+                      status = tn_pool_get_pressure(place->pool, &share));
+    return status == TN_OK ? PyFloat_FromDouble(share) : tn_py_raise(status);
+}
+
 TN_PY_FUNCTION(trim) {
     tn_py_place *place = NULL;
     unsigned long long keep_bytes = 0;
@@ -129,10 +141,6 @@ TN_PY_FUNCTION(set_limit) {
     return status == TN_OK ? Py_NewRef(Py_None) : tn_py_raise(status);
 }
 
-PyMethodDef tn_py_place_functions[] = {TN_PY_ENTRY(open_place),
-                                       TN_PY_ENTRY(finish),
-                                       TN_PY_ENTRY(stats),
-                                       TN_PY_ENTRY(trim),
-                                       TN_PY_ENTRY(clear),
-                                       TN_PY_ENTRY(set_limit),
-                                       {0}};
+PyMethodDef tn_py_place_functions[] = {
+    TN_PY_ENTRY(open_place), TN_PY_ENTRY(finish), TN_PY_ENTRY(stats),     TN_PY_ENTRY(pressure),
+    TN_PY_ENTRY(trim),       TN_PY_ENTRY(clear),  TN_PY_ENTRY(set_limit), {0}};

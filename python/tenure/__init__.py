@@ -4,7 +4,7 @@ from tenure import _native
 from tenure._leaks import LeakError, no_leaks
 from tenure._numpy import use_for_numpy
 from tenure._plan import Buffer, Plan, plan
-from tenure._pools import Stats, clear, set_limit, stats, trim
+from tenure._pools import Stats, clear, pressure, set_limit, stats, trim
 from tenure._sparse import CsrTensor, from_scipy
 from tenure._tensor import Tensor, empty, from_dlpack
 
@@ -23,6 +23,7 @@ __all__ = [
     "from_scipy",
     "no_leaks",
     "plan",
+    "pressure",
     "set_limit",
     "stats",
     "trim",

@@ -30,6 +30,14 @@ def stats(device: str = "cpu") -> Stats:
     return Stats(*_native.stats(_devices.named(device).place))
 
 
+def pressure(device: str = "cpu") -> float:
+    """How full a pool's budget is: 0 with no limit, and near 1 when requests are refused.
+
+    For "cpu" it is the fuller of the pool's limit and the process's cgroup.
+    """
+    return _native.pressure(_devices.named(device).place)
+
+
 def trim(keep: int | str = 0, device: str = "cpu") -> int:
     """Gives back all but `keep` of a pool's cache. Returns the bytes that went back."""
     return _native.trim(_devices.named(device).place, size_in_bytes("keep", keep))

@@ -59,4 +59,9 @@ static inline uint64_t tn_power_of_two_from(uint64_t value) {
     return value <= 1 ? 1 : UINT64_C(2) << tn_floor_log2(value - 1);
 }
 
+/* Zero under a limit of UINT64_MAX, which is none. */
+static inline double tn_share_of_limit(uint64_t used_bytes, uint64_t limit_bytes) {
+    return limit_bytes == UINT64_MAX ? 0 : (double)used_bytes / (double)tn_max(limit_bytes, 1);
+}
+
 #endif

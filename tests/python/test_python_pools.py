@@ -59,3 +59,20 @@ def test_a_bad_limit_is_refused_and_the_old_one_stays(limit, error, live):
         tenure.set_limit(limit)
     with pytest.raises(MemoryError):
         tenure.empty(2 * MIB, "uint8")
+
+
+def test_pressure_is_the_fuller_of_the_limit_and_the_cgroup(python, tmp_path):
+    (tmp_path / "memory.max").write_text("max")
+    (tmp_path / "memory.current").write_text("900")
+    source = """
+        import pathlib, tenure
+        low = tenure.pressure()
+        kept = b"x" * (128 << 20)
+        assert 0 < low < 0.1 and 0.49 < tenure.pressure() - low < 0.51
+        pathlib.Path("memory.max").write_text("1000")
+        assert tenure.pressure() == 0.9
+        pathlib.Path("memory.max").write_text("max")
+        tenure.set_limit(None)
+        assert tenure.pressure() == 0
+    """
+    python(source, flags="--limit 256M", env={"TENURE_CGROUP": tmp_path}).check()

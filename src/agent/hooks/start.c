@@ -13,12 +13,10 @@
 #include "agent/hooks/sampled.h"
 #include "agent/hooks/summary.h"
 #include "agent/process/next.h"
+#include "agent/process/publisher.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
-#include "formats/live/heap_address.h"
 #include "memory/check/mode.h"
-
-__attribute__((used)) static volatile tn_heap_address heap_address = TN_HEAP_ADDRESS;
 
 /* AddressSanitizer refuses to start behind another preloaded library unless it is told this. */
 TN_INTERPOSE const char *tn_asan_options(void) __asm__("__asan_default_options");
@@ -63,6 +61,7 @@ int tn_register_atfork(fork_handler before, fork_handler in_parent, fork_handler
 static void note_fork(void) {
     if (!tn_heap_is_interrupted()) {
         tn_state.process_id = getpid();
+        tn_publisher_start(true);
     }
 }
 
@@ -82,6 +81,7 @@ static const char *start_heap(void) {
     if (!watch_forks() || !tn_heap_start(&options) || pthread_atfork(NULL, NULL, note_fork) != 0) {
         return "there was no memory for the pool's tables";
     }
+    tn_publisher_start(false);
     tn_direct_entries_redirect();
     tn_variables_bring_in();
     return NULL;
@@ -95,7 +95,6 @@ void tn_hook_start(void) {
     }
     int saved_errno = errno;
     tn_state.process_id = getpid();
-    heap_address.space = tn_heap_get_space();
     tn_next_resolve();
     tn_say_initialize();
     read_settings(&tn_state.settings);

@@ -18,6 +18,10 @@
 /* Private: the id of the process that prints the summary, and later a colon and that of its tree.
  */
 #define TN_TOP_PROCESS_VARIABLE "TENURE_PRIVATE_TOP"
+/* Private: names the tree to the process that watches it. */
+#define TN_WATCH_VARIABLE "TENURE_PRIVATE_WATCH"
+/* Private: the absolute path of the recording. */
+#define TN_RECORDING_VARIABLE "TENURE_PRIVATE_RECORDING"
 #define TN_PRELOAD_NAME "libtenure-preload.so"
 
 typedef struct tn_settings {

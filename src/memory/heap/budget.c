@@ -184,6 +184,12 @@ tn_status tn_budget_serve(tn_heap_call *call) {
                    TN_SIZE(room.limit_bytes));
 }
 
+double tn_budget_read_pressure(void) {
+    tn_cgroup_room room;
+    (void)tn_cgroup_read(stand_in[0] == '\0' ? NULL : stand_in, &room);
+    return tn_share_of_limit(room.limit_bytes - room.free_bytes, room.limit_bytes);
+}
+
 void tn_budget_relieve(void) {
     tn_cgroup_room room;
     read_room(&room);

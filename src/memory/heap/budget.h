@@ -7,6 +7,9 @@
 /* tn_heap_route, or TN_LIMIT_EXCEEDED. May wait about a second for other processes' caches. */
 TN_MUST_CHECK tn_status tn_budget_serve(tn_heap_call *call);
 
+/* The share of its limit that the cgroup uses; zero if it has none. */
+double tn_budget_read_pressure(void);
+
 /* Gives the cache back if the cgroup is nearly full. */
 void tn_budget_relieve(void);
 

@@ -1,12 +1,27 @@
 /* What a program asks of the heap as a whole. */
+#include "memory/heap/budget.h"
 #include "memory/heap/entry.h"
 #include "memory/heap/objects.h"
 
 tn_status tn_heap_get_stats(tn_pool_stats *stats) {
     TN_ENTER_OR_FAIL();
     tn_status status = tn_space_get_stats(&tn_heap.space, stats);
+    tn_heap_show(true);
     tn_heap_leave();
     return status;
+}
+
+tn_status tn_heap_get_pressure(double *out_pressure) {
+    TN_ENTER_OR_FAIL();
+    tn_space *space = &tn_heap.space;
+    tn_spinlock_lock(&space->lock);
+    double own = tn_share_of_limit(space->live_bytes - tn_large_get_exempt_bytes(&tn_heap),
+                                   space->stated_limit_bytes);
+    tn_spinlock_unlock(&space->lock);
+    tn_heap_leave();
+    double shared = tn_budget_read_pressure();
+    *out_pressure = own > shared ? own : shared;
+    return TN_OK;
 }
 
 tn_status tn_heap_set_limit(uint64_t limit_bytes) {
@@ -16,6 +31,7 @@ tn_status tn_heap_set_limit(uint64_t limit_bytes) {
     tn_large_settle_limit(&tn_heap);
     tn_spinlock_unlock(&tn_heap.space.lock);
     tn_space_settle(&tn_heap.space);
+    tn_heap_show(true);
     tn_heap_leave();
     return TN_OK;
 }
@@ -25,6 +41,7 @@ tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes) {
     tn_objects_collect();
     *out_released_bytes =
         keep_bytes == 0 ? tn_large_trim(&tn_heap) : tn_space_shrink(&tn_heap.space, keep_bytes);
+    tn_heap_show(true);
     tn_heap_leave();
     return TN_OK;
 }
@@ -50,6 +67,7 @@ void tn_heap_stop_moves(void) {
 void tn_heap_shed_addresses(void) {
     if (tn_heap_enter()) {
         tn_large_shed_addresses(&tn_heap);
+        tn_heap_show(true);
         tn_heap_leave();
     }
 }
@@ -60,6 +78,7 @@ bool tn_heap_pause(void) {
     }
     tn_idle_pause(&tn_heap.space);
     tn_space_shrink(&tn_heap.space, 0);
+    tn_heap_show(false);
     return true;
 }
 

@@ -53,6 +53,13 @@ static inline void tn_heap_leave(void) {
                ? TN_OK                                                                             \
                : tn_fail(TN_UNAVAILABLE, "this thread was interrupted inside the default pool"))
 
+/* No lock held. tn_large_show. */
+static inline void tn_heap_show(bool must_count) {
+    tn_spinlock_lock(&tn_heap.space.lock);
+    tn_large_show(&tn_heap, must_count);
+    tn_spinlock_unlock(&tn_heap.space.lock);
+}
+
 /* Enters the heap, and routes a call within the budget. */
 TN_MUST_CHECK tn_status tn_heap_serve(tn_heap_call call, void **out_block);
 

@@ -68,8 +68,13 @@ uint64_t tn_heap_count_resident_bytes(void) {
     return resident_bytes;
 }
 
-const tn_space *tn_heap_get_space(void) {
-    return &tn_heap.space;
+void tn_heap_show_at(tn_shown_pool *pool, tn_shown_range *ranges) {
+    if (tn_heap_enter()) {
+        tn_spinlock_lock(&tn_heap.space.lock);
+        tn_large_show_at(&tn_heap, pool, ranges);
+        tn_spinlock_unlock(&tn_heap.space.lock);
+        tn_heap_leave();
+    }
 }
 
 void tn_heap_publish_at(tn_heap_counters *_Atomic *place) {

@@ -2,6 +2,7 @@
 #ifndef TN_MEMORY_HEAP_FIGURES_H
 #define TN_MEMORY_HEAP_FIGURES_H
 
+#include "memory/heap/large/shown.h"
 #include "memory/pages/space/space.h"
 
 #pragma GCC visibility push(hidden)
@@ -22,8 +23,9 @@ uint64_t tn_heap_count_resident_bytes(void);
 /* `device_lock` held. How much of what the heap holds is in memory. */
 uint64_t tn_heap_count_resident_of(uint64_t held_bytes);
 
-/* For a reader in another process, which can take no lock. */
-const tn_space *tn_heap_get_space(void);
+/* From now on keeps a copy of the figures, and of TN_MOST_SHOWN_RANGES of its address ranges,
+ * there. A forked child does not. */
+void tn_heap_show_at(tn_shown_pool *pool, tn_shown_range *ranges);
 
 enum {
     TN_MOST_POOL_SPANS = 256

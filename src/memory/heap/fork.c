@@ -68,6 +68,7 @@ static void after_fork(bool is_child) {
         space->peak_live_bytes = space->live_bytes;
         space->peak_held_bytes = space->held_bytes;
         tn_idle_reset(space);
+        tn_large_show_at(&tn_heap, NULL, NULL);
         tn_heap_unlock();
         tn_heap_leave();
     } else {

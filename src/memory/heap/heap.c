@@ -24,6 +24,7 @@ static void on_tick(bool is_last) {
         tn_budget_relieve();
     }
     tn_small_tick(tn_heap_get_figures().held_bytes, is_last);
+    tn_heap_show(true);
     tn_heap_publish();
 }
 
@@ -86,7 +87,10 @@ tn_status tn_heap_serve(tn_heap_call call, void **out_block) {
     if (status == TN_OK && !is_forking) {
         atomic_store_explicit(&latest_held_bytes, call.held_bytes, memory_order_relaxed);
         tn_small_note_held(call.held_bytes);
+    } else if (status == TN_LIMIT_EXCEEDED) {
+        tn_heap.shown->refusal_count++;
     }
+    tn_heap_show(false);
     tn_heap_leave();
     *out_block = status == TN_OK ? call.result : NULL;
     return status;
@@ -131,6 +135,9 @@ tn_heap_freed tn_heap_free(void *pointer, bool may_start_thread) {
         return TN_HEAP_FREED;
     }
     bool was_live = way->release(&tn_heap.space, pointer, may_start_thread);
+    if (TN_UNLIKELY(way != &tn_large_way)) {
+        tn_heap_show(false);
+    }
     tn_heap_leave();
     return was_live ? TN_HEAP_FREED : TN_HEAP_NOT_LIVE;
 }

@@ -46,6 +46,7 @@ TN_MUST_CHECK tn_status tn_heap_get_stats(tn_pool_stats *stats);
 TN_MUST_CHECK tn_status tn_heap_set_limit(uint64_t limit_bytes);
 tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes);
 uint64_t tn_heap_get_alignment(void);
+TN_MUST_CHECK tn_status tn_heap_get_pressure(double *out_pressure);
 
 /* The table of those, given the calls that its owner may wrap. */
 #define TN_HEAP_TABLE(...)                                                                         \
@@ -53,7 +54,7 @@ uint64_t tn_heap_get_alignment(void);
         .struct_size = sizeof(tn_host_table), .version = TN_HOST_TABLE_VERSION,                    \
         .get_message = tn_status_message, .contains = tn_heap_contains,                            \
         .get_stats = tn_heap_get_stats, .set_limit = tn_heap_set_limit, .trim = tn_heap_trim,      \
-        .get_alignment = tn_heap_get_alignment, __VA_ARGS__                                        \
+        .get_alignment = tn_heap_get_alignment, .get_pressure = tn_heap_get_pressure, __VA_ARGS__  \
     }
 
 typedef enum tn_heap_freed {

@@ -55,6 +55,8 @@ typedef struct tn_host_table {
     void (*watch)(const tn_host_watcher *watcher);
     /* What every block is aligned to, which rules most foreign pointers out at a glance. */
     uint64_t (*get_alignment)(void);
+    /* An older table ends before this. */
+    tn_status (*get_pressure)(double *out_pressure);
 } tn_host_table;
 
 #endif

@@ -116,6 +116,14 @@ static tn_status set_limit(tn_pool *pool, uint64_t limit_bytes) {
     return take_message(table->set_limit(limit_bytes));
 }
 
+static tn_status get_pressure(double *out_pressure) {
+    if (table->struct_size <= offsetof(tn_host_table, get_pressure)) {
+        return tn_fail(TN_UNSUPPORTED, "the preloaded Tenure is too old to tell the pressure");
+    }
+    collect();
+    return take_message(table->get_pressure(out_pressure));
+}
+
 static tn_status trim(tn_pool *pool, uint64_t keep_bytes, uint64_t *out_released_bytes) {
     (void)pool;
     collect();
@@ -127,6 +135,7 @@ static const tn_policy policy = {.lease = lease,
                                  .allocate = allocate,
                                  .free = release,
                                  .get_stats = get_stats,
+                                 .get_pressure = get_pressure,
                                  .set_limit = set_limit,
                                  .trim = trim};
 
@@ -142,8 +151,8 @@ static const tn_host_table *find_table(void) {
     const tn_host_table *shared = dlsym(RTLD_DEFAULT, TN_HOST_TABLE_SYMBOL);
     if (shared == NULL) {
         (void)dlerror(); /* Or the program's next call of it would report our look-up. */
-    } else if (shared->version == TN_HOST_TABLE_VERSION && shared->struct_size >= sizeof *shared &&
-               shared->start()) {
+    } else if (shared->version == TN_HOST_TABLE_VERSION &&
+               shared->struct_size >= offsetof(tn_host_table, get_pressure) && shared->start()) {
         return shared;
     }
     return own.start() ? &own : NULL;

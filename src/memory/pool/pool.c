@@ -170,6 +170,23 @@ tn_status tn_pool_get_stats(tn_pool *pool, tn_pool_stats *stats) {
     return pool->policy->get_stats(pool, stats);
 }
 
+tn_status tn_pool_get_pressure(tn_pool *pool, double *out_pressure) {
+    TN_REQUIRE(out_pressure);
+    *out_pressure = 0;
+    TN_REQUIRE(pool);
+    tn_space *space = &pool->space;
+    TN_TRY(tn_device_check(space->device));
+    if (pool->policy->get_pressure != NULL) {
+        return pool->policy->get_pressure(out_pressure);
+    }
+    tn_space_collect(space);
+    tn_spinlock_lock(&space->lock);
+    *out_pressure =
+        tn_share_of_limit(space->live_bytes + space->waiting_bytes, space->stated_limit_bytes);
+    tn_spinlock_unlock(&space->lock);
+    return TN_OK;
+}
+
 tn_status tn_pool_set_limit(tn_pool *pool, uint64_t limit_bytes) {
     TN_REQUIRE(pool);
     TN_TRY(tn_device_check(pool->space.device));

@@ -15,6 +15,7 @@ typedef struct tn_policy {
                           void **out_pointer);
     bool (*free)(tn_pool *pool, void *pointer); /* False if it is not live. */
     tn_status (*get_stats)(tn_pool *pool, tn_pool_stats *stats);
+    tn_status (*get_pressure)(double *out_pressure); /* NULL where the space tells it. */
     tn_status (*set_limit)(tn_pool *pool, uint64_t limit_bytes);
     tn_status (*trim)(tn_pool *pool, uint64_t keep_bytes, uint64_t *out_released_bytes);
     /* `lock` held. Is told of a release that has to wait for a queue. May be NULL. */

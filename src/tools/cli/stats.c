@@ -32,7 +32,8 @@ static void print_table(const tn_inspected_list *processes) {
         bool has_pool = process->status == TN_OK;
         printf("%7" PRIu32, process->pid);
         print_sizes(&process->sample, has_pool);
-        printf(" %9s  %*s", has_pool ? TN_SIZE(process->peak_held_bytes) : "-",
+        printf(" %9s  %*s",
+               has_pool ? TN_SIZE(process->counters.devices[0].pool.peak_held_bytes) : "-",
                2 * (int)tn_min(process->depth, MOST_INDENTS), "");
         tn_text_print(stdout, process->command, MOST_COMMAND_CHARACTERS);
         printf(has_pool ? "\n" : " (%s)\n", process->problem);
@@ -62,15 +63,17 @@ static void print_json_process(tn_json *json, const tn_inspected *process) {
         tn_json_text(json, "problem", process->problem);
         return;
     }
+    const tn_shown_pool *pool = &process->counters.devices[0].pool;
     tn_json_object(json, "pool");
     print_json_pool(json, &process->sample);
-    tn_json_whole(json, "peak_held_bytes", process->peak_held_bytes);
-    tn_json_whole(json, "peak_live_bytes", process->peak_live_bytes);
-    tn_json_whole(json, "allocation_count", process->allocation_count);
-    if (process->limit_bytes == UINT64_MAX) {
+    tn_json_whole(json, "peak_held_bytes", pool->peak_held_bytes);
+    tn_json_whole(json, "peak_live_bytes", tn_max(pool->peak_live_bytes, pool->live_bytes));
+    tn_json_whole(json, "allocation_count", pool->allocation_count);
+    tn_json_whole(json, "refusal_count", pool->refusal_count);
+    if (pool->limit_bytes == UINT64_MAX) {
         tn_json_null(json, "limit_bytes");
     } else {
-        tn_json_whole(json, "limit_bytes", process->limit_bytes);
+        tn_json_whole(json, "limit_bytes", pool->limit_bytes);
     }
     tn_json_end(json);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/arithmetic.h"
+#include "formats/live/settings.h"
 
 typedef struct relation {
     uint32_t pid;
@@ -28,8 +29,41 @@ static tn_status list_processes(relation_list *all) {
     return status;
 }
 
+static bool has_preload(const tn_probe *probe) {
+    FILE *maps = tn_probe_open_stream(probe, "maps");
+    if (maps == NULL) {
+        return false;
+    }
+    char *line = NULL;
+    bool is_found = false;
+    for (size_t capacity = 0; !is_found && getline(&line, &capacity, maps) > 0;) {
+        is_found = strstr(line, "/" TN_PRELOAD_NAME) != NULL;
+    }
+    free(line);
+    (void)fclose(maps);
+    return is_found;
+}
+
+static tn_status read_pool(const tn_segment_list *segments, const tn_probe *probe,
+                           tn_inspected *process, tn_pool_spans *out_spans) {
+    tn_status status = tn_counters_read(segments, probe->pid, &process->counters);
+    if (status == TN_UNAVAILABLE && has_preload(probe)) {
+        return tn_fail(TN_UNSUPPORTED, "no counters in sight: its pool is off, it runs an older "
+                                       "release, or it is in another IPC namespace");
+    }
+    TN_TRY(status);
+    tn_counters_divide(&process->counters.devices[0].pool, &process->sample);
+    out_spans->count = TN_MOST_SHOWN_RANGES;
+    for (size_t i = 0; i < TN_MOST_SHOWN_RANGES; i++) {
+        out_spans->items[i].start = process->counters.ranges[i].start;
+        out_spans->items[i].end = process->counters.ranges[i].end;
+    }
+    return TN_OK;
+}
+
 /* A process that has ended meanwhile is left out. */
-static tn_status add_process(relation place, tn_inspected_list *processes) {
+static tn_status add_process(const tn_segment_list *segments, relation place,
+                             tn_inspected_list *processes) {
     TN_TRY(tn_vector_extend(processes));
     tn_inspected *process = tn_vector_last(processes);
     tn_probe probe = tn_probe_make(place.pid);
@@ -38,7 +72,7 @@ static tn_status add_process(relation place, tn_inspected_list *processes) {
     process->depth = place.depth;
     tn_probe_command(&probe, process->command);
     tn_pool_spans spans = {0};
-    process->status = tn_inspect_pool(&probe, process, &spans);
+    process->status = read_pool(segments, &probe, process, &spans);
     if (process->status != TN_OK) {
         (void)snprintf(process->problem, sizeof process->problem, "%s", tn_status_message());
     }
@@ -77,12 +111,13 @@ static tn_status require_a_pool(const tn_inspected_list *processes) {
 }
 
 static tn_status walk(uint32_t pid, relation_list *all, relation_list *waiting,
-                      tn_inspected_list *processes) {
+                      tn_segment_list *segments, tn_inspected_list *processes) {
     TN_TRY(list_processes(all));
+    TN_TRY(tn_segments_list(segments));
     TN_TRY(take(all, waiting, pid, 0));
     while (waiting->count > 0) {
         relation place = waiting->items[--waiting->count];
-        TN_TRY(add_process(place, processes));
+        TN_TRY(add_process(segments, place, processes));
         TN_TRY(take(all, waiting, place.pid, place.depth + 1));
     }
     return processes->count > 0
@@ -93,8 +128,10 @@ static tn_status walk(uint32_t pid, relation_list *all, relation_list *waiting,
 tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_processes) {
     relation_list all = {0};
     relation_list waiting = {0};
+    tn_segment_list segments = {0};
     *out_processes = (tn_inspected_list){0};
-    tn_status status = walk(pid, &all, &waiting, out_processes);
+    tn_status status = walk(pid, &all, &waiting, &segments, out_processes);
+    free(segments.items);
     free(all.items);
     free(waiting.items);
     return status;

@@ -4,6 +4,7 @@
 
 #include "base/containers/vector.h"
 #include "tools/collect/probe.h"
+#include "tools/collect/segments.h"
 
 typedef struct tn_inspected {
     uint32_t pid;
@@ -17,10 +18,7 @@ typedef struct tn_inspected {
     tn_sample sample;
     /* The part of the pool's resident bytes that others account for, as it shares them by fork. */
     uint64_t shared_bytes;
-    uint64_t peak_held_bytes;
-    uint64_t peak_live_bytes;
-    uint64_t allocation_count;
-    uint64_t limit_bytes; /* UINT64_MAX for none. */
+    tn_counters counters;
 } tn_inspected;
 
 typedef TN_VECTOR(tn_inspected) tn_inspected_list;
@@ -31,9 +29,5 @@ TN_MUST_CHECK tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_pro
 
 /* A page that processes share counts once. */
 tn_sample tn_inspect_add_up(const tn_inspected_list *processes);
-
-/* In inspect_pool.c. Sets the pool's figures, and gives its addresses. */
-TN_MUST_CHECK tn_status tn_inspect_pool(const tn_probe *probe, tn_inspected *process,
-                                        tn_pool_spans *out_spans);
 
 #endif

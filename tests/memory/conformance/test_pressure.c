@@ -253,9 +253,30 @@ static void a_pool_grows_up_to_the_reserve(void **state) {
     assert_in_range(count_units(*state, UNIT_BYTES), uses_slabs(*state) ? 2 : 3, 3);
 }
 
+static int read_percent(const fixture *f) {
+    double pressure = -1;
+    assert_int_equal(tn_pool_get_pressure(f->pool, &pressure), TN_OK);
+    return (int)(100 * pressure);
+}
+
+static void the_pressure_is_the_live_share_of_the_limit(void **state) {
+    fixture *f = *state;
+    limit_pool(f, 0, NULL);
+    tn_buffer *buffer = make_buffer(f->pool, UNIT_BYTES, NULL);
+    assert_int_equal(read_percent(f), 50);
+    assert_int_equal(tn_pool_set_limit(f->pool, 0), TN_OK);
+    assert_int_equal(read_percent(f), 0);
+    assert_int_equal(tn_pool_set_limit(f->pool, UNIT_BYTES / 2), TN_OK);
+    assert_int_equal(read_percent(f), 200);
+    tn_buffer_release(buffer);
+    assert_int_equal(read_percent(f), 0);
+    assert_int_equal(tn_pool_get_pressure(f->pool, NULL), TN_INVALID_ARGUMENT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(the_limit_admits_its_last_byte_and_no_more),
+        fixture_test(the_pressure_is_the_live_share_of_the_limit),
         fixture_test(a_new_limit_spares_live_buffers),
         fixture_test(the_cache_makes_way_before_the_callback_is_troubled),
         fixture_test(finished_work_is_noticed_before_the_callback_is_troubled),

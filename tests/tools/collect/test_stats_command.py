@@ -3,13 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from subprocess import Popen
 
 import pytest
-from launching import MIB, run, start
+from launching import MIB, Command, Result, run, start
 
 SERVER = """
 import os, signal, subprocess
@@ -91,13 +91,139 @@ def test_a_tree_without_a_pool_is_told_how_to_get_one(tenure: Path):
     assert "start it with tenure run" in result.errors
 
 
-def test_a_process_that_may_not_be_read_is_named(tenure: Path, tmp_path: Path):
-    if os.getuid() != 0:
-        pytest.skip("needs root, to give its rights up")
-    with serve(tenure, tmp_path) as server:
-        result = run(["setpriv", "--bounding-set=-all", tenure, "stats", str(server.pid)])
-    assert result.status == 1
-    assert f"process {server.pid}: no permission" in result.errors
+@contextmanager
+def converse(tenure: Path, *flags: str, before: Command = ()) -> Iterator[tuple[int, Callable]]:
+    """A Python under Tenure, and a function that has it run a line."""
+    loop = "import ctypes, os, sys\nfor line in sys.stdin: exec(line); print(flush=True)"
+    with start([*before, tenure, "run", *flags, "--", sys.executable, "-S", "-c", loop]) as python:
+
+        def tell(line: str) -> None:
+            print(line, file=python.stdin, flush=True)
+            assert python.stdout.readline() == "\n"
+
+        tell("pass")
+        yield python.pid, tell
+
+
+def read_pool(tenure: Path, pid: int) -> dict:
+    stats = json.loads(run([tenure, "stats", str(pid), "--json"]).check().output)
+    return stats["processes"][-1]["pool"]
+
+
+def segments_of(pid: int) -> list[str]:
+    lines = Path("/proc/sysvipc/shm").read_text().splitlines()
+    return [line for line in lines if line.split()[4] == str(pid)]
+
+
+def as_user(user: int, tenure: Path, pid: int) -> Result:
+    """The command is opened first, since that user may not reach the build folder."""
+    line = f"exec setpriv --reuid {user} /proc/self/fd/3 stats {pid} 3<$0"
+    return run(["sh", "-c", line, tenure])
+
+
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="needs root, to give its rights up")
+
+
+@pytest.mark.parametrize("keep", ["0", "1s", "forever"])
+def test_live_bytes_follow_warm_requests_and_frees(tenure: Path, keep: str):
+    with converse(tenure, "--keep", keep) as (pid, tell):
+        tell("for _ in range(8): blocks = [b'x' * (1 << 20) for _ in range(3)]; del blocks")
+        before = read_pool(tenure, pid)
+        tell("blocks = [b'x' * (1 << 20) for _ in range(3)]")
+        during = read_pool(tenure, pid)
+        tell("del blocks")
+        after = read_pool(tenure, pid)
+    assert during["live_bytes"] - before["live_bytes"] == pytest.approx(3 * MIB, rel=0.1)
+    assert during["live_bytes"] - after["live_bytes"] == pytest.approx(3 * MIB, rel=0.1)
+    assert during["allocation_count"] - before["allocation_count"] == 3
+
+
+def test_refusals_are_counted(tenure: Path):
+    with converse(tenure, "--limit", "64M") as (pid, tell):
+        tell("for _ in range(3): assert ctypes.CDLL(None).malloc(1 << 30) == 0")
+        assert read_pool(tenure, pid)["refusal_count"] == 3
+
+
+@needs_root
+def test_no_right_to_trace_is_needed_and_no_descriptor(tenure: Path):
+    powerless = ["setpriv", "--bounding-set=-all"]
+    with converse(tenure) as (pid, tell):
+        tell("os.closerange(3, 1 << 16); assert ctypes.CDLL(None).prctl(4, 0, 0, 0, 0) == 0")
+        assert run([*powerless, "cat", f"/proc/{pid}/maps"]).status != 0
+        assert "MiB" in run([*powerless, tenure, "stats", str(pid)]).check().output
+
+
+@needs_root
+def test_only_the_user_of_a_process_may_read_it_also_after_a_change_of_user(tenure: Path):
+    with converse(tenure) as (pid, tell):
+        refused = as_user(4001, tenure, pid)
+        assert refused.status == 1
+        assert f"process {pid}: no permission" in refused.errors
+        tell("os.setuid(4001)")
+        as_user(4001, tenure, pid).check()
+        assert as_user(4002, tenure, pid).status == 1
+
+
+@needs_root
+def test_root_reads_a_process_in_a_container(tenure: Path):
+    container = ["unshare", "--ipc", "--pid", "--fork", "--kill-child"]
+    if run([*container, "true"]).status != 0:
+        pytest.skip("cannot make namespaces")
+    with converse(tenure, "--limit", "1G", before=container) as (pid, _):
+        assert read_pool(tenure, pid)["limit_bytes"] == 1 << 30
+
+
+def test_exec_replaces_the_counters_and_a_kill_leaves_nothing(tenure: Path):
+    with converse(tenure, "--quiet") as (pid, tell):
+        tell("kept = b'x' * (32 << 20)")
+        assert read_pool(tenure, pid)["live_bytes"] > 32 * MIB
+        tell("os.execvp('sh', ['sh', '-c', 'echo; read line'])")
+        assert read_pool(tenure, pid)["live_bytes"] < 4 * MIB
+        assert len(segments_of(pid)) == 1
+    assert segments_of(pid) == []
+
+
+@needs_root
+def test_the_next_process_removes_the_segment_of_one_killed_as_it_started(tenure: Path):
+    if run(["unshare", "--ipc", "true"]).status != 0:
+        pytest.skip("cannot make namespaces")
+    # What a kill between making the segment and marking it leaves, and then a child.
+    script = (
+        "import ctypes, os\n"
+        "assert ctypes.CDLL(None).shmget(0x746E0000, 3840, 0o3600) >= 0\n"
+        "os.fork() and os.wait() and print(open('/proc/sysvipc/shm').read(), end='')"
+    )
+    command = ["unshare", "--ipc", tenure, "run", "--quiet", "--", sys.executable, "-Sc", script]
+    _, *segments = run(command).check().output.splitlines()
+    assert [line.split()[2] for line in segments] == ["1600"]
+
+
+# Writes a block as another release would, by the offsets that all releases share.
+OTHER_RELEASE = """
+import ctypes, struct, sys
+libc = ctypes.CDLL(None)
+libc.shmat.restype = ctypes.c_void_p
+segment = libc.shmget(0, 8192, 0o600)
+block = (ctypes.c_char * 8192).from_address(libc.shmat(segment, None, 0))
+libc.shmctl(segment, 0, None)
+struct.pack_into("8sI", block, 0, b"tnure-ct", int(sys.argv[1]))
+struct.pack_into("16s9Q", block, 128, b"host", 500, 7, 900, 100, 600, 1000, 2000, 0, 3)
+block[3840:] = b"x" * (8192 - 3840)
+print(flush=True)
+input()
+"""
+
+
+def test_a_longer_block_of_a_later_release_is_read_and_another_version_is_named(tenure: Path):
+    with start([sys.executable, "-Sc", OTHER_RELEASE, "1"]) as later:
+        later.stdout.readline()
+        assert list(read_pool(tenure, later.pid).values()) == [
+            *(900, 500, 300, 100),
+            *(1000, 600, 7, 3, 2000),
+        ]
+    with start([sys.executable, "-Sc", OTHER_RELEASE, "2"]) as unknown:
+        unknown.stdout.readline()
+        assert "of version 2" in run([tenure, "stats", str(unknown.pid)]).errors
 
 
 @pytest.mark.parametrize(

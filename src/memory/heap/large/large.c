@@ -16,6 +16,7 @@ tn_status tn_large_initialize(tn_large *large, const tn_large_options *options) 
     tn_pages_initialize(space, &large->pages, !options->no_huge_pages);
     large->pages.limits_move_time = true;
     large->pages.declines_when_scarce = true;
+    large->shown = &large->unseen;
     large->limits_spans = options->limit_bytes != 0;
     space->calls = &tn_pages_calls;
     space->parked_limit_bytes = TN_PARKED_LIMIT_BYTES;
@@ -50,6 +51,9 @@ __attribute__((flatten)) void *tn_large_allocate_warm(tn_large *large, uint64_t 
     }
     tn_ranges_index(&space->ranges, id);
     void *block = tn_way_address_of(tn_space_range(space, id));
+    tn_shown_pool *shown = large->shown;
+    tn_show(&shown->live_bytes, space->live_bytes);
+    tn_show(&shown->allocation_count, space->allocation_count);
     TN_DEBUG_CHECK(tn_space_check(space));
     tn_spinlock_unlock(&space->lock);
     return block;
@@ -126,11 +130,13 @@ static bool release(tn_space *space, void *pointer, bool may_start_thread) {
         tn_release_record(space, id);
         tn_space_range(space, id)->state = TN_RANGE_RETIRED;
     }
-    if (TN_LIKELY(may_start_thread)) {
-        tn_way_unlock_after_release(space);
-    } else {
-        tn_spinlock_unlock(&space->lock);
+    tn_show(&large->shown->live_bytes, space->live_bytes);
+    TN_DEBUG_CHECK(tn_space_check(space));
+    if (TN_UNLIKELY(may_start_thread && tn_release_is_due(space))) {
+        tn_idle_wake(space);
+        tn_large_show(large, false);
     }
+    tn_spinlock_unlock(&space->lock);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #define TN_MEMORY_HEAP_LARGE_LARGE_H
 
 #include "memory/heap/large/reuse.h"
+#include "memory/heap/large/shown.h"
 #include "memory/heap/large/way.h"
 #include "memory/pages/pages.h"
 
@@ -17,7 +18,10 @@ typedef struct tn_large {
     /* Larger blocks have their protection reset when they are freed. Guarded by `lock`. */
     uint64_t recycled_bytes;
     uint64_t count_at_release; /* Of allocations, at the latest free. Guarded by `lock`. */
+    tn_shown_pool *shown;      /* These two are guarded by `lock`. This is never NULL. */
+    tn_shown_range *shown_ranges;
     tn_reuse reuse;
+    tn_shown_pool unseen;
 } tn_large;
 
 #define TN_KEEP_FOREVER UINT64_MAX
@@ -47,6 +51,18 @@ void tn_large_punch_spans(tn_large *large);
 /* `lock` held. Sets the limit for large blocks from the stated one. Where spans count, blocks leave
  * them some headroom, since few programs survive the failure of a small request. */
 void tn_large_settle_limit(tn_large *large);
+
+/* `lock` held. What is live and does not count against the stated limit. */
+static inline uint64_t tn_large_get_exempt_bytes(const tn_large *large) {
+    return large->limits_spans ? 0 : large->space.span_bytes;
+}
+
+/* `lock` held. Brings the copy of the figures up to date. The cache is counted only if that is
+ * asked for, or what is held has changed. Warm requests and releases see to their own part. */
+void tn_large_show(tn_large *large, bool must_count);
+
+/* `lock` held. Moves that copy, or with NULLs puts it out of sight. */
+void tn_large_show_at(tn_large *large, tn_shown_pool *pool, tn_shown_range *ranges);
 
 /* Copies a live block into zeros that another way has served, and frees it. */
 void tn_large_move_out(tn_large *large, void *block, uint8_t *to);

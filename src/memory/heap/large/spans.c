@@ -13,6 +13,7 @@ enum {
 void tn_large_settle_limit(tn_large *large) {
     tn_space *space = &large->space;
     uint64_t stated_bytes = space->stated_limit_bytes;
+    tn_show(&large->shown->exempt_bytes, tn_large_get_exempt_bytes(large));
     if (stated_bytes != UINT64_MAX && large->limits_spans && space->span_bytes > 0) {
         space->limit_bytes =
             stated_bytes - tn_min(stated_bytes / HEADROOM_DIVISOR, MOST_HEADROOM_BYTES);
