@@ -3,14 +3,16 @@
  * First, one byte is picked at random in each stretch of TN_SAMPLE_GAP_BYTES that a thread
  * allocates. The object that holds it is a candidate, and stands for the whole stretch.
  *
- * A stack takes microseconds, so a busy program cannot afford one for each candidate. Past an
- * allowance, candidates are thinned at the sites whose samples have lately been dying, and the rest
- * there stand for more. A site whose objects stay, as a leak's do, is never thinned. */
+ * A stack takes microseconds, so a busy program cannot afford one for each candidate. Each site has
+ * a score, which is positive only while nearly all of its samples die. Past an allowance,
+ * candidates are thinned by that score times the debt, and the rest stand for more. So the rate
+ * settles at the allowance, and a site whose objects stay, as a leak's do, is never thinned. */
 #include "agent/events/sampler.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/events/recorder.h"
@@ -19,19 +21,33 @@
 #include "base/os/lock.h"
 #include "base/os/os.h"
 #include "base/stacks/python.h"
+#include "memory/heap/figures.h"
 #include "memory/heap/heap.h"
 
 #define MOST_ESTIMATE_BYTES (1024 * TN_KIB)
 /* The allowance: a sample in each period, which can be saved up for a while. */
-#define PERIOD_NS (TN_NS_PER_MS)
+#define PERIOD_NS (4 * TN_NS_PER_MS)
 #define SAVED_NS (10 * TN_NS_PER_SECOND)
+#define MOST_DEBT_NS TN_NS_PER_SECOND
+#define PROMISE_BYTES (INT64_C(1) << 60)
+#define DEBT_UNIT_NS (MOST_DEBT_NS / 16)
 
 enum {
     SITE_COUNT = 32768,
-    EPOCH_SHIFT = 30, /* About a second. */
-    DEATH_BITS = 16,
-    MOST_DEATHS = (1 << DEATH_BITS) - 1
+    SITE_FRAMES = 48,
+    EPOCH_SHIFT = 32, /* About four seconds. */
+    BIRTH_POINTS = -8,
+    DEATH_POINTS = 9,
+    /* So that a few early deaths do not thin a site that keeps much of what it makes. */
+    FIRST_SCORE = -16,
+    LEAST_SCORE = -256,
+    MOST_SCORE = 16384
 };
+
+typedef struct site_score {
+    _Alignas(4) uint16_t epoch;
+    int16_t points; /* As of then, less FIRST_SCORE. */
+} site_score;
 
 /* The kernel clears this in a child, however it was made. */
 typedef struct process_sampler {
@@ -42,7 +58,7 @@ typedef struct process_sampler {
     tn_map sharers; /* By bit of the filter: how many samples have it, beyond the first. */
     /* Threads race on these two, which changes only the cost. */
     _Atomic uint64_t spent_until_ns;
-    _Atomic uint32_t sites[SITE_COUNT]; /* An epoch, and the deaths as of then. */
+    _Atomic site_score sites[SITE_COUNT];
 } process_sampler;
 
 _Atomic uint64_t *tn_sampler_filter;
@@ -50,6 +66,7 @@ _Thread_local int64_t tn_sampler_left_bytes;
 static process_sampler *sampler;
 static _Thread_local uint64_t random_state;
 static _Thread_local uint64_t rest_bytes; /* Of the stretch, after the picked byte. */
+static _Thread_local tn_draw promised;
 /* Set while this thread has the lock, which a signal handler must not wait for. */
 static _Thread_local volatile bool is_inside;
 
@@ -84,44 +101,71 @@ static uint64_t count_picked_bytes(size_t size) {
 
 /* Tells places in the program apart well enough, at a fraction of the cost of a stack. */
 static uint32_t guess_site(size_t size) {
-    tn_python_frame frame = {0};
+    tn_python_frame frames[SITE_FRAMES];
     const void *limit = NULL;
-    tn_python_capture(&frame, 1, &limit);
-    uint64_t hash = tn_hash_add((uintptr_t)frame.code, (uint64_t)frame.instruction << 48);
-    return tn_hash_add(hash, (uintptr_t)&frame << 8 | tn_floor_log2(size | 1)) % SITE_COUNT;
+    uint64_t hash = (uintptr_t)frames << 8 | tn_floor_log2(size | 1);
+    for (size_t i = tn_python_capture(frames, SITE_FRAMES, &limit); i-- > 0;) {
+        hash = hash * 33 + (uintptr_t)frames[i].code + (uint64_t)frames[i].instruction;
+    }
+    return tn_hash_add(0, hash) % SITE_COUNT;
 }
 
-/* They halve with each epoch. */
-static uint32_t count_deaths(uint32_t site, uint64_t now_ns) {
-    uint32_t state = atomic_load_explicit(&sampler->sites[site], memory_order_relaxed);
-    uint16_t age = (uint16_t)((now_ns >> EPOCH_SHIFT) - (state >> DEATH_BITS));
-    return (state & MOST_DEATHS) >> tn_min(age, DEATH_BITS);
+static uint64_t read_coarse_clock_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return (uint64_t)now.tv_sec * TN_NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-static void note_death(uint32_t site) {
-    uint64_t now_ns = tn_os_now_ns();
-    uint64_t count = tn_min(count_deaths(site, now_ns) + 1, MOST_DEATHS);
-    atomic_store_explicit(&sampler->sites[site],
-                          (uint32_t)(now_ns >> EPOCH_SHIFT << DEATH_BITS | count),
-                          memory_order_relaxed);
+/* With each epoch a high score goes halfway to zero, and a low one halfway to the first. */
+static int read_score(uint32_t site, uint64_t now_ns) {
+    site_score score = atomic_load_explicit(&sampler->sites[site], memory_order_relaxed);
+    uint16_t age = (uint16_t)((now_ns >> EPOCH_SHIFT) - score.epoch);
+    int points = score.points + FIRST_SCORE;
+    if (age == 0 || (points <= 0 && points >= FIRST_SCORE)) {
+        return points;
+    }
+    int rest = points > 0 ? 0 : FIRST_SCORE;
+    return rest + (points - rest) / (1 << tn_min(age, 16));
+}
+
+static void add_to_score(uint32_t site, uint64_t now_ns, int points) {
+    points += read_score(site, now_ns);
+    points = points < LEAST_SCORE ? LEAST_SCORE : points > MOST_SCORE ? MOST_SCORE : points;
+    site_score score = {(uint16_t)(now_ns >> EPOCH_SHIFT), (int16_t)(points - FIRST_SCORE)};
+    atomic_store_explicit(&sampler->sites[site], score, memory_order_relaxed);
+}
+
+void tn_sampler_promise(tn_draw draw) {
+    tn_sampler_left_bytes += promised.estimate_bytes != 0 ? PROMISE_BYTES : 0;
+    tn_sampler_left_bytes -= draw.estimate_bytes != 0 ? PROMISE_BYTES : 0;
+    promised = draw;
 }
 
 tn_draw tn_sampler_draw(size_t size) {
-    tn_draw draw = {.estimate_bytes = count_picked_bytes(size)};
+    tn_draw draw = promised;
+    if (draw.estimate_bytes != 0) {
+        tn_sampler_left_bytes += (int64_t)size;
+        tn_sampler_promise((tn_draw){0});
+        return draw;
+    }
+    draw.estimate_bytes = count_picked_bytes(size);
     if (draw.estimate_bytes == 0) {
         return draw;
     }
     draw.site = guess_site(size);
-    uint64_t now_ns = tn_os_now_ns();
+    uint64_t now_ns = read_coarse_clock_ns();
     uint64_t spent_ns = atomic_load_explicit(&sampler->spent_until_ns, memory_order_relaxed);
-    if (spent_ns > now_ns + SAVED_NS) {
-        uint64_t factor = tn_min(1 + count_deaths(draw.site, now_ns),
-                                 tn_max(MOST_ESTIMATE_BYTES / draw.estimate_bytes, 1));
+    int score = read_score(draw.site, now_ns);
+    if (score > 0) {
+        uint64_t factor =
+            1 + (uint64_t)score * tn_excess(spent_ns, now_ns + SAVED_NS) / DEBT_UNIT_NS;
+        factor = tn_min(factor, tn_max(MOST_ESTIMATE_BYTES / draw.estimate_bytes, 1));
         draw.estimate_bytes *= random_below(factor) == 0 ? factor : 0;
     }
     if (draw.estimate_bytes != 0) {
-        spent_ns = tn_min(tn_max(spent_ns, now_ns), now_ns + SAVED_NS + 8 * PERIOD_NS) + PERIOD_NS;
+        spent_ns = tn_min(tn_max(spent_ns, now_ns) + PERIOD_NS, now_ns + SAVED_NS + MOST_DEBT_NS);
         atomic_store_explicit(&sampler->spent_until_ns, spent_ns, memory_order_relaxed);
+        add_to_score(draw.site, now_ns, BIRTH_POINTS);
     }
     return draw;
 }
@@ -186,6 +230,7 @@ void tn_sampler_keep(tn_sample_source source, void *object, size_t size, tn_draw
         bool is_added = add(source, object, (tn_chosen){size, draw});
         unlock();
         if (is_added) {
+            tn_heap_publish(); /* The heap may have grown by small objects alone. */
             tn_recorder_sample_made((uintptr_t)object, size, draw.estimate_bytes);
         }
     }
@@ -206,7 +251,7 @@ tn_chosen tn_sampler_release(tn_sample_source source, void *object) {
     }
     unlock();
     if (found != NULL) {
-        note_death(released.draw.site);
+        add_to_score(released.draw.site, read_coarse_clock_ns(), DEATH_POINTS);
         tn_recorder_object_released(TN_OBJECT_SMALL, (uintptr_t)object);
     }
     errno = saved_errno;

@@ -31,6 +31,9 @@ typedef struct tn_draw {
 
 tn_draw tn_sampler_draw(size_t size);
 
+/* The calling thread's next request is due, and gets this draw. A draw of zeros takes that back. */
+void tn_sampler_promise(tn_draw draw);
+
 /* CPython's allocator passes some objects on to malloc, and each lets go only of its own samples.
  */
 typedef enum tn_sample_source {

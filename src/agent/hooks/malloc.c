@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/hooks/request.h"
+#include "agent/hooks/sampled.h"
 #include "agent/process/next.h"
 #include "base/arithmetic.h"
 #include "base/os/os.h"
@@ -110,7 +111,8 @@ static void *realloc_ours(void *block, size_t size, const void *caller) {
     }
     if (tn_unit_of(block) != 0) {
         size_t usable = tn_hook_usable_size(block);
-        if (size <= usable && size >= usable / 2) {
+        bool may_stay = tn_hook_is_small(size) || usable > TN_SAMPLED_MOVES_BYTES;
+        if (size <= usable && size >= usable / 2 && may_stay) {
             return block;
         }
         void *moved = move_block(allocate(size), size, block, usable, caller);

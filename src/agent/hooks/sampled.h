@@ -7,6 +7,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum {
+    /* Up to this size, realloc moves an object, and so counts it afresh. Some of CPython's objects
+     * are with us only because they were chosen, and must fare as the rest do. */
+    TN_SAMPLED_MOVES_BYTES = 1024
+};
+
 /* Says whether the process is recorded, and its small requests reach us. */
 bool tn_sampled_is_wanted(void);
 

@@ -57,7 +57,7 @@ typedef enum tn_object_kind {
      * fall frees the latest ones. Ids, threads and counts mean nothing. */
     TN_OBJECT_MAPPING = 7,       /* Of TN_PART_MAPPINGS, by the call of mmap. */
     TN_OBJECT_SHARED = 8,        /* Of TN_PART_SHARED and `untouched_shared_bytes`, likewise. */
-    TN_OBJECT_FILE = 9,          /* Of TN_PART_FILES, likewise. The loader's have no stack. */
+    TN_OBJECT_FILE = 9,          /* Of TN_PART_FILES, likewise. The loader's are left out. */
     TN_OBJECT_THREAD_STACK = 10, /* Of TN_PART_STACKS, by the call of pthread_create. */
     /* Of a forked child's TN_PART_POOL and TN_PART_SMALL: its own copies of what an ancestor still
      * has, by the stack that allocated that. An estimate. */

@@ -11,9 +11,9 @@
 #define SMALL_CHANGE_WAITS_NS (5 * TN_NS_PER_SECOND)
 
 enum {
-    /* Rounds get one part in this many of a core. */
-    YOUNG_SHARE_DIVISOR = 20,
-    OLD_SHARE_DIVISOR = 100
+    /* Rounds get one part in so many of a core, which rises with the recording's age. */
+    LEAST_SHARE_DIVISOR = 20,
+    MOST_SHARE_DIVISOR = 200
 };
 
 static bool is_running(const tn_source *source) {
@@ -101,6 +101,7 @@ static tn_status count_process(const tn_collector *collector, tn_source *source,
     FILE *smaps = tn_probe_open_stream(&source->probe, "smaps");
     tn_status status = tn_mapped_copy(&ranges, &source->ranges);
     status = status == TN_OK ? add_pool(&source->channel->heap.spans, &ranges) : status;
+    status = status == TN_OK ? tn_known_add_stray_blocks(&source->objects, &ranges) : status;
     if (smaps != NULL) {
         status = status == TN_OK
                      ? tn_parts_count(parts, source->probe.pid, smaps, &ranges, shared_files)
@@ -183,7 +184,8 @@ void tn_round_consider(tn_collector *collector, bool must_count) {
     collector->shared_change_bytes = 0;
     take_round(collector);
     uint64_t divisor =
-        now_ns - collector->start_ns < TN_OLD_FROM_NS ? YOUNG_SHARE_DIVISOR : OLD_SHARE_DIVISOR;
+        tn_min(LEAST_SHARE_DIVISOR + (now_ns - collector->start_ns) / TN_NS_PER_SECOND,
+               MOST_SHARE_DIVISOR);
     collector->round_ns = now_ns;
     collector->next_round_ns =
         now_ns + tn_max((tn_os_processor_ns() - start_ns) * divisor, LEAST_INTERVAL_NS);

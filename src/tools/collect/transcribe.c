@@ -11,6 +11,7 @@
 #define OWN_FRAME UINT32_MAX
 /* A process that ends sooner may have been on its way to opening a channel. */
 #define MISSED_FROM_NS TN_NS_PER_SECOND
+#define MISSED_WHILE_RUNNING_FROM_NS (10 * TN_NS_PER_SECOND)
 #define OUT_OF_REACH "was static, had a cleared environment, or could not reach the recorder"
 
 static void define_frame(tn_collector *collector, tn_source *source, const tn_message *message,
@@ -54,6 +55,7 @@ static tn_status put_allocation(tn_collector *collector, tn_source *source,
                               .estimate_bytes = message->value,
                               .born_ns = message->time_ns,
                               .thread = message->thread,
+                              .is_block = message->object_kind == TN_OBJECT_BLOCK,
                               .frame_count = read_stack(source, message, payload, frames)};
     source->is_damaged |= message->object_kind > TN_OBJECT_SMALL;
     if (source->is_damaged) {
@@ -198,7 +200,8 @@ static void follow_unconnected(tn_collector *collector, tn_source *source, uint6
         }
     }
     source->has_ended = source->presence != TN_PRESENT;
-    bool was_missed = source->presence == TN_GONE && now_ns - source->found_ns >= MISSED_FROM_NS;
+    bool was_missed = tn_excess(now_ns, source->found_ns) >=
+                      (source->presence == TN_GONE ? MISSED_FROM_NS : MISSED_WHILE_RUNNING_FROM_NS);
     if (!source->is_noted && (source->error != 0 || was_missed)) {
         source->is_noted = true;
         tn_output_note_gap(collector, source, "was not recorded",

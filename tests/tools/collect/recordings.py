@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -65,6 +66,31 @@ class Recording:
             for frame in self.frames(size)
             if frame.python
         ]
+
+    def owned(
+        self, kind: str, process: int = 0, until_ns: int | None = None
+    ) -> list[SimpleNamespace]:
+        """The sampled or measured objects of a process, by default at its tear-down or its end."""
+        if until_ns is None:
+            marks = self.all("teardown", process=process) + self.all("end", process=process)
+            until_ns = marks[0].time_ns if marks else 1 << 63
+        found = {}
+        for each in self.estimates:
+            if (each.type, each.process) == (kind, process) and each.time_ns <= until_ns:
+                if each.kind == "allocate":
+                    assert each.id not in found
+                    found[each.id] = each
+                else:
+                    del found[each.id]
+        return list(found.values())
+
+    def by_line(self, kind: str, file: str = "<string>", **which: int) -> Counter[int]:
+        """The bytes of those, by their innermost line in `file`."""
+        sizes = Counter()
+        for each in self.owned(kind, **which):
+            lines = [frame.line for frame in self.stacks[each.stack] if frame.file == file]
+            sizes[lines[0] if lines else 0] += each.size
+        return sizes
 
     def live(self, process: int = 0) -> list[SimpleNamespace]:
         """What a process had not freed by its end. No address may be in use twice."""
@@ -134,9 +160,11 @@ class Recorder:
         wait_until(lambda: self.read().info.warning == "", "the recording is complete")
         return self.read()
 
-    def record(self, *command: str | Path, flags: str = "") -> Recording:
+    def record(
+        self, *command: str | Path, flags: str = "", env: Variables | None = None
+    ) -> Recording:
         """For a program that exits after all of its children, so the file is complete at once."""
-        assert self.run(*command, flags=flags).check().errors == ""
+        assert self.run(*command, flags=flags, env=env).check().errors == ""
         recording = self.read()
         assert recording.info.warning == ""
         return recording

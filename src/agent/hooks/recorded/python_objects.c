@@ -1,5 +1,8 @@
 /* Wraps the allocators of objects and of their buffers, as tracemalloc does. What those pass on to
- * malloc is counted there. */
+ * malloc is counted there.
+ *
+ * pymalloc leaves to free and realloc whatever lies outside its arenas. So its chosen objects are
+ * put there, and its free needs no wrapper. Under any other allocator each free is looked up. */
 #include "agent/hooks/recorded/python_objects.h"
 
 #include <string.h>
@@ -7,7 +10,6 @@
 #include "agent/events/sampler.h"
 #include "agent/hooks/recorded/mappings.h"
 #include "agent/process/state.h"
-#include "memory/heap/objects.h"
 
 enum {
     BUFFER_DOMAIN = 1,
@@ -32,17 +34,43 @@ void only_if_free_threaded(void *object) FROM_PYTHON("_Py_DecRefShared");
 static allocator originals[OBJECT_DOMAIN + 1];
 static size_t own_below_bytes; /* The allocator serves smaller requests by itself. */
 static atomic_bool is_due;
+static bool gives_chosen_to_malloc;
 
-static void *keep(void *object, size_t size) {
-    tn_sampler_keep(TN_SAMPLED_PYTHON, object, size, tn_sampler_draw(size));
+/* An empty object is one that pymalloc passes on, and it counts that among its blocks. */
+static void *make_outside(const allocator *original, size_t size, tn_draw draw) {
+    void *empty = original->malloc(original->context, 0);
+    if (empty == NULL) {
+        return NULL;
+    }
+    tn_sampler_promise(draw);
+    void *object = original->realloc(original->context, empty, size);
+    tn_sampler_promise((tn_draw){0});
+    if (object == NULL) {
+        original->free(original->context, empty);
+    }
     return object;
+}
+
+/* For a new object that is due. Gives it, or a copy in its place. */
+__attribute__((noinline)) static void *consider(const allocator *original, void *object,
+                                                size_t size, tn_draw draw) {
+    if (!gives_chosen_to_malloc) {
+        tn_sampler_keep(TN_SAMPLED_PYTHON, object, size, draw);
+        return object;
+    }
+    void *copy =
+        object != NULL && draw.estimate_bytes != 0 ? make_outside(original, size, draw) : NULL;
+    if (copy == NULL) {
+        return object;
+    }
+    memcpy(copy, object, size);
+    original->free(original->context, object);
+    return copy;
 }
 
 __attribute__((noinline)) static void *malloc_due(const allocator *original, size_t size) {
     tn_draw draw = tn_sampler_draw(size);
-    void *object = original->malloc(original->context, size);
-    tn_sampler_keep(TN_SAMPLED_PYTHON, object, size, draw);
-    return object;
+    return consider(original, original->malloc(original->context, size), size, draw);
 }
 
 static void *sampled_malloc(void *context, size_t size) {
@@ -58,7 +86,7 @@ static void *sampled_calloc(void *context, size_t count, size_t size) {
     void *object = original->calloc(original->context, count, size);
     size_t total = count * size;
     return object != NULL && total < own_below_bytes && tn_sampler_is_due(total)
-               ? keep(object, total)
+               ? consider(original, object, total, tn_sampler_draw(total))
                : object;
 }
 
@@ -66,7 +94,7 @@ static void *sampled_calloc(void *context, size_t count, size_t size) {
 static void *sampled_realloc(void *context, void *object, size_t size) {
     const allocator *original = context;
     tn_chosen old = {0};
-    if (TN_UNLIKELY(tn_sampler_may_hold(object))) {
+    if (!gives_chosen_to_malloc) {
         old = tn_sampler_release(TN_SAMPLED_PYTHON, object);
     }
     int64_t left_bytes = tn_sampler_left_bytes;
@@ -75,23 +103,18 @@ static void *sampled_realloc(void *context, void *object, size_t size) {
         tn_sampler_keep(TN_SAMPLED_PYTHON, object, old.size, old.draw);
         return NULL;
     }
-    bool is_own =
-        size < own_below_bytes && left_bytes == tn_sampler_left_bytes && tn_unit_of(moved) == 0;
-    return is_own && tn_sampler_is_due(size) ? keep(moved, size) : moved;
-}
-
-__attribute__((noinline)) static void free_if_chosen(const allocator *original, void *object) {
-    tn_sampler_release(TN_SAMPLED_PYTHON, object);
-    original->free(original->context, object);
+    bool is_own = size < own_below_bytes && left_bytes == tn_sampler_left_bytes;
+    return is_own && tn_sampler_is_due(size)
+               ? consider(original, moved, size, tn_sampler_draw(size))
+               : moved;
 }
 
 static void sampled_free(void *context, void *object) {
     const allocator *original = context;
     if (TN_UNLIKELY(tn_sampler_may_hold(object))) {
-        free_if_chosen(original, object);
-    } else {
-        original->free(original->context, object);
+        tn_sampler_release(TN_SAMPLED_PYTHON, object);
     }
+    original->free(original->context, object);
 }
 
 static bool reaches_malloc(const allocator *original, size_t size) {
@@ -123,8 +146,13 @@ void tn_python_objects_sample(bool is_for_arena) {
     bool is_pymalloc =
         is_for_arena || reaches_malloc(&originals[OBJECT_DOMAIN], PYMALLOC_BELOW_BYTES);
     own_below_bytes = is_pymalloc ? PYMALLOC_BELOW_BYTES : (1024 * TN_GIB);
+    /* Hooks around pymalloc, as for debugging, have a context. Its own functions ignore theirs. */
+    gives_chosen_to_malloc = is_pymalloc && originals[BUFFER_DOMAIN].context == NULL &&
+                             originals[OBJECT_DOMAIN].context == NULL;
     for (int domain = BUFFER_DOMAIN; domain <= OBJECT_DOMAIN; domain++) {
-        set_allocator(domain, &(allocator){&originals[domain], sampled_malloc, sampled_calloc,
-                                           sampled_realloc, sampled_free});
+        allocator *original = &originals[domain];
+        set_allocator(domain,
+                      &(allocator){original, sampled_malloc, sampled_calloc, sampled_realloc,
+                                   gives_chosen_to_malloc ? original->free : sampled_free});
     }
 }

@@ -67,6 +67,31 @@ static int compare_addresses(const void *left, const void *right) {
     return tn_order(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
+tn_status tn_known_add_stray_blocks(const tn_known_objects *objects, tn_mapped_ranges *ranges) {
+    TN_VECTOR(uint64_t) strays = {0};
+    tn_status status = TN_OK;
+    size_t cursor = 0;
+    for (const tn_known_object *object;
+         status == TN_OK && (object = tn_map_next(&objects->by_address, &cursor)) != NULL;) {
+        uint64_t address = tn_map_key_of(object).id;
+        if (object->is_block && tn_mapped_get_use(ranges, address) != TN_MAPPING_POOL) {
+            status = tn_vector_push(&strays, address);
+        }
+    }
+    tn_vector_sort(&strays, compare_addresses);
+    for (uint32_t i = 0; status == TN_OK && i < strays.count; i++) {
+        uint64_t address = strays.items[i];
+        const tn_known_object *block = tn_map_find(&objects->by_address, (tn_key){address, 0});
+        status = tn_mapped_add(
+            ranges,
+            (tn_mapped_range){.start = tn_round_down(address, tn_os_page_bytes()),
+                              .end = tn_round_up(address + block->size_bytes, tn_os_page_bytes()),
+                              .use = TN_MAPPING_POOL});
+    }
+    free(strays.items);
+    return status;
+}
+
 /* The part of an object's pages that both processes have, each for itself. */
 static double find_copied_part(tn_pagemap *ancestor, tn_pagemap *child, uint64_t address,
                                uint64_t size_bytes) {

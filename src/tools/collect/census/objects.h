@@ -4,6 +4,7 @@
 #define TN_TOOLS_COLLECT_CENSUS_OBJECTS_H
 
 #include "base/containers/vector.h"
+#include "tools/collect/census/ranges.h"
 #include "tools/collect/census/slices.h"
 
 typedef struct tn_known_object {
@@ -14,6 +15,7 @@ typedef struct tn_known_object {
     uint32_t stack;   /* Once it is written. */
     uint32_t *frames; /* Until then. */
     uint32_t frame_count;
+    bool is_block;
 } tn_known_object;
 
 typedef struct tn_known_objects {
@@ -31,6 +33,11 @@ bool tn_known_remove(tn_known_objects *objects, uint64_t address);
 /* Gives the allocations of those that wait, without times. */
 TN_MUST_CHECK tn_status tn_known_flush(tn_known_objects *objects, tn_writer *writer,
                                        tn_record_taker take, void *context);
+
+/* Adds the blocks that `ranges` does not give to the pool. In checked mode, or under a limit on
+ * addresses, they have mappings of their own. */
+TN_MUST_CHECK tn_status tn_known_add_stray_blocks(const tn_known_objects *objects,
+                                                  tn_mapped_ranges *ranges);
 
 /* Counts, as TN_OBJECT_COPIED, what process `child` has copied of the objects that process
  * `ancestor` made before `fork_ns`. `own` are the child's. */

@@ -15,6 +15,12 @@ uint32_t tn_mapped_find(const tn_mapped_ranges *ranges, uint64_t address) {
     return low;
 }
 
+tn_mapping_use tn_mapped_get_use(const tn_mapped_ranges *ranges, uint64_t address) {
+    uint32_t index = tn_mapped_find(ranges, address);
+    return index < ranges->count && ranges->items[index].start <= address ? ranges->items[index].use
+                                                                          : TN_MAPPING_UNKNOWN;
+}
+
 static tn_status replace(tn_mapped_ranges *ranges, tn_mapped_range range, bool keeps_it) {
     if (range.start >= range.end) {
         return TN_OK;

@@ -19,6 +19,8 @@ typedef TN_VECTOR(tn_mapped_range) tn_mapped_ranges;
 /* The index of the first that ends after `address`, or the count. */
 uint32_t tn_mapped_find(const tn_mapped_ranges *ranges, uint64_t address);
 
+tn_mapping_use tn_mapped_get_use(const tn_mapped_ranges *ranges, uint64_t address);
+
 /* As with munmap and mmap, what was there is cut back or split. */
 TN_MUST_CHECK tn_status tn_mapped_remove(tn_mapped_ranges *ranges, uint64_t start, uint64_t end);
 TN_MUST_CHECK tn_status tn_mapped_add(tn_mapped_ranges *ranges, tn_mapped_range range);
