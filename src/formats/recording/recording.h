@@ -111,8 +111,8 @@ typedef enum tn_memory_part {
     TN_PART_SHARED = 3,   /* Shared memory. */
     TN_PART_FILES = 4,    /* Code and other mapped files. */
     TN_PART_STACKS = 5,
-    TN_PART_GLOBALS = 6, /* The variables of the program and its libraries. */
-    TN_PART_OTHER = 7,   /* Unexplained. Tenure's own tables are here. */
+    TN_PART_GLOBALS = 6, /* The variables of the program, its libraries and the recorder. */
+    TN_PART_OTHER = 7,   /* Unexplained. The heap's own tables are here. */
     TN_PART_COUNT
 } tn_memory_part;
 

@@ -8,6 +8,7 @@ import pytest
 from checkout import ROOT
 from launching import run
 from recordings import PROGRAMS, Recorder
+from test_record_samples import check_counted_once
 
 LISTED = (ROOT / "scripts/requirements/pythons.txt").read_text()
 SUPPORTED = [name for name in re.findall(r"^3\S+", LISTED, re.MULTILINE) if name != "3.10"]
@@ -36,6 +37,13 @@ def test_offsets_are_those_of_the_headers(build_dir: Path, tmp_path: Path, name:
     source = PROGRAMS / "layout.c.in"
     run(["cc", "-xc", *flags, f"-I{include}", f"-I{ROOT / 'src'}", source, "-o", program]).check()
     assert run([program]).check().output == f"{name}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "allocator"), [*((name, "") for name in ("3.10", *SUPPORTED)), ("3.13", "mimalloc")]
+)
+def test_objects_count_once(recorder: Recorder, build_dir: Path, name: str, allocator: str):
+    check_counted_once(recorder, find_python(build_dir, name), allocator, "")
 
 
 def test_an_older_python_gets_native_frames_and_is_told(recorder: Recorder, build_dir: Path):

@@ -5,11 +5,11 @@ import math
 import signal
 import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from launching import MIB, run
 from recordings import Recorder, Recording
-from test_record_python import find_python
 
 MODES = {
     "plain": ("", {}),
@@ -62,6 +62,12 @@ def test_a_preloaded_allocators_objects_are_sampled(recorder: Recorder):
     check_every_way(recorder, recorder.record(program, env={"LD_PRELOAD": library}))
 
 
+def test_a_heap_of_small_objects_alone_is_explained(recorder: Recorder):
+    census = recorder.record(recorder.program("record_objects"), "leak").all("census")[-1]
+    assert census.small > 11 * MIB
+    assert census.other < 0.02 * census.small
+
+
 def test_a_second_free_of_a_sample_aborts(recorder: Recorder):
     recorder.run(recorder.program("record_objects"), "once").check()
     result = recorder.run(recorder.program("record_objects"), "twice")
@@ -102,26 +108,10 @@ def test_leaks_of_20_kib_a_request_are_sized_beside_churn(recorder: Recorder, mo
     assert sizes[6] < 2 * MIB
 
 
-@pytest.mark.parametrize(
-    ("version", "allocator", "flags"),
-    [
-        ("3.11", "malloc", ""),
-        ("3.11", "debug", ""),
-        ("3.11", "", "--check"),
-        ("3.10", "", ""),
-        ("3.12", "", ""),
-        ("3.13", "", ""),
-        ("3.13", "mimalloc", ""),
-        ("3.14", "", ""),
-        ("3.14t", "", ""),
-    ],
-)
-def test_each_python_and_allocator_has_its_objects_counted_once(
-    recorder: Recorder, version: str, allocator: str, flags: str
-):
+def check_counted_once(recorder: Recorder, python: str | Path, allocator: str, flags: str) -> None:
     source = "import os\nkept = [bytes(300 + i % 2 * 600) for i in range(40000)]\nos._exit(0)"
     env = {"PYTHONMALLOC": allocator}
-    recorder.run(find_python(version), "-S", "-c", source, flags=flags, env=env).check()
+    recorder.run(python, "-S", "-c", source, flags=flags, env=env).check()
     recording = recorder.read()
     assert sum(each.size for each in recording.owned("small")) == pytest.approx(
         40000 * 660, rel=0.12
@@ -129,6 +119,13 @@ def test_each_python_and_allocator_has_its_objects_counted_once(
     census = recording.all("census")[-1]
     assert census.small > 40000 * 633
     assert census.mappings + census.other < 2 * MIB
+
+
+@pytest.mark.parametrize(("allocator", "flags"), [("malloc", ""), ("debug", ""), ("", "--check")])
+def test_pythons_objects_count_once_under_each_allocator(
+    recorder: Recorder, allocator: str, flags: str
+):
+    check_counted_once(recorder, sys.executable, allocator, flags)
 
 
 def test_sampling_leaves_pythons_own_counts_alone(recorder: Recorder):

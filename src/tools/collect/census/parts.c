@@ -61,8 +61,9 @@ static tn_memory_part choose_part(const counter *work, const tn_region *region,
         [TN_MAPPING_STACK] = TN_PART_STACKS,   [TN_MAPPING_SMALL] = TN_PART_SMALL,
         [TN_MAPPING_POOL] = TN_PART_POOL,
     };
-    if (is_named(region, "/memfd:" TN_CHANNEL_NAME)) {
-        return TN_PART_OTHER;
+    if (is_named(region, "/memfd:" TN_CHANNEL_NAME) ||
+        (region->is_wiped_on_fork && use == TN_MAPPING_UNKNOWN)) {
+        return TN_PART_GLOBALS; /* The recorder's. */
     }
     if (region->is_shared && (use == TN_MAPPING_SHARED_MEMORY || is_named(region, "/SYSV") ||
                               is_named(region, "/dev/shm/") || is_named(region, "/dev/zero") ||

@@ -40,6 +40,9 @@ bool tn_region_next(tn_region_reader *reader, tn_region *out_region) {
         read_figure(reader->line, "Rss:", &out_region->resident_bytes);
         read_figure(reader->line, "Pss:", &out_region->proportional_bytes);
         read_figure(reader->line, "Anonymous:", &out_region->anonymous_bytes);
+        if (strncmp(reader->line, "VmFlags:", strlen("VmFlags:")) == 0) {
+            out_region->is_wiped_on_fork = strstr(reader->line, " wf") != NULL;
+        }
     }
     return true;
 }

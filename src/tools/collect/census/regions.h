@@ -13,6 +13,7 @@ typedef struct tn_region {
     uint64_t end;
     bool is_writable;
     bool is_shared;
+    bool is_wiped_on_fork;
     tn_key file;   /* The inode and the device. Zeros for none. */
     char name[24]; /* Its start. */
     uint64_t resident_bytes;

@@ -97,6 +97,12 @@ WAY void *by_aligned_new(size_t size) {
 }
 
 int main(int count, char **arguments) {
+    if (count > 1 && strcmp(arguments[1], "leak") == 0) {
+        for (int i = 0; i < 3; i++) {
+            keep({by_malloc, free, 3000});
+        }
+        return 0;
+    }
     if (count > 1) {
         void *always_chosen = malloc(20000);
         free(always_chosen);
