@@ -8,6 +8,7 @@ A program's opening comment says what is right, in lines of this form:
 
 The report must name one of the lines that end in ALLOCATES, if there are any. Recordings are kept,
 and a program is run only if it has none, so a change to the report is judged again in seconds.
+Each row gives the outcome, the share of the peak that is unexplained, and the verdict.
 The exit status is 1 if a verdict or a line is wrong, or over a tenth are "cannot tell".
 """
 
@@ -65,7 +66,12 @@ def record(tenure: Path, program: Program, recording: Path) -> None:
     recording.unlink(missing_ok=True)
     result = subprocess.run(
         [tenure, "run", "--quiet", "--record", recording, "--", *command],
-        env={**os.environ, "PYTHONPATH": str(CORPUS), "ORT_DISABLE_TELEMETRY": "1"},
+        env={
+            **os.environ,
+            "PYTHONPATH": str(CORPUS),
+            "ORT_DISABLE_TELEMETRY": "1",
+            "OMP_NUM_THREADS": "1",
+        },
         capture_output=True,
         text=True,
         timeout=600,
@@ -75,20 +81,20 @@ def record(tenure: Path, program: Program, recording: Path) -> None:
         sys.exit(f"{program.name} failed with status {result.returncode}:\n{result.stderr}")
 
 
-def judge(tenure: Path, program: Program, recording: Path) -> tuple[str, str]:
-    """The kind of outcome, and the report's own words."""
-    command: list[str | Path] = [tenure, "report", "--json", recording]
-    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    words = report["verdict"]
-    verdict = next(v for v in (GROWING, NOT_GROWING, CANNOT_TELL) if words.lower().startswith(v))
+def find_unexplained(split: dict[str, Any]) -> int:
+    return sum(part["bytes"] for part in split["parts"] if part["part"] == "unexplained")
+
+
+def judge(program: Program, report: dict[str, Any]) -> str:
+    verdict = report["outcome"].replace("_", " ")
     if verdict == CANNOT_TELL:
-        return CANNOT_TELL, words
+        return CANNOT_TELL
     if verdict != program.verdict:
-        return ("missed leak" if verdict == NOT_GROWING else "false alarm"), words
+        return "missed leak" if verdict == NOT_GROWING else "false alarm"
     first = report["growing" if verdict == GROWING else "peak_owners"][:1]
     if program.lines and not any(map(program.is_named_by, first)):
-        return "wrong line", words
-    return ("false alarm" if "Fragmented" in words else "right"), words
+        return "wrong line"
+    return "false alarm" if "Fragmented" in report["verdict"] else "right"
 
 
 def summarise(programs: list[Program], outcomes: Counter[str]) -> None:
@@ -98,6 +104,7 @@ def summarise(programs: list[Program], outcomes: Counter[str]) -> None:
         ('Sound programs called "Growing"', "false alarm", len(programs) - leak_count),
         ('"Cannot tell"', CANNOT_TELL, len(programs)),
         ("Right verdict, wrong line", "wrong line", sum(bool(each.lines) for each in programs)),
+        ("Over 5% of the peak unexplained", "unexplained", len(programs)),
     ]
     print()
     for title, outcome, total in rows:
@@ -130,9 +137,14 @@ def main() -> None:
         recording = folder / f"{program.path.stem}.tenure"
         if options.again or not recording.exists():
             record(tenure, program, recording)
-        outcome, words = judge(tenure, program, recording)
+        command: list[str | Path] = [tenure, "report", "--json", recording]
+        report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        outcome = judge(program, report)
+        peak = report["memory"]["peak"]
+        share = find_unexplained(peak) / max(peak["resident_bytes"], 1)
+        outcomes["unexplained"] += share > 0.05
         outcomes[outcome] += 1
-        print(f"{outcome:12} {program.name:42} {words}", flush=True)
+        print(f"{outcome:12} {program.name:42} {share:4.0%} {report['verdict']}", flush=True)
     summarise(programs, outcomes)
     is_met = outcomes["right"] + min(outcomes[CANNOT_TELL], len(programs) // 10) == len(programs)
     sys.exit(0 if is_met else 1)

@@ -52,21 +52,29 @@ void synthetic_mark(synthetic *run, tn_record_kind kind) {
     run->processes[run->current].has_ended = kind == TN_RECORD_END;
 }
 
-uint32_t synthetic_stack(synthetic *run, uint32_t line, const char *library,
-                         uint32_t library_line) {
-    const tn_frame inner = {
-        .is_python = true, .file = library, .function = "forward", .line = library_line};
+static uint32_t add_stack(synthetic *run, uint32_t line, tn_frame inner) {
+    inner.is_python = true;
     const tn_frame outer = {
         .is_python = true, .file = "/app/main.py", .function = "step", .line = line};
     uint32_t frames[2];
     uint32_t count = 0;
-    if (library != NULL) {
+    if (inner.file != NULL) {
         require(tn_writer_add_frame(run->writer, &inner, &frames[count++]));
     }
     require(tn_writer_add_frame(run->writer, &outer, &frames[count++]));
     uint32_t stack = 0;
     require(tn_writer_add_stack(run->writer, frames, count, &stack));
     return stack;
+}
+
+uint32_t synthetic_stack(synthetic *run, uint32_t line, const char *library,
+                         uint32_t library_line) {
+    return add_stack(run, line,
+                     (tn_frame){.file = library, .function = "forward", .line = library_line});
+}
+
+uint32_t synthetic_call(synthetic *run, uint32_t line, const char *library, const char *function) {
+    return add_stack(run, line, (tn_frame){.file = library, .function = function, .line = 1});
 }
 
 synthetic_block synthetic_make(synthetic *run, tn_object_kind kind, uint32_t stack,
@@ -96,7 +104,7 @@ void synthetic_free(synthetic *run, synthetic_block block) {
 }
 
 /* The pool always has 8 MiB cached and 1 MiB stranded, and 50 MiB of files are resident. */
-static void sample(synthetic *run, uint32_t number) {
+static void sample(synthetic *run, uint32_t number, bool is_busy) {
     const synthetic_process *process = &run->processes[number];
     uint64_t held_bytes = process->live_bytes + 9 * TN_MIB;
     uint64_t anonymous_bytes = held_bytes + process->outside_bytes;
@@ -109,7 +117,8 @@ static void sample(synthetic *run, uint32_t number) {
                                .held_bytes = held_bytes,
                                .live_bytes = process->live_bytes,
                                .cached_bytes = 8 * TN_MIB,
-                               .stranded_bytes = TN_MIB}});
+                               .stranded_bytes = TN_MIB,
+                               .is_asleep = !is_busy || number != run->current}});
 }
 
 void synthetic_pass(synthetic *run, uint64_t duration_us, bool is_busy) {
@@ -121,7 +130,7 @@ void synthetic_pass(synthetic *run, uint64_t duration_us, bool is_busy) {
         run->processes[run->current].processor_ns += is_busy ? step_ns : 0;
         for (uint32_t i = 0; run->time_ns == due_ns && i < run->process_count; i++) {
             if (!run->processes[i].has_ended) {
-                sample(run, i);
+                sample(run, i, is_busy);
             }
         }
     }

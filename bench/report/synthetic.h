@@ -48,6 +48,9 @@ void synthetic_mark(synthetic *run, tn_record_kind kind);
 /* A Python stack: a line of `library` if it is not NULL, called from a line of /app/main.py. */
 uint32_t synthetic_stack(synthetic *run, uint32_t line, const char *library, uint32_t library_line);
 
+/* The same, through a function of `library` with that name. */
+uint32_t synthetic_call(synthetic *run, uint32_t line, const char *library, const char *function);
+
 synthetic_block synthetic_make(synthetic *run, tn_object_kind kind, uint32_t stack,
                                uint64_t size_bytes);
 synthetic_block synthetic_allocate(synthetic *run, uint32_t stack, uint64_t size_bytes);

@@ -10,6 +10,7 @@
 
 enum {
     EXIT_GROWTH = 3,
+    EXIT_CANNOT_TELL = 4,
     LONG_RECORDING_BYTES = 8 << 20, /* About a million events. */
 };
 
@@ -39,7 +40,7 @@ static void parse_request(int count, char **arguments, request *out_asked) {
         {"--json", NULL, "print the report as one JSON object", &out_asked->json},
         {"--html", "FILE", "also write a page that works offline", &out_asked->page_path},
         {"--csv", NULL, "print the allocations as a trace, not the report", &out_asked->csv},
-        {"--fail-on-growth", "SIZE", "exit with status 3 if more than SIZE keeps growing",
+        {"--fail-on-growth", "SIZE", "exit with 3 if more than SIZE keeps growing, 4 if in doubt",
          &out_asked->bound},
         {NULL, NULL, NULL, NULL},
     };
@@ -99,8 +100,10 @@ static int report_on(const request *asked, tn_recording *recording) {
                tn_output_save(asked->page_path, write_page, &report) != TN_OK) {
         tn_complain("--html: %s", tn_status_message());
     } else {
-        bool exceeds = asked->bound != NULL && tn_report_exceeds(&report, asked->bound_bytes);
-        exit_status = exceeds ? EXIT_GROWTH : 0;
+        static const int statuses[] = {
+            [TN_NOT_GROWING] = 0, [TN_GROWING] = EXIT_GROWTH, [TN_CANNOT_TELL] = EXIT_CANNOT_TELL};
+        exit_status =
+            asked->bound == NULL ? 0 : statuses[tn_report_gate(&report, asked->bound_bytes)];
     }
     tn_report_destroy(&report);
     return exit_status;
@@ -123,6 +126,8 @@ int tn_command_report(int count, char **arguments) {
     }
     if (exit_status == EXIT_GROWTH) {
         tn_complain("growth passes --fail-on-growth %s", asked.bound);
+    } else if (exit_status == EXIT_CANNOT_TELL) {
+        tn_complain("cannot tell whether growth passes --fail-on-growth %s", asked.bound);
     }
     tn_recording_close(recording);
     return exit_status;

@@ -10,17 +10,27 @@ static void write_split(tn_json *json, const char *key, const tn_split *split) {
     tn_json_whole(json, "stranded_bytes", split->stranded_bytes);
     tn_json_whole(json, "not_ours_bytes", split->outside_bytes);
     tn_json_whole(json, "resident_bytes", split->resident_bytes);
+    tn_json_array(json, "parts");
+    for (size_t row = 0; row < TN_ROW_COUNT; row++) {
+        tn_json_object(json, NULL);
+        tn_json_text(json, "part", tn_words_of_row[row].key);
+        tn_json_whole(json, "bytes", split->row_bytes[row]);
+        tn_json_whole(json, "error_bytes", split->row_error_bytes[row]);
+        tn_json_end(json);
+    }
+    tn_json_end(json);
     tn_json_end(json);
 }
 
 void tn_report_write_totals(const tn_report *report, tn_json *json) {
     tn_json_seconds(json, "duration_seconds", report->duration_us);
     tn_json_object(json, "memory");
+    tn_json_whole(json, "peak_live_bytes", report->objects[TN_OBJECT_BLOCK].peak_bytes);
     write_split(json, "peak", &report->at_peak);
     write_split(json, "end", &report->at_end);
     tn_json_end(json);
     tn_json_array(json, "opencl");
-    for (unsigned kind = TN_OBJECT_BLOCK + 1; kind < TN_OBJECT_KIND_COUNT; kind++) {
+    for (unsigned kind = TN_OBJECT_CL_BUFFER; kind <= TN_OBJECT_CL_QUEUE; kind++) {
         const tn_object_totals *totals = &report->objects[kind];
         if (totals->made_count > 0) {
             tn_json_object(json, NULL);
@@ -67,6 +77,7 @@ static void write_frames(tn_json *json, const char *key, const tn_sites *sites,
 static tn_status write_stack(tn_json *json, tn_sites *sites, uint32_t stack) {
     tn_call_path path;
     TN_TRY(tn_sites_expand(sites, stack, &path));
+    tn_json_bool(json, "inferred", sites->of_stack.items[stack].is_inferred);
     write_frames(json, "frames", sites, path.places + path.own, path.count - path.own);
     write_frames(json, "inner_frames", sites, path.places, path.own);
     return TN_OK;
@@ -77,22 +88,27 @@ static tn_status write_findings(tn_report *report, tn_json *json, const char *ke
     tn_json_array(json, key);
     for (uint32_t i = 0; i < list->count; i++) {
         const tn_finding *finding = &list->items[i];
-        const tn_trend *trend = &finding->trend;
         bool has_size = tn_kind_has_size(finding->kind);
         tn_json_object(json, NULL);
         tn_json_text(json, "kind", tn_words_of_kind[finding->kind].key);
-        tn_json_whole(json, "bytes", has_size ? trend->level : 0);
-        tn_json_whole(json, "count", trend->block_count);
+        tn_json_whole(json, "bytes", has_size ? finding->level : 0);
+        tn_json_whole(json, "error_bytes", tn_round_error(finding->variance));
+        tn_json_whole(json, "count", tn_kind_has_count(finding->kind) ? finding->count : 0);
         tn_json_whole(json, "pid", report->processes.items[finding->process].pid);
         tn_json_whole(json, "process_count", finding->process_count);
-        if (trend->kind == TN_TREND_GROWING) {
-            tn_json_whole(json, "bytes_per_minute",
-                          has_size ? tn_round_rate(trend->level_per_minute) : 0);
-            tn_json_real(json, "count_per_minute", trend->blocks_per_minute);
+        tn_json_whole(json, "other_process_count", finding->other_process_count);
+        if (list == &report->doubtful) {
+            tn_json_text(json, "reason", tn_key_of_doubt[finding->doubt]);
         }
-        if (trend->kind != TN_TREND_NONE) {
-            tn_json_seconds(json, "from_seconds", trend->first_us);
-            tn_json_seconds(json, "to_seconds", trend->last_us);
+        if (list == &report->growing || list == &report->doubtful) {
+            tn_json_whole(json, "bytes_per_minute",
+                          has_size ? tn_round_rate(finding->level_per_minute) : 0);
+            tn_json_real(json, "count_per_minute",
+                         tn_kind_has_count(finding->kind) ? finding->count_per_minute : 0);
+        }
+        if (list != &report->unreleased) {
+            tn_json_seconds(json, "from_seconds", finding->first_us);
+            tn_json_seconds(json, "to_seconds", finding->last_us);
         }
         TN_TRY(write_stack(json, &report->sites, finding->stack));
         tn_json_end(json);
@@ -101,12 +117,15 @@ static tn_status write_findings(tn_report *report, tn_json *json, const char *ke
     return TN_OK;
 }
 
-static tn_status write_peak_owners(tn_report *report, tn_json *json) {
-    tn_json_array(json, "peak_owners");
-    for (uint32_t i = 0; i < report->peak_holders.owner_count; i++) {
-        const tn_owner *owner = &report->peak_holders.owners[i];
+static tn_status write_owners(tn_report *report, tn_json *json, const char *key,
+                              const tn_holders *holders) {
+    tn_json_array(json, key);
+    for (uint32_t i = 0; i < holders->owner_count; i++) {
+        const tn_owner *owner = &holders->owners[i];
         tn_json_object(json, NULL);
+        tn_json_text(json, "kind", tn_words_of_kind[owner->total.kind].key);
         tn_json_whole(json, "bytes", owner->total.size_bytes);
+        tn_json_whole(json, "error_bytes", tn_round_error(owner->total.variance));
         tn_json_whole(json, "count", owner->total.count);
         TN_TRY(write_stack(json, &report->sites, owner->stacks[0].holder));
         tn_json_end(json);
@@ -125,6 +144,7 @@ static void write_processes(const tn_report *report, tn_json *json) {
         tn_json_seconds(json, "to_seconds", process->end_us);
         tn_json_whole(json, "peak_live_bytes", process->peak_live_bytes);
         tn_json_whole(json, "peak_resident_bytes", process->peak_resident_bytes);
+        tn_json_whole(json, "signal", process->end_signal);
         tn_json_text(json, "command", process->command);
         tn_json_end(json);
     }
@@ -141,10 +161,16 @@ tn_status tn_report_write_json(tn_report *report, FILE *stream) {
     tn_json json = {.stream = stream, .line_depth = 2};
     tn_json_object(&json, NULL);
     tn_json_text(&json, "verdict", joined);
+    tn_json_text(&json, "outcome", tn_key_of_outcome[report->outcome]);
+    if (report->outcome == TN_CANNOT_TELL) {
+        tn_json_text(&json, "reason", tn_key_of_doubt[report->doubt]);
+    }
     tn_json_bool(&json, "complete", tn_recording_get_warning(report->recording) == NULL);
     TN_TRY(write_findings(report, &json, "growing", &report->growing));
+    TN_TRY(write_findings(report, &json, "doubtful", &report->doubtful));
     tn_report_write_totals(report, &json);
-    TN_TRY(write_peak_owners(report, &json));
+    TN_TRY(write_owners(report, &json, "peak_owners", &report->peak_holders));
+    TN_TRY(write_owners(report, &json, "end_owners", &report->end_holders));
     TN_TRY(write_findings(report, &json, "levelled", &report->levelled));
     TN_TRY(write_findings(report, &json, "unreleased", &report->unreleased));
     write_processes(report, &json);

@@ -36,8 +36,7 @@ static const char *shorten(const printer *out, const char *path) {
     return is_under ? path + length + 1 : path;
 }
 
-static void print_place(const printer *out, const char *before, const tn_place *place) {
-    fputs(before, out->stream);
+static void print_name(const printer *out, const tn_place *place) {
     if (place->file[0] != '\0') {
         tn_text_print(out->stream, shorten(out, place->file), MOST_PATH_CHARACTERS);
         fprintf(out->stream, ":%" PRIu32, place->line);
@@ -49,6 +48,11 @@ static void print_place(const printer *out, const char *before, const tn_place *
         fputs(" in ", out->stream);
         tn_text_print(out->stream, place->function, MOST_NAME_CHARACTERS);
     }
+}
+
+static void print_place(const printer *out, const char *before, const tn_place *place) {
+    fputs(before, out->stream);
+    print_name(out, place);
     fputc('\n', out->stream);
 }
 
@@ -58,7 +62,9 @@ static tn_status print_owner(printer *out, uint32_t stack) {
     if (out->path.count == 0) {
         fputs("(no stack)\n", out->stream);
     } else {
-        print_place(out, "", place_at(out, out->path.own));
+        print_name(out, place_at(out, out->path.own));
+        fputs(out->report->sites.of_stack.items[stack].is_inferred ? " (inferred)\n" : "\n",
+              out->stream);
     }
     return TN_OK;
 }
@@ -93,10 +99,10 @@ static void print_rest(const printer *out, uint32_t count, uint32_t most) {
     }
 }
 
-static tn_status print_growing(printer *out) {
+static tn_status print_rising(printer *out, const tn_findings *list) {
     const tn_report *report = out->report;
-    for (uint32_t i = 0; i < tn_min(report->growing.count, MOST_GROWING); i++) {
-        const tn_finding *finding = &report->growing.items[i];
+    for (uint32_t i = 0; i < tn_min(list->count, MOST_GROWING); i++) {
+        const tn_finding *finding = &list->items[i];
         fprintf(out->stream, "\n%3" PRIu32 ". %s, %s", i + 1, tn_say_amount(finding).text,
                 tn_say_rate(finding).text);
         if (report->processes.count > 1) {
@@ -106,9 +112,12 @@ static tn_status print_growing(printer *out) {
         if (finding->process_count > 1) {
             fprintf(out->stream, " and %" PRIu32 " more", finding->process_count - 1);
         }
+        if (finding->other_process_count > 0) {
+            fprintf(out->stream, ", and likewise in %" PRIu32 " before or after",
+                    finding->other_process_count);
+        }
         if (finding->kind == TN_KIND_OUTSIDE) {
-            fputs("\n     Tenure has no stacks for these: try tracemalloc or heaptrack.\n",
-                  out->stream);
+            fputc('\n', out->stream);
             continue;
         }
         fputs("\n     at   ", out->stream);
@@ -117,55 +126,64 @@ static tn_status print_growing(printer *out) {
             print_context(out);
         }
     }
-    print_rest(out, report->growing.count, MOST_GROWING);
+    print_rest(out, list->count, MOST_GROWING);
     return TN_OK;
+}
+
+static tn_phrase say_row(const tn_split *split, size_t row) {
+    double error_bytes = (double)tn_min(split->row_error_bytes[row], split->row_bytes[row]);
+    return tn_say_size(split->row_bytes[row], error_bytes * error_bytes);
+}
+
+static void print_row(const printer *out, const char *name, const char *at_peak, const char *at_end,
+                      const char *meaning) {
+    fprintf(out->stream, "%-15s %15s %15s%s%s\n", name, at_peak, at_end,
+            meaning[0] == '\0' ? "" : "   ", meaning);
 }
 
 static void print_split(const printer *out) {
     const tn_split *peak = &out->report->at_peak;
     const tn_split *end = &out->report->at_end;
-    const struct {
-        const char *name;
-        uint64_t peak_bytes;
-        uint64_t end_bytes;
-        const char *meaning;
-    } rows[] = {
-        {"live", peak->live_bytes, end->live_bytes, "requested and not yet freed"},
-        {"cached", peak->cached_bytes, end->cached_bytes, "free pages, which go back when idle"},
-        {"stranded", peak->stranded_bytes, end->stranded_bytes, "gaps beside live blocks"},
-        {"not ours", peak->outside_bytes, end->outside_bytes,
-         "code, files, small objects, other allocators"},
-        {"resident", peak->resident_bytes, end->resident_bytes, "in all, less untouched pages"},
-    };
-    fprintf(out->stream, "\n%-10s %11s %11s\n", "Memory", "at the peak", "at the end");
-    for (size_t i = 0; i < TN_COUNT_OF(rows); i++) {
-        fprintf(out->stream, "  %-8s %11s %11s   %s\n", rows[i].name, TN_SIZE(rows[i].peak_bytes),
-                TN_SIZE(rows[i].end_bytes), rows[i].meaning);
+    fputc('\n', out->stream);
+    print_row(out, "Memory", "at the peak", "at the end", "");
+    for (size_t row = 0; row < TN_ROW_COUNT; row++) {
+        bool is_rest = row == TN_ROW_UNEXPLAINED;
+        if (is_rest || row == TN_ROW_BLOCKS || peak->row_bytes[row] + end->row_bytes[row] != 0) {
+            char name[32];
+            (void)snprintf(name, sizeof name, "  %s", tn_words_of_row[row].name);
+            print_row(out, name, say_row(peak, row).text, say_row(end, row).text,
+                      is_rest && !out->report->has_census
+                          ? "this recording does not divide the rest"
+                          : tn_words_of_row[row].meaning);
+        }
+    }
+    print_row(out, "  resident", TN_SIZE(peak->resident_bytes), TN_SIZE(end->resident_bytes),
+              "in all, as the kernel counts it");
+    uint64_t peak_bytes = peak->live_bytes - peak->row_bytes[TN_ROW_BLOCKS];
+    uint64_t end_bytes = end->live_bytes - end->row_bytes[TN_ROW_BLOCKS];
+    if (tn_max(peak_bytes, end_bytes) > peak->resident_bytes / 20) {
+        print_row(out, "  untouched", TN_SIZE(peak_bytes), TN_SIZE(end_bytes),
+                  "of blocks, beyond that");
     }
 }
 
 static tn_status print_peak(printer *out) {
     const tn_holders *holders = &out->report->peak_holders;
-    uint64_t live_bytes = out->report->at_peak.live_bytes;
+    const tn_split *peak = &out->report->at_peak;
     if (holders->owner_count == 0) {
-        fputs("\nThe pool served no request.\n", out->stream);
         return TN_OK;
     }
-    fprintf(out->stream, "\nWho held the peak, at %s\n", TN_TIME(out->report->at_peak.time_us));
-    uint64_t rest_bytes = live_bytes;
+    fprintf(out->stream, "\nWho held the peak, at %s\n", TN_TIME(peak->time_us));
+    uint64_t all_bytes = peak->resident_bytes + peak->live_bytes - peak->row_bytes[TN_ROW_BLOCKS];
     for (uint32_t i = 0; i < tn_min(holders->owner_count, MOST_ROWS); i++) {
-        const tn_owner *owner = &holders->owners[i];
-        if (i > 0 && owner->total.size_bytes < live_bytes / 100) {
+        const tn_holding *total = &holders->owners[i].total;
+        if (i > 0 && total->size_bytes < all_bytes / 100) {
             break;
         }
-        rest_bytes -= owner->total.size_bytes;
-        fprintf(out->stream, "  %8s %3.0f%%  ", TN_SIZE(owner->total.size_bytes),
-                100.0 * (double)owner->total.size_bytes / (double)live_bytes);
-        TN_TRY(print_owner(out, owner->stacks[0].holder));
-    }
-    if (rest_bytes > 0) {
-        fprintf(out->stream, "  %8s %3.0f%%  others\n", TN_SIZE(rest_bytes),
-                100.0 * (double)rest_bytes / (double)live_bytes);
+        fprintf(out->stream, "  %15s %3.0f%%  ",
+                tn_say_size(total->size_bytes, total->variance).text,
+                100.0 * (double)total->size_bytes / (double)tn_max(all_bytes, total->size_bytes));
+        TN_TRY(print_owner(out, holders->owners[i].stacks[0].holder));
     }
     return TN_OK;
 }
@@ -177,8 +195,8 @@ static tn_status print_list(printer *out, const char *title, const tn_findings *
     for (uint32_t i = 0; i < tn_min(list->count, MOST_ROWS); i++) {
         const tn_finding *finding = &list->items[i];
         fprintf(out->stream, "  %s", tn_say_amount(finding).text);
-        if (finding->trend.kind == TN_TREND_LEVELLED) {
-            fprintf(out->stream, " by %s", TN_TIME(finding->trend.last_us));
+        if (list == &out->report->levelled) {
+            fprintf(out->stream, " by %s", TN_TIME(finding->last_us));
         }
         fputs(": ", out->stream);
         TN_TRY(print_owner(out, finding->stack));
@@ -189,7 +207,7 @@ static tn_status print_list(printer *out, const char *title, const tn_findings *
 
 static void print_objects(const printer *out) {
     const char *heading = "\n                        made    at most       left\n";
-    for (unsigned kind = TN_OBJECT_BLOCK + 1; kind < TN_OBJECT_KIND_COUNT; kind++) {
+    for (unsigned kind = TN_OBJECT_CL_BUFFER; kind <= TN_OBJECT_CL_QUEUE; kind++) {
         const tn_object_totals *totals = &out->report->objects[kind];
         if (totals->made_count == 0) {
             continue;
@@ -214,6 +232,9 @@ static void print_processes(const printer *out) {
                 TN_TIME(process->end_us - process->start_us), TN_SIZE(process->peak_live_bytes),
                 TN_SIZE(process->peak_resident_bytes));
         tn_text_print(out->stream, process->command, 50);
+        if (process->end_signal != 0) {
+            fprintf(out->stream, " (killed by signal %" PRIu32 ")", process->end_signal);
+        }
         fputc('\n', out->stream);
     }
     print_rest(out, count, MOST_ROWS);
@@ -228,7 +249,11 @@ tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     for (uint32_t i = 0; i < verdict.count; i++) {
         fprintf(stream, "%s\n", verdict.sentences[i].text);
     }
-    TN_TRY(print_growing(&out));
+    TN_TRY(print_rising(&out, &report->growing));
+    if (report->growing.count > 0 && report->doubtful.count > 0) {
+        fputs("\nThese may be growing too\n", stream);
+    }
+    TN_TRY(print_rising(&out, &report->doubtful));
     print_split(&out);
     TN_TRY(print_peak(&out));
     TN_TRY(print_list(&out, "Levelled off, as weights and bounded caches do", &report->levelled));

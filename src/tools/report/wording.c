@@ -1,15 +1,11 @@
 #include "tools/report/wording.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/arithmetic.h"
-
-enum {
-    SHORT_RUN_US = 1000000,
-    BRIEF_CLIMB_US = 250000,
-};
 
 const tn_kind_words tn_words_of_kind[] = {
     [TN_OBJECT_BLOCK] = {"pool", "block", "blocks"},
@@ -18,7 +14,41 @@ const tn_kind_words tn_words_of_kind[] = {
     [TN_OBJECT_CL_KERNEL] = {"opencl_kernel", "OpenCL kernel", "OpenCL kernels"},
     [TN_OBJECT_CL_PROGRAM] = {"opencl_program", "OpenCL program", "OpenCL programs"},
     [TN_OBJECT_CL_QUEUE] = {"opencl_queue", "OpenCL queue", "OpenCL queues"},
-    [TN_KIND_OUTSIDE] = {"outside", "", ""},
+    [TN_OBJECT_SMALL] = {"small", "small object", "small objects"},
+    [TN_OBJECT_MAPPING] = {"mapping", "", "of mappings"},
+    [TN_OBJECT_SHARED] = {"shared", "", "of shared memory"},
+    [TN_OBJECT_FILE] = {"file", "", "of mapped files"},
+    [TN_OBJECT_THREAD_STACK] = {"thread_stack", "", "of thread stacks"},
+    [TN_OBJECT_COPIED] = {"copied", "", "copied by forked workers"},
+    [TN_KIND_OUTSIDE] = {"outside", "", "that no line explains"},
+};
+
+const tn_row_words tn_words_of_row[] = {
+    [TN_ROW_BLOCKS] = {"blocks", "blocks", "of 64 KiB or more, as far as they are touched"},
+    [TN_ROW_SMALL] = {"small", "small objects", "estimated from samples"},
+    [TN_ROW_COPIED] = {"copied", "copied", "by forked workers; estimated"},
+    [TN_ROW_CACHED] = {"cached", "cached", "free pages, which go back when idle"},
+    [TN_ROW_STRANDED] = {"stranded", "stranded", "gaps beside blocks"},
+    [TN_ROW_SMALL_ROOM] = {"small_room", "small room", "free among small objects"},
+    [TN_ROW_MAPPINGS] = {"mappings", "mappings", "such as other allocators' arenas"},
+    [TN_ROW_SHARED] = {"shared", "shared memory", ""},
+    [TN_ROW_FILES] = {"files", "files", "code and mapped data, which the kernel can drop"},
+    [TN_ROW_STACKS] = {"thread_stacks", "thread stacks", ""},
+    [TN_ROW_GLOBALS] = {"globals", "globals", "of the program and its libraries"},
+    [TN_ROW_UNEXPLAINED] = {"unexplained", "unexplained", ""},
+};
+
+const char *const tn_key_of_outcome[] = {
+    [TN_NOT_GROWING] = "not_growing", [TN_GROWING] = "growing", [TN_CANNOT_TELL] = "cannot_tell"};
+
+const char *const tn_key_of_doubt[] = {
+    [TN_DOUBT_NONE] = "",
+    [TN_DOUBT_GAPS] = "incomplete",
+    [TN_DOUBT_UNEXPLAINED] = "unexplained",
+    [TN_DOUBT_LOADING] = "loading",
+    [TN_DOUBT_LATE] = "late",
+    [TN_DOUBT_UNSTEADY] = "unsteady",
+    [TN_DOUBT_SHORT] = "too_short",
 };
 
 __attribute__((format(printf, 1, 2))) static tn_phrase say(const char *format, ...) {
@@ -51,117 +81,118 @@ uint64_t tn_round_rate(double per_minute) {
     return per_minute < 0x1p62 ? (uint64_t)(per_minute + 0.5) : UINT64_C(1) << 62;
 }
 
+uint64_t tn_round_error(double variance) {
+    return variance > 0 ? tn_round_rate(sqrt(variance)) : 0;
+}
+
+tn_phrase tn_say_size(uint64_t size_bytes, double variance) {
+    if (variance < 1 || size_bytes == 0) {
+        return say("%s", TN_SIZE(size_bytes));
+    }
+    return say("%s +/- %.0f%%", TN_SIZE(size_bytes),
+               ceil(200 * sqrt(variance) / (double)size_bytes));
+}
+
 tn_phrase tn_say_amount(const tn_finding *finding) {
     const tn_kind_words *words = &tn_words_of_kind[finding->kind];
-    uint64_t count = finding->trend.block_count;
-    const char *noun = count == 1 ? words->singular : words->plural;
-    if (finding->kind == TN_KIND_OUTSIDE) {
-        return say("%s outside the pool", TN_SIZE(finding->trend.level));
+    const char *noun = finding->count == 1 ? words->singular : words->plural;
+    tn_phrase size = tn_say_size(finding->level, finding->variance);
+    if (!tn_kind_has_count(finding->kind)) {
+        return say("%s %s", size.text, words->plural);
     }
     if (tn_kind_has_size(finding->kind)) {
-        return say("%s in %" PRIu64 " %s", TN_SIZE(finding->trend.level), count, noun);
+        return say("%s in %s%" PRIu64 " %s", size.text, finding->variance < 1 ? "" : "about ",
+                   finding->count, noun);
     }
-    return say("%" PRIu64 " %s", count, noun);
+    return say("%" PRIu64 " %s", finding->count, noun);
 }
 
 tn_phrase tn_say_rate(const tn_finding *finding) {
-    double rate = finding->trend.level_per_minute;
+    double rate = finding->level_per_minute;
     if (tn_kind_has_size(finding->kind)) {
         return say("%s per minute", TN_SIZE(tn_round_rate(rate)));
     }
     return rate < 10 ? say("%.2g per minute", rate) : say("%.0f per minute", rate);
 }
 
-/* The findings of the kinds from `first` to `last` as one. Its process count counts them. */
-static tn_finding sum_of(const tn_findings *list, uint32_t first, uint32_t last) {
-    tn_finding sum = {.kind = first};
+/* The findings that have a size, or the others, as one. Its count is of their lines. */
+static tn_finding sum_of(const tn_findings *list, bool has_size) {
+    tn_finding sum = {.kind = has_size ? TN_OBJECT_BLOCK : TN_OBJECT_CL_EVENT};
     for (uint32_t i = 0; i < list->count; i++) {
-        if (list->items[i].kind >= first && list->items[i].kind <= last) {
-            sum.process_count++;
-            sum.trend.level += list->items[i].trend.level;
-            sum.trend.level_per_minute += list->items[i].trend.level_per_minute;
+        const tn_finding *finding = &list->items[i];
+        if (tn_kind_has_size(finding->kind) != has_size) {
+            continue;
         }
+        const tn_finding *same = list->items;
+        while (same->owner != finding->owner || tn_kind_has_size(same->kind) != has_size) {
+            same++;
+        }
+        sum.count += same == finding;
+        sum.level += finding->level;
+        sum.level_per_minute += finding->level_per_minute;
     }
     return sum;
 }
 
 static void say_growth(const tn_report *report, tn_verdict *verdict) {
-    tn_finding sized = sum_of(&report->growing, TN_OBJECT_BLOCK, TN_OBJECT_CL_BUFFER);
-    tn_finding counted = sum_of(&report->growing, TN_OBJECT_CL_EVENT, TN_OBJECT_CL_QUEUE);
-    tn_finding outside = sum_of(&report->growing, TN_KIND_OUTSIDE, TN_KIND_OUTSIDE);
-    if (sized.process_count > 0) {
+    tn_finding sized = sum_of(&report->growing, true);
+    tn_finding counted = sum_of(&report->growing, false);
+    if (sized.count > 0) {
         verdict->sentences[verdict->count++] =
-            say("Growing: %s so far, %s, at %" PRIu32 " call site%s.", TN_SIZE(sized.trend.level),
-                tn_say_rate(&sized).text, sized.process_count, sized.process_count == 1 ? "" : "s");
+            say("Growing: %s so far, %s, at %" PRIu64 " call site%s.", TN_SIZE(sized.level),
+                tn_say_rate(&sized).text, sized.count, sized.count == 1 ? "" : "s");
     }
-    if (counted.process_count > 0) {
+    if (counted.count > 0) {
         verdict->sentences[verdict->count++] = say(
-            "Growing by count: %" PRIu64 " OpenCL objects so far, %s, at %" PRIu32 " call site%s.",
-            counted.trend.level, tn_say_rate(&counted).text, counted.process_count,
-            counted.process_count == 1 ? "" : "s");
+            "Growing by count: %" PRIu64 " OpenCL objects so far, %s, at %" PRIu64 " call site%s.",
+            counted.level, tn_say_rate(&counted).text, counted.count,
+            counted.count == 1 ? "" : "s");
     }
-    if (outside.process_count > 0) {
-        verdict->sentences[verdict->count++] =
-            say("Growing outside the pool: %s so far, %s, in requests under 64 KiB or another "
-                "allocator.",
-                TN_SIZE(outside.trend.level), tn_say_rate(&outside).text);
-    }
-}
-
-/* These two say so where the run cannot tell a leak from weights or a cache. */
-static void doubt_growth(const tn_finding *first, tn_verdict *verdict) {
-    uint64_t span_us = first->trend.last_us - first->trend.first_us;
-    if (first->trend.was_released) {
+    if (report->growing.items->was_released) {
         verdict->sentences[verdict->count++] =
             say("The first finding was released just before the end, as the locals of a main "
                 "function are. It is no leak if the program meant to gather it.");
-    } else if (first->kind == TN_OBJECT_BLOCK && span_us < BRIEF_CLIMB_US) {
-        verdict->sentences[verdict->count++] =
-            say("The climb lasted only %s. Weights or a cache that filled just before the end "
-                "look the same: record for longer to be sure.",
-                TN_TIME(span_us));
     }
 }
 
-static void doubt_levelling(const tn_findings *levelled, tn_verdict *verdict) {
-    for (uint32_t i = 0; i < levelled->count; i++) {
-        if (levelled->items[i].trend.is_only_idle) {
-            verdict->sentences[verdict->count++] =
-                say("But one line gained %s until the program stopped allocating. It is listed as "
-                    "levelled off: unless it loads weights or fills a cache, it leaks.",
-                    tn_say_amount(&levelled->items[i]).text);
-            return;
-        }
+static tn_phrase say_doubt(const tn_report *report) {
+    if (report->doubt == TN_DOUBT_GAPS) {
+        return say("Cannot tell: part of the run was not recorded (see the notes).");
     }
+    if (report->doubt == TN_DOUBT_SHORT) {
+        return say("Cannot tell: the run was too short, with %s of work after its imports. Record "
+                   "for longer.",
+                   TN_TIME(report->worked_us));
+    }
+    const tn_finding *first = report->doubtful.items;
+    if (report->doubt == TN_DOUBT_UNEXPLAINED) {
+        return say("Cannot tell: memory kept rising, by %s, and no line explains it.",
+                   tn_say_rate(first).text);
+    }
+    static const char *const reasons[] = {
+        [TN_DOUBT_LOADING] = "rose to the end, but the program may only have been loading",
+        [TN_DOUBT_LATE] = "began to rise only shortly before the end",
+        [TN_DOUBT_UNSTEADY] = "still rose of late, though not steadily, as a cache may",
+    };
+    return say("Cannot tell: a line with %s %s. Record for longer, with the program at work.",
+               tn_say_amount(first).text, reasons[report->doubt]);
 }
 
 tn_verdict tn_say_verdict(const tn_report *report) {
     tn_verdict verdict = {0};
-    say_growth(report, &verdict);
-    if (verdict.count == 0 && report->slight.count > 0) {
-        verdict.sentences[verdict.count++] = say("Not growing in the pool.");
-        verdict.sentences[verdict.count++] =
-            say("Other memory rose by %s, %s of late. A framework's caches do that while they "
-                "fill: record for longer to tell.",
-                TN_SIZE(report->slight.items->trend.level), tn_say_rate(report->slight.items).text);
-    } else if (verdict.count == 0) {
-        verdict.sentences[verdict.count++] =
-            report->processes.items[report->ranking.items[0]].watched_us < SHORT_RUN_US
-                ? say("Not growing in the pool. The run is too short to judge other memory.")
-                : say("Not growing: no memory kept rising to the end of these %s.",
-                      TN_TIME(report->duration_us));
-    }
-    if (report->growing.count > 0) {
-        doubt_growth(report->growing.items, &verdict);
+    if (report->outcome == TN_GROWING) {
+        say_growth(report, &verdict);
+    } else if (report->outcome == TN_CANNOT_TELL) {
+        verdict.sentences[verdict.count++] = say_doubt(report);
     } else {
-        doubt_levelling(&report->levelled, &verdict);
-    }
-    const tn_split *end = &report->at_end;
-    if (end->stranded_bytes >= tn_max(16 * TN_MIB, end->live_bytes / 3) &&
-        end->stranded_bytes >= report->at_peak.resident_bytes / 20) {
         verdict.sentences[verdict.count++] =
-            say("Fragmented: %s is stranded beside %s of live blocks.",
-                TN_SIZE(end->stranded_bytes), TN_SIZE(end->live_bytes));
+            say("Not growing: no memory kept rising to the end of these %s.",
+                TN_TIME(report->duration_us));
+    }
+    if (report->is_fragmented) {
+        verdict.sentences[verdict.count++] = say(
+            "Fragmented: %s is stranded beside %s of live blocks.",
+            TN_SIZE(report->at_end.row_bytes[TN_ROW_STRANDED]), TN_SIZE(report->at_end.live_bytes));
     }
     return verdict;
 }

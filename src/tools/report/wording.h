@@ -6,23 +6,41 @@
 #include "tools/report/analysis/report.h"
 
 typedef struct tn_kind_words {
-    const char *key; /* In JSON. */
-    const char *singular;
+    const char *key;      /* In JSON. */
+    const char *singular; /* Empty for the kinds that have no count. */
     const char *plural;
 } tn_kind_words;
 
 /* By tn_finding.kind. */
 extern const tn_kind_words tn_words_of_kind[TN_KIND_OUTSIDE + 1];
 
+typedef struct tn_row_words {
+    const char *key; /* In JSON. */
+    const char *name;
+    const char *meaning;
+} tn_row_words;
+
+extern const tn_row_words tn_words_of_row[TN_ROW_COUNT];
+
+/* In JSON. */
+extern const char *const tn_key_of_outcome[TN_CANNOT_TELL + 1];
+extern const char *const tn_key_of_doubt[TN_DOUBT_COUNT];
+
 typedef struct tn_phrase {
-    char text[200];
+    char text[240];
 } tn_phrase;
 
 /* "850 ms", "12.3 s", "4.5 min", "26.0 h". Valid to the end of the statement. */
 tn_size_text tn_time_format(uint64_t time_us);
 #define TN_TIME(time_us) (tn_time_format(time_us).text)
 
-/* "12 MiB in 40 blocks", "200 OpenCL events". */
+/* A variance as a standard error. */
+uint64_t tn_round_error(double variance);
+
+/* "12 MiB", or for an estimate "12 MiB +/- 4%": two standard errors. */
+tn_phrase tn_say_size(uint64_t size_bytes, double variance);
+
+/* "12 MiB in 40 blocks", "3.0 MiB of shared memory", "200 OpenCL events". */
 tn_phrase tn_say_amount(const tn_finding *finding);
 
 /* "3.0 MiB per minute", "1200 per minute". */

@@ -179,7 +179,7 @@ def test_more_workers_than_descriptors_are_all_recorded(recorder: Recorder):
         assert process.communicate("\n") == ("", "")
     report = recorder.report()
     assert (report["complete"], len(report["processes"])) == (True, 101)
-    assert report["memory"]["peak"]["live_bytes"] == 100 * MIB + 100 * 100001
+    assert report["memory"]["peak_live_bytes"] == 100 * MIB + 100 * 100001
 
 
 def test_the_program_gets_no_thread_descriptor_or_child(recorder: Recorder):

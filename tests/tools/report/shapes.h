@@ -25,6 +25,7 @@ typedef struct shape {
     uint32_t least_steps; /* A shorter run does not show what it is. */
     /* Of the seeds. Chance can make a short run of a random shape look like the other kind. */
     uint32_t most_wrong_percent;
+    uint32_t most_doubt_percent;
 } shape;
 
 /* Ends with a NULL name. */

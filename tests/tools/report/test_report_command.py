@@ -32,8 +32,8 @@ def test_text_starts_with_the_verdict_and_the_line(tenure, recording):
     lines = report(tenure, recording).splitlines()
     assert lines[0].startswith("Growing: 3.9 GiB so far, 9.4 GiB per minute, at 1 call site")
     assert lines[3].split() == ["at", "/app/main.py:7", "in", "step"]
-    names = [line[2:10].strip() for line in lines]
-    assert {"live", "cached", "stranded", "not ours"} <= set(names)
+    names = [line[2:15].strip() for line in lines]
+    assert {"blocks", "cached", "stranded", "unexplained", "resident"} <= set(names)
 
 
 def test_json_has_the_documented_keys(tenure, recording):
@@ -56,12 +56,18 @@ def test_json_has_the_documented_keys(tenure, recording):
     assert [key for key in keys_of(result) if f"`{key}`" not in manual] == []
 
 
-@pytest.mark.parametrize(("bound", "status"), [("0", 3), (LEAKED_BYTES - 1, 3), ("4000M", 0)])
+@pytest.mark.parametrize(("bound", "status"), [("0", 3), (LEAKED_BYTES - 1, 3), ("5G", 0)])
 def test_fail_on_growth_sets_the_status_and_still_reports(tenure, recording, bound, status):
     result = run(tenure, "report", recording, "--json", "--fail-on-growth", bound)
     assert result.returncode == status
     assert json.loads(result.stdout)["growing"]
     assert ("--fail-on-growth" in result.stderr) == (status != 0)
+
+
+def test_a_recording_that_lacks_its_end_passes_no_bound(tenure, recording, tmp_path):
+    path = tmp_path / "cut.rec"
+    path.write_bytes(recording.read_bytes()[:-200_001])
+    assert run(tenure, "report", path, "--fail-on-growth", "100G").returncode == 4
 
 
 def test_a_recording_replays_as_its_exported_trace_does(tenure, write_long, tmp_path):
@@ -72,7 +78,7 @@ def test_a_recording_replays_as_its_exported_trace_does(tenure, write_long, tmp_
     direct = run(tenure, "replay", path, "--json", check=True)
     exported = run(tenure, "replay", "-", "--json", input=table, check=True)
     assert (direct.stderr, exported.stderr) == ("", "")
-    peak_bytes = report_json(tenure, path)["memory"]["peak"]["live_bytes"]
+    peak_bytes = report_json(tenure, path)["memory"]["peak_live_bytes"]
     for result in (direct, exported):
         figures = json.loads(result.stdout)
         assert (figures["peak_live_bytes"], figures["allocation_count"]) == (peak_bytes, 3000)

@@ -7,17 +7,17 @@ import shutil
 import sys
 
 import pytest
-from reporting import HOSTILE, PROGRAMS, marked, record, report, report_json, where
+from reporting import HOSTILE, PROGRAMS, marked, record, report, report_json, run, where
 
 RESULTS = PROGRAMS / "keeps_results.py"
 
 
 def test_kept_results_are_found_at_the_users_line(tenure, tmp_path):
     path = record(tenure, tmp_path / "run.rec", sys.executable, RESULTS, "leak")
-    (finding,) = report_json(tenure, path)["growing"]
+    finding = report_json(tenure, path)["growing"][0]
     assert where(finding["frames"][0]) == marked(RESULTS, "# leak")
     assert [frame["function"] for frame in finding["frames"]] == ["step", "main", "<module>"]
-    assert (finding["bytes"], finding["count"]) == (120 * 2**17, 120)
+    assert (finding["bytes"], finding["count"]) == pytest.approx((120 * 2**17, 120), rel=0.02)
     assert "site-packages/numpy" in finding["inner_frames"][-1]["file"]
     assert "kept.append(np.mean(hidden, axis=0))" in report(tenure, path)
 
@@ -28,19 +28,47 @@ def test_weights_and_a_bounded_cache_are_not_growing(tenure, tmp_path):
     assert result["growing"] == []
     assert result["verdict"].startswith("Not growing")
     assert marked(RESULTS, "# cache") in [where(each["frames"][0]) for each in result["levelled"]]
-    assert result["peak_owners"][0]["bytes"] == 12 * 4 * 2**20
+    assert result["peak_owners"][0]["bytes"] == pytest.approx(12 * 4 * 2**20, rel=0.01)
     report(tenure, path, "--fail-on-growth", "0")
 
 
-def test_small_objects_grow_outside_the_pool(tenure, tmp_path):
-    path = record(tenure, tmp_path / "run.rec", sys.executable, PROGRAMS / "small_objects.py")
-    assert report(tenure, path).startswith("Growing outside the pool")
-    (finding,) = report_json(tenure, path)["growing"]
-    assert (finding["kind"], finding["frames"]) == ("outside", [])
+def test_small_objects_are_found_at_their_line_and_the_table_adds_up(tenure, tmp_path):
+    program = PROGRAMS / "small_objects.py"
+    path = record(tenure, tmp_path / "run.rec", sys.executable, program)
+    result = report_json(tenure, path)
+    finding = result["growing"][0]
+    assert (finding["kind"], where(finding["frames"][0])) == ("small", marked(program, "# leak"))
+    true_bytes = 500_000 * (sys.getsizeof("100000") + 8)
+    assert abs(finding["bytes"] - true_bytes) < 4 * finding["error_bytes"] < true_bytes / 4
+    assert re.search(r"1\. \d+ MiB \+/- \d+% in about \d+ small objects", report(tenure, path))
+    for split in (result["memory"]["peak"], result["memory"]["end"]):
+        parts = {each["part"]: each["bytes"] for each in split["parts"]}
+        assert sum(parts.values()) == split["resident_bytes"]
+        assert parts["small"] > true_bytes * 0.8
+
+
+def test_the_peak_is_that_of_resident_memory_and_not_of_untouched_blocks(tenure, tmp_path):
+    program = "import time\nbytes(1 << 30)\ntouched = b'x' * (200 << 20)\ntime.sleep(0.3)"
+    result = report_json(
+        tenure, record(tenure, tmp_path / "run.rec", sys.executable, "-c", program)
+    )
+    assert result["memory"]["peak_live_bytes"] >= 1 << 30
+    assert 200 << 20 <= result["memory"]["peak"]["resident_bytes"] < 300 << 20
+    assert where(result["peak_owners"][0]["frames"][0]) == ("<string>", 3)
+
+
+def test_a_run_that_is_too_short_has_a_status_of_its_own(tenure, tmp_path):
+    path = record(tenure, tmp_path / "run.rec", "true")
+    result = run(tenure, "report", path, "--json", "--fail-on-growth", "1G")
+    assert (result.returncode, json.loads(result.stdout)["reason"]) == (4, "too_short")
+    assert report(tenure, path).startswith("Cannot tell")
 
 
 def test_a_buffer_that_is_resized_again_and_again_is_growing(tenure, tmp_path):
-    program = "log = bytearray()\nfor _ in range(500):\n    log += b'x' * 50_000"
+    program = (
+        "log = bytearray()\nfor _ in range(500):\n    log += b'x' * 50_000\n    time.sleep(0.002)"
+    )
+    program = "import time; " + program
     path = record(tenure, tmp_path / "run.rec", sys.executable, "-c", program)
     finding = report_json(tenure, path)["growing"][0]
     assert (where(finding["frames"][0]), finding["count"]) == (("<string>", 3), 1)
@@ -66,7 +94,7 @@ def test_names_from_the_program_stay_text(tenure, tmp_path):
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e]", output)
     assert "\\x1b[2J" in text and "\u540d\u524d" in text and "\\x9b\\xff" in text
     result = json.loads(as_json)
-    assert result["growing"][0]["frames"][0] == {"file": HOSTILE, "line": 9, "function": HOSTILE}
+    assert result["growing"][0]["frames"][0] == {"file": HOSTILE, "line": 10, "function": HOSTILE}
     assert result["processes"][-1]["command"].endswith("\ufffd\ufffd ...")
     assert page.count("</script") == 2 and "<img" not in page and "<!--" not in page
 
@@ -78,7 +106,7 @@ def native_run(tenure, build_dir, tmp_path):
 
 
 def test_native_frames_get_lines_through_inlined_calls(tenure, native_run):
-    (finding,) = report_json(tenure, native_run[1])["growing"]
+    finding = report_json(tenure, native_run[1])["growing"][0]
     inlined, caller, *_ = finding["frames"]
     assert where(inlined) == marked(PROGRAMS / "leaks.cpp", "// leak")
     assert where(caller) == marked(PROGRAMS / "leaks.cpp", "// caller")

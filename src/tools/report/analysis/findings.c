@@ -1,35 +1,16 @@
-/* From the verdicts on single stacks in single processes to the lists that a reader sees. */
-#include "base/arithmetic.h"
+/* From the findings in single processes to the lists that a reader sees, and the outcome. */
 #include "tools/report/analysis/passes.h"
 
-enum {
-    MINUTE_US = 60000000
-};
-
-/* A helper that comes, builds its result and goes, keeps nothing growing. */
-static void drop_passing(tn_findings *list, const tn_report *report, uint64_t tree_work) {
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < list->count; i++) {
-        const tn_process *process = &report->processes.items[list->items[i].process];
-        uint64_t life_us = process->end_us - process->start_us;
-        if (life_us >= tn_min(report->duration_us / 8, MINUTE_US) ||
-            process->work > tree_work / 8) {
-            list->items[kept++] = list->items[i];
-        }
-    }
-    list->count = kept;
-}
-
-/* A driver for the CPU takes a buffer's memory from the pool. That is one leak and not two, and the
- * buffer has the right line. */
-static void drop_storage_of_buffers(tn_findings *list, const tn_report *report) {
-    bool has_buffers = false;
-    for (uint32_t i = 0; i < list->count; i++) {
-        has_buffers |= list->items[i].kind == TN_OBJECT_CL_BUFFER;
+/* A driver for the CPU takes an object's memory from the heap. That is one leak and not two, and
+ * the object has the right line. */
+static void drop_storage_of_objects(tn_findings *list, const tn_report *report) {
+    bool has_objects = false;
+    for (uint32_t i = 0; i < report->growing.count; i++) {
+        has_objects |= !tn_kind_is_host(report->growing.items[i].kind);
     }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < list->count; i++) {
-        if (!has_buffers || list->items[i].kind != TN_OBJECT_BLOCK ||
+        if (!has_objects || !tn_kind_is_host(list->items[i].kind) ||
             !report->sites.of_stack.items[list->items[i].stack].is_in_driver) {
             list->items[kept++] = list->items[i];
         }
@@ -37,35 +18,39 @@ static void drop_storage_of_buffers(tn_findings *list, const tn_report *report) 
     list->count = kept;
 }
 
-static int compare_routes(const void *left, const void *right) {
+/* By kind and line, and the largest first. */
+static int compare_lines(const void *left, const void *right) {
     const tn_finding *a = left;
     const tn_finding *b = right;
     if (a->kind != b->kind) {
         return tn_order(a->kind, b->kind);
     }
-    if (a->route != b->route) {
-        return tn_order(a->route, b->route);
+    if (a->owner != b->owner) {
+        return tn_order(a->owner, b->owner);
     }
-    return a->process != b->process ? tn_order(a->process, b->process)
-                                    : tn_order(a->stack, b->stack);
+    return a->level != b->level ? tn_order(b->level, a->level) : tn_order(a->process, b->process);
 }
 
-static tn_finding merge(const tn_finding *findings, uint32_t count) {
+/* Workers that took each other's place never held their memory at once, so only those that ran
+ * halfway through the life of the largest are added to it. */
+static tn_finding merge(const tn_report *report, const tn_finding *findings, uint32_t count) {
     tn_finding sum = findings[0];
-    uint64_t largest = sum.trend.level;
+    const tn_process *largest = &report->processes.items[sum.process];
+    uint64_t middle_us = largest->start_us + (largest->end_us - largest->start_us) / 2;
     for (const tn_finding *next = findings + 1; next < findings + count; next++) {
-        if (next->trend.level > largest) {
-            largest = next->trend.level;
-            sum.stack = next->stack;
-            sum.process = next->process;
+        const tn_process *process = &report->processes.items[next->process];
+        if (process->start_us > middle_us || process->end_us < middle_us) {
+            sum.other_process_count++;
+            continue;
         }
-        sum.process_count += next->process != next[-1].process;
-        sum.trend.level += next->trend.level;
-        sum.trend.block_count += next->trend.block_count;
-        sum.trend.level_per_minute += next->trend.level_per_minute;
-        sum.trend.blocks_per_minute += next->trend.blocks_per_minute;
-        sum.trend.first_us = tn_min(sum.trend.first_us, next->trend.first_us);
-        sum.trend.last_us = tn_max(sum.trend.last_us, next->trend.last_us);
+        sum.process_count++;
+        sum.level += next->level;
+        sum.count += next->count;
+        sum.variance += next->variance;
+        sum.level_per_minute += next->level_per_minute;
+        sum.count_per_minute += next->count_per_minute;
+        sum.first_us = tn_min(sum.first_us, next->first_us);
+        sum.last_us = tn_max(sum.last_us, next->last_us);
     }
     return sum;
 }
@@ -81,47 +66,74 @@ static int compare_importance(const void *left, const void *right) {
     if (class_of(a) != class_of(b)) {
         return tn_order(class_of(a), class_of(b));
     }
-    return a->trend.level != b->trend.level ? tn_order(b->trend.level, a->trend.level)
-                                            : tn_order(a->stack, b->stack);
+    return a->level != b->level ? tn_order(b->level, a->level) : tn_order(a->stack, b->stack);
 }
 
-static void merge_and_rank(tn_findings *list) {
-    tn_vector_sort(list, compare_routes);
+static void merge_and_rank(tn_findings *list, const tn_report *report) {
+    for (uint32_t i = 0; i < list->count; i++) {
+        list->items[i].owner = report->sites.of_stack.items[list->items[i].stack].owner;
+    }
+    tn_vector_sort(list, compare_lines);
     uint32_t kept = 0;
     for (uint32_t from = 0, to = 0; from < list->count; from = to) {
         const tn_finding *first = &list->items[from];
         while (to < list->count && list->items[to].kind == first->kind &&
-               list->items[to].route == first->route) {
+               list->items[to].owner == first->owner) {
             to++;
         }
-        list->items[kept++] = merge(first, to - from);
+        list->items[kept++] = merge(report, first, to - from);
     }
     list->count = kept;
     tn_vector_sort(list, compare_importance);
 }
 
-void tn_findings_settle(tn_report *report) {
-    uint64_t tree_work = 0;
-    for (uint32_t i = 0; i < report->processes.count; i++) {
-        tree_work += report->processes.items[i].work;
+/* A program that still runs is judged as far as it has come. */
+static tn_doubt find_doubt(const tn_report *report) {
+    const tn_recording_info *info = tn_recording_get_info(report->recording);
+    if (info->has_gaps || info->is_truncated || info->state > TN_RECORDING_COMPLETE) {
+        return TN_DOUBT_GAPS;
     }
-    tn_findings *trends[] = {&report->growing, &report->slight, &report->levelled};
-    for (size_t i = 0; i < TN_COUNT_OF(trends); i++) {
-        drop_passing(trends[i], report, tree_work);
-        drop_storage_of_buffers(trends[i], report);
-        merge_and_rank(trends[i]);
-    }
-    merge_and_rank(&report->unreleased);
+    tn_doubt first = report->doubtful.count > 0 ? report->doubtful.items->doubt : TN_DOUBT_NONE;
+    return report->worked_us < TN_LEAST_WORK_US && first != TN_DOUBT_LOADING ? TN_DOUBT_SHORT
+                                                                             : first;
 }
 
-bool tn_report_exceeds(const tn_report *report, uint64_t bound_bytes) {
-    uint64_t sum_bytes = 0;
-    for (uint32_t i = 0; i < report->growing.count; i++) {
-        const tn_finding *finding = &report->growing.items[i];
-        if (!tn_kind_has_size(finding->kind) ||
-            !tn_checked_add(sum_bytes, finding->trend.level, &sum_bytes)) {
+void tn_findings_settle(tn_report *report) {
+    tn_findings *lists[] = {&report->doubtful, &report->levelled, &report->growing};
+    for (size_t i = 0; i < TN_COUNT_OF(lists); i++) {
+        drop_storage_of_objects(lists[i], report);
+        merge_and_rank(lists[i], report);
+    }
+    merge_and_rank(&report->unreleased, report);
+    report->doubt = find_doubt(report);
+    report->outcome = report->growing.count > 0        ? TN_GROWING
+                      : report->doubt != TN_DOUBT_NONE ? TN_CANNOT_TELL
+                                                       : TN_NOT_GROWING;
+    /* Each process has a page or two that it has only begun to use. */
+    const tn_split *end = &report->at_end;
+    uint64_t stranded_bytes =
+        tn_excess(end->row_bytes[TN_ROW_STRANDED], 2 * TN_MIB * end->process_count);
+    report->is_fragmented = stranded_bytes >= tn_max(16 * TN_MIB, end->live_bytes / 3) &&
+                            stranded_bytes >= report->at_peak.resident_bytes / 20;
+}
+
+static bool passes_bound(const tn_findings *list, uint64_t bound_bytes, uint64_t *sum_bytes) {
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (!tn_kind_has_size(list->items[i].kind) ||
+            !tn_checked_add(*sum_bytes, list->items[i].level, sum_bytes)) {
             return true;
         }
     }
-    return sum_bytes > bound_bytes;
+    return *sum_bytes > bound_bytes;
+}
+
+tn_outcome tn_report_gate(const tn_report *report, uint64_t bound_bytes) {
+    uint64_t sum_bytes = 0;
+    if (passes_bound(&report->growing, bound_bytes, &sum_bytes)) {
+        return TN_GROWING;
+    }
+    return report->outcome == TN_CANNOT_TELL || report->doubt == TN_DOUBT_GAPS ||
+                   passes_bound(&report->doubtful, bound_bytes, &sum_bytes)
+               ? TN_CANNOT_TELL
+               : TN_NOT_GROWING;
 }

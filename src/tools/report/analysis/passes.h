@@ -3,65 +3,85 @@
 #ifndef TN_TOOLS_REPORT_ANALYSIS_PASSES_H
 #define TN_TOOLS_REPORT_ANALYSIS_PASSES_H
 
+#include "base/arithmetic.h"
 #include "formats/recording/matcher.h"
-#include "tools/report/analysis/drift.h"
 #include "tools/report/analysis/report.h"
+
+enum {
+    TN_LEAST_WORK_US = 500000 /* Less shows nothing to have stopped growing. */
+};
 
 /* Keeps a copy, unless `note` is NULL or known. */
 TN_MUST_CHECK tn_status tn_report_add_note(tn_report *report, const char *note);
 
-/* Processes, totals, the two splits and the moments. Comes first for each record. */
+static inline bool tn_record_is_object(const tn_record *record) {
+    return record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE;
+}
 
-typedef struct tn_tally_process {
-    uint64_t live_bytes;
-    uint64_t shared_bytes;   /* Resident here, but counted for another process. */
-    tn_split sampled;        /* Its part of the tree's. */
-    tn_split tree_lately[4]; /* At its last samples before tear-down, the latest first. */
-    bool is_forked;
-    bool was_sampled;
-    bool is_tearing_down;
-} tn_tally_process;
+/* Adds the object of an allocation, or takes that of a free away. */
+void tn_holding_take(tn_holding *holding, const tn_record *record);
 
-/* Starts zeroed. The owner frees `processes.items`. */
+/* Moves a process's clock on by one of its records. */
+void tn_report_advance(const tn_report *report, tn_clock *clock, const tn_record *record);
+
+/* Anonymous resident memory that is not the pool's. The measured figure may be seconds old, and the
+ * fresh difference is too low while the pool has untouched pages. */
+static inline uint64_t tn_sample_get_outside(const tn_sample *sample) {
+    return tn_max(sample->outside_bytes, tn_excess(sample->anonymous_bytes, sample->held_bytes));
+}
+
+/* The first pass: processes, totals and the moments. Starts zeroed. */
+
 typedef struct tn_tally {
-    TN_VECTOR(tn_tally_process) processes;
-    tn_split sampled; /* The sum of each running process's latest sample. */
+    TN_VECTOR(struct tn_tally_process) processes;
     tn_holding live[TN_OBJECT_KIND_COUNT];
-    uint32_t running_count;
-    tn_split near_peak;
-    uint32_t peak_process;
-    bool awaits_peak_sample;
+    uint64_t owned_bytes; /* The sum of the host's kinds. */
     tn_moment latest;
     unsigned slice_shift; /* A slice of the timeline lasts 2^this microseconds. */
+    struct tn_splitter *splitter;
 } tn_tally;
 
 TN_MUST_CHECK tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
                                       const tn_record *record);
+void tn_tally_destroy(tn_tally *tally);
 
-/* The findings. Starts zeroed. */
+/* The splits at the peak and at the end. The tally passes each record on to this. */
+
+TN_MUST_CHECK tn_status tn_splitter_take(tn_tally *tally, tn_report *report, uint64_t record_count,
+                                         const tn_record *record);
+void tn_splitter_destroy(struct tn_splitter *splitter); /* Takes NULL. */
+
+/* Without the rows: the sum of the latest samples, or one process's term of that. */
+const tn_split *tn_splitter_get_tree(const struct tn_splitter *splitter);
+const tn_split *tn_splitter_get_process(const struct tn_splitter *splitter, uint32_t process);
+
+/* The second pass: the holders at the peak, at the end and at the moments. Starts zeroed. */
+
+typedef struct tn_holders_pass {
+    TN_VECTOR(tn_holding) holdings; /* Of the stacks that hold something, by kind. */
+    TN_VECTOR(uint32_t) positions;  /* By stack and kind: where it is in `holdings`, plus one. */
+    TN_VECTOR(tn_holding) owners;   /* Zero between moments. */
+    uint32_t next_moment;
+} tn_holders_pass;
+
+TN_MUST_CHECK tn_status tn_holders_take(tn_holders_pass *pass, tn_report *report,
+                                        const tn_matcher *matcher, const tn_record *record);
+void tn_holders_destroy(tn_holders_pass *pass);
+
+/* The host bytes that a stack holds now, in all processes. */
+uint64_t tn_holders_count(const tn_holders_pass *pass, uint32_t stack, uint32_t kind);
+
+/* The findings. Takes each record before the holders do. Starts zeroed. */
 
 typedef struct tn_growth {
     TN_VECTOR(struct tn_watch *) watches; /* By process; NULL once it has been judged. */
 } tn_growth;
 
 TN_MUST_CHECK tn_status tn_growth_take(tn_growth *growth, tn_report *report,
-                                       const tn_record *record);
+                                       const tn_holders_pass *holders, const tn_record *record);
 void tn_growth_destroy(tn_growth *growth);
 
-/* Drops the findings of passing processes, merges the rest by route, and ranks them. */
+/* Merges the findings by line, ranks them, and gives the outcome. */
 void tn_findings_settle(tn_report *report);
-
-/* The holders at the peak and at the moments. This is the second pass. Starts zeroed. */
-
-typedef struct tn_census {
-    TN_VECTOR(tn_holding) holdings; /* Of the stacks that hold something. */
-    TN_VECTOR(uint32_t) positions;  /* By stack: where it is in `holdings`, plus one. */
-    TN_VECTOR(tn_holding) owners;   /* Zero between moments. */
-    uint32_t next_moment;
-} tn_census;
-
-TN_MUST_CHECK tn_status tn_census_take(tn_census *census, tn_report *report,
-                                       const tn_matcher *matcher, const tn_record *record);
-void tn_census_destroy(tn_census *census);
 
 #endif

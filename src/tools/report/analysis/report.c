@@ -1,9 +1,8 @@
-#include "base/arithmetic.h"
 #include "tools/report/analysis/passes.h"
 
 enum {
-    RECORDS_PER_UPDATE = 65536,
-    FIRST_PASS_PERCENT = 65,
+    RECORDS_PER_UPDATE = 40536,
+    FIRST_PASS_PERCENT = 40,
 };
 
 tn_status tn_report_add_note(tn_report *report, const char *note) {
@@ -23,6 +22,22 @@ tn_status tn_report_add_note(tn_report *report, const char *note) {
     return TN_OK;
 }
 
+void tn_holding_take(tn_holding *holding, const tn_record *record) {
+    uint64_t count = tn_kind_has_count(record->object.kind) ? tn_record_count_objects(record) : 0;
+    double variance = (double)record->object.error_bytes * (double)record->object.error_bytes;
+    bool is_free = record->kind == TN_RECORD_FREE;
+    holding->size_bytes += is_free ? -record->object.size_bytes : record->object.size_bytes;
+    holding->count += is_free ? -count : count;
+    holding->variance += is_free ? -variance : variance;
+    holding->variance = holding->variance < 0 ? 0 : holding->variance;
+}
+
+void tn_report_advance(const tn_report *report, tn_clock *clock, const tn_record *record) {
+    uint32_t stack = record->kind == TN_RECORD_ALLOCATE ? record->object.stack : 0;
+    tn_clock_take(clock, record, &report->sites.of_stack.items[stack]);
+    clock->reading = report->options.read_clock(clock, record);
+}
+
 static void show_progress(const tn_report_options *options, const tn_matcher *matcher,
                           unsigned from_percent, unsigned to_percent) {
     if (options->on_progress != NULL && matcher->record_count % RECORDS_PER_UPDATE == 0) {
@@ -33,10 +48,10 @@ static void show_progress(const tn_report_options *options, const tn_matcher *ma
     }
 }
 
-static tn_status find_totals_and_growth(tn_report *report, const tn_report_options *options) {
+static tn_status find_totals(tn_report *report) {
     tn_matcher matcher = tn_matcher_start(report->recording);
+    matcher.gives_all = true;
     tn_tally tally = {0};
-    tn_growth growth = {0};
     tn_record record;
     tn_status status = TN_OK;
     do {
@@ -44,47 +59,51 @@ static tn_status find_totals_and_growth(tn_report *report, const tn_report_optio
         if (status == TN_OK) {
             status = tn_tally_take(&tally, report, &matcher, &record);
         }
-        if (status == TN_OK) {
-            status = tn_growth_take(&growth, report, &record);
-        }
-        show_progress(options, &matcher, 0, FIRST_PASS_PERCENT);
+        show_progress(&report->options, &matcher, 0, FIRST_PASS_PERCENT);
     } while (status == TN_OK && record.kind != TN_RECORD_NONE);
-    tn_growth_destroy(&growth);
-    free(tally.processes.items);
+    tn_tally_destroy(&tally);
     tn_matcher_destroy(&matcher);
     return status;
 }
 
-static tn_status find_holders(tn_report *report, const tn_report_options *options) {
-    uint64_t last_record = report->peak_record_count;
-    if (options->for_page && report->moments.count > 0) {
-        last_record = tn_vector_last(&report->moments)->record_count;
+static tn_status find_holders_and_growth(tn_report *report) {
+    if (report->options.for_page && report->moments.count > 0) {
         report->moment_holders = calloc(report->moments.count, sizeof *report->moment_holders);
         TN_REQUIRE_MEMORY(report->moment_holders, "no host memory for the timeline");
     }
     tn_matcher matcher = tn_matcher_start(report->recording);
-    tn_census census = {0};
+    matcher.gives_all = true;
+    tn_holders_pass holders = {0};
+    tn_growth growth = {0};
+    tn_record record;
     tn_status status = TN_OK;
-    while (status == TN_OK && matcher.record_count < last_record) {
-        tn_record record;
+    do {
         status = tn_matcher_next(&matcher, &record);
         if (status == TN_OK) {
-            status = tn_census_take(&census, report, &matcher, &record);
+            status = tn_growth_take(&growth, report, &holders, &record);
         }
-        show_progress(options, &matcher, FIRST_PASS_PERCENT, 99);
-    }
-    tn_census_destroy(&census);
+        if (status == TN_OK) {
+            status = tn_holders_take(&holders, report, &matcher, &record);
+        }
+        show_progress(&report->options, &matcher, FIRST_PASS_PERCENT, 99);
+    } while (status == TN_OK && record.kind != TN_RECORD_NONE);
+    tn_growth_destroy(&growth);
+    tn_holders_destroy(&holders);
     tn_matcher_destroy(&matcher);
     return status;
 }
 
 tn_status tn_report_make(tn_recording *recording, const tn_report_options *options,
                          tn_report *out_report) {
-    *out_report = (tn_report){.recording = recording};
+    *out_report = (tn_report){.recording = recording, .options = *options};
+    if (options->read_clock == NULL) {
+        out_report->options.read_clock = tn_clock_read_work;
+    }
     TN_TRY(tn_sites_create(recording, &out_report->sites));
     TN_TRY(tn_sites_reach(&out_report->sites, 0));
-    TN_TRY(find_totals_and_growth(out_report, options));
-    TN_TRY(find_holders(out_report, options));
+    TN_TRY(find_totals(out_report));
+    TN_TRY(find_holders_and_growth(out_report));
+    tn_findings_settle(out_report);
     if (options->on_progress != NULL) {
         options->on_progress(100);
     }
@@ -97,10 +116,13 @@ void tn_report_destroy(tn_report *report) {
         free(report->notes.items[i]);
     }
     free(report->notes.items);
+    for (uint32_t i = 0; i < report->processes.count; i++) {
+        free(report->processes.items[i].readings.items);
+    }
     free(report->processes.items);
     free(report->ranking.items);
     free(report->growing.items);
-    free(report->slight.items);
+    free(report->doubtful.items);
     free(report->levelled.items);
     free(report->unreleased.items);
     free(report->moments.items);

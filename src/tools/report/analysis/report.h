@@ -1,35 +1,60 @@
 /* What a recording says: where memory went, who held the peak, and what keeps growing.
  *
- * One pass over the records finds the totals, the moments of interest and the growth. A second
- * finds who held what at those moments. Memory follows the live objects and the distinct stacks. */
+ * One pass over the records finds the totals, the moments of interest and how long each process
+ * worked. A second finds who held what at those moments, and the growth. Memory follows the live
+ * objects and the distinct stacks. */
 #ifndef TN_TOOLS_REPORT_ANALYSIS_REPORT_H
 #define TN_TOOLS_REPORT_ANALYSIS_REPORT_H
 
-#include "tools/report/analysis/floor.h"
+#include "tools/report/analysis/clock.h"
 #include "tools/report/analysis/sites.h"
 
 enum {
-    /* Follows the values of tn_object_kind: memory that the pool never saw. */
+    /* Follows the values of tn_object_kind: memory that no line explains. */
     TN_KIND_OUTSIDE = TN_OBJECT_KIND_COUNT,
     TN_MOST_OWNERS = 16,      /* Named at one moment. */
     TN_MOST_OWNER_STACKS = 6, /* Named under one owner. */
     TN_MOST_NOTES = 20,
+    TN_MOST_READINGS = 256,
 };
 
-/* Host memory of the whole tree. The pool holds live + cached + stranded. */
+/* The rows of the table. Each is resident memory, and they add up to the kernel's figure. */
+typedef enum tn_row {
+    TN_ROW_BLOCKS,
+    TN_ROW_SMALL, /* This and the next are estimates. */
+    TN_ROW_COPIED,
+    TN_ROW_CACHED,
+    TN_ROW_STRANDED,
+    TN_ROW_SMALL_ROOM,
+    TN_ROW_MAPPINGS,
+    TN_ROW_SHARED,
+    TN_ROW_FILES,
+    TN_ROW_STACKS,
+    TN_ROW_GLOBALS,
+    TN_ROW_UNEXPLAINED, /* With no census, all that is not the pool's. */
+    TN_ROW_COUNT
+} tn_row;
+
+/* Host memory of the whole tree at one moment. */
 typedef struct tn_split {
+    uint64_t record_count; /* The matcher's, at that moment. */
     uint64_t time_us;
-    uint64_t live_bytes;
+    uint64_t live_bytes; /* The pool holds live + cached + stranded, touched or not. */
     uint64_t cached_bytes;
     uint64_t stranded_bytes;
     uint64_t outside_bytes;
     uint64_t resident_bytes;
+    uint64_t row_bytes[TN_ROW_COUNT];
+    uint64_t row_error_bytes[TN_ROW_COUNT]; /* Standard errors. */
+    uint32_t process_count;                 /* Running. */
 } tn_split;
 
 typedef struct tn_holding {
     uint32_t holder; /* A stack or an owner. */
+    uint32_t kind;   /* A tn_object_kind. An owner's is that of its largest stack. */
     uint64_t size_bytes;
-    uint64_t count;
+    uint64_t count;  /* Zero for the kinds that are only measured. */
+    double variance; /* Of the size. Zero unless it is an estimate. */
 } tn_holding;
 
 typedef struct tn_owner {
@@ -38,7 +63,7 @@ typedef struct tn_owner {
     uint32_t stack_count;
 } tn_owner;
 
-/* Who held the pool's live blocks at one moment. The largest come first. */
+/* Who held host memory at one moment. The largest come first. */
 typedef struct tn_holders {
     tn_owner owners[TN_MOST_OWNERS];
     uint32_t owner_count;
@@ -48,7 +73,7 @@ typedef struct tn_holders {
 typedef struct tn_moment {
     uint64_t record_count; /* The matcher's, at that instant. Zero for a slice with no moment. */
     uint64_t time_us;
-    uint64_t live_bytes;
+    uint64_t live_bytes; /* Of every kind of host memory that has an owner. */
     uint64_t held_bytes; /* These four are the highest in the slice. */
     uint64_t resident_bytes;
     uint64_t device_bytes;
@@ -62,15 +87,24 @@ typedef struct tn_block {
     uint32_t process;
 } tn_block;
 
+typedef struct tn_reading {
+    uint64_t time_us;
+    uint64_t
+        resident_bytes; /* The highest until the next, shared pages divided among their users. */
+} tn_reading;
+
 typedef struct tn_process {
     const char *command;
     uint32_t pid;
+    bool is_forked;
+    bool has_vanished;   /* By a signal, a crash or a raw system call. */
+    uint32_t end_signal; /* Zero if there was none, or it is not known. */
     uint64_t start_us;
     uint64_t end_us;
-    uint64_t work;
-    uint64_t watched_us; /* See tn_drift_get_watched_us. */
+    tn_clock clock; /* When it began to exit. */
     uint64_t peak_live_bytes;
     uint64_t peak_resident_bytes;
+    TN_VECTOR(tn_reading) readings; /* Only for the page. At most TN_MOST_READINGS. */
 } tn_process;
 
 typedef struct tn_object_totals {
@@ -81,60 +115,114 @@ typedef struct tn_object_totals {
     uint64_t left_bytes;
 } tn_object_totals;
 
-/* Stacks that share the user's lines, summed over processes. */
+/* Why the recording cannot tell whether memory leaks. */
+typedef enum tn_doubt {
+    TN_DOUBT_NONE,
+    TN_DOUBT_GAPS,        /* Processes, events or the end of the run are missing. */
+    TN_DOUBT_UNEXPLAINED, /* A process kept rising, and no line did. */
+    TN_DOUBT_LOADING,     /* A line rose to the end, in what may have been loading. */
+    TN_DOUBT_LATE,        /* A line began to rise shortly before the end. */
+    TN_DOUBT_UNSTEADY,    /* A line rose of late, but ever more slowly or in a few steps. */
+    TN_DOUBT_SHORT,       /* There was too little work. */
+    TN_DOUBT_COUNT
+} tn_doubt;
+
+typedef enum tn_outcome {
+    TN_NOT_GROWING,
+    TN_GROWING,
+    TN_CANNOT_TELL,
+} tn_outcome;
+
+/* What one of the user's lines holds of one kind, summed over processes that ran together. */
 typedef struct tn_finding {
     uint32_t kind;  /* A tn_object_kind, or TN_KIND_OUTSIDE. */
     uint32_t stack; /* The one with the most, and its process. */
     uint32_t process;
     uint32_t process_count;
-    uint64_t route;
-    tn_trend trend;
+    uint32_t other_process_count; /* That did the same at other times, and are not summed. */
+    uint32_t owner;
+    uint64_t level; /* Bytes, or objects where they have no size. */
+    uint64_t count;
+    double variance; /* Of the level. */
+    double level_per_minute;
+    double count_per_minute;
+    uint64_t first_us; /* The first gain and the last. */
+    uint64_t last_us;
+    tn_doubt doubt;
+    bool was_released; /* Most of it went just before the end, which was taken for tear-down. */
 } tn_finding;
 
 typedef TN_VECTOR(tn_finding) tn_findings;
 
-typedef struct tn_report {
+typedef struct tn_report tn_report;
+
+typedef struct tn_report_options {
+    bool for_page;
+    /* The rest may be NULL. `percent` covers both passes, and never falls. */
+    void (*on_progress)(unsigned percent);
+    tn_clock_reader read_clock;
+    /* Gets every stack that holds host memory, in no order: at the peak, at the end and, for the
+     * page, at each moment. `record_count` tells which. The holdings last only for the call. */
+    tn_status (*on_holdings)(void *context, tn_report *report, uint64_t record_count,
+                             const tn_holding *holdings, uint32_t count);
+    void *context;
+} tn_report_options;
+
+struct tn_report {
     tn_recording *recording;
+    tn_report_options options;
     tn_sites sites;
     TN_VECTOR(tn_process) processes;
     TN_VECTOR(uint32_t) ranking; /* Of the processes, by peak resident memory. */
     TN_VECTOR(char *) notes;     /* The recording's own, each once. */
     uint64_t duration_us;
+    uint64_t worked_us; /* Summed over the processes. */
     tn_object_totals objects[TN_OBJECT_KIND_COUNT];
 
+    tn_outcome outcome;
+    tn_doubt doubt;      /* There may be one beside TN_GROWING too. */
     tn_findings growing; /* Each list is in order of importance. */
-    tn_findings slight;  /* At most one, outside the pool. */
+    tn_findings doubtful;
     tn_findings levelled;
     tn_findings unreleased; /* OpenCL objects that were left. */
+    bool is_fragmented;
 
+    /* Without a census, as in version 1, the peak is that of live blocks and not of resident
+     * memory.
+     */
+    bool has_census;
     tn_split at_peak;
     tn_split at_end;
-    uint64_t peak_record_count;
     tn_holders peak_holders;
+    tn_holders end_holders;
 
     /* These three are only for the page. */
     TN_VECTOR(tn_moment) moments;
     tn_holders *moment_holders;
     TN_VECTOR(tn_block) peak_blocks; /* By process and address. */
-} tn_report;
-
-typedef struct tn_report_options {
-    bool for_page;
-    /* May be NULL. `percent` covers both passes, and never falls. */
-    void (*on_progress)(unsigned percent);
-} tn_report_options;
+};
 
 /* Borrows `recording`. The caller destroys the result, also after a failure. */
 TN_MUST_CHECK tn_status tn_report_make(tn_recording *recording, const tn_report_options *options,
                                        tn_report *out_report);
 void tn_report_destroy(tn_report *report);
 
-/* Whether growth passes a bound. Objects with no size pass any, since their cost is unknown. */
-bool tn_report_exceeds(const tn_report *report, uint64_t bound_bytes);
+/* The outcome for a user who allows some growth. Objects with no size pass any bound, since their
+ * cost is unknown. */
+tn_outcome tn_report_gate(const tn_report *report, uint64_t bound_bytes);
+
+static inline bool tn_kind_is_host(uint32_t kind) {
+    return kind < TN_OBJECT_CL_BUFFER || kind > TN_OBJECT_CL_QUEUE;
+}
 
 /* Objects of other kinds are weighed by their number. */
 static inline bool tn_kind_has_size(uint32_t kind) {
-    return kind == TN_OBJECT_BLOCK || kind == TN_OBJECT_CL_BUFFER || kind == TN_KIND_OUTSIDE;
+    return tn_kind_is_host(kind) || kind == TN_OBJECT_CL_BUFFER;
+}
+
+/* The others are measured in bytes alone. */
+static inline bool tn_kind_has_count(uint32_t kind) {
+    return kind != TN_KIND_OUTSIDE && (kind < TN_OBJECT_MAPPING || kind > TN_OBJECT_COPIED);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #include "tools/report/analysis/sites.h"
 
 #include "base/arithmetic.h"
+#include "formats/recording/inferred.h"
 
 typedef enum standing {
     RUNTIME,  /* Passes requests on: a language's library, a framework's core, a launcher. */
@@ -130,7 +131,6 @@ static uint64_t identity_of(const tn_place *place) {
 typedef struct search {
     tn_site site;
     uint64_t owner_identity;
-    uint64_t calls;
     int best; /* A standing, or -1. */
     bool is_within_import;
     bool is_within_spawn;
@@ -144,27 +144,46 @@ static void consider(search *state, const tn_place *place, uint32_t frame, uint3
         state->owner_identity = identity_of(place);
         state->site = (tn_site){.frame = frame, .inlined = inlined};
         state->site.is_import = state->is_within_import;
+        state->site.is_cell = strstr(place->file, "/ipykernel_") != NULL ||
+                              starts_with(place->file, "<ipython-input-");
     }
-    if (rank == state->best) {
-        state->site.route = tn_hash_add(state->site.route, identity_of(place));
-    }
-    state->calls = tn_hash_add(state->calls, identity_of(place));
     state->is_within_import |= starts_with(place->file, "<frozen importlib");
     state->is_within_spawn |= strcmp(place->function, "spawn_main") == 0;
+}
+
+/* Tenure's own frames own nothing. */
+static bool is_hidden(const tn_frame *frame) {
+    return tn_frame_is_tenures(frame) || tn_frame_is_inference_mark(frame);
+}
+
+static bool is_loader(const char *function) {
+    static const char *const starts[] = {"load",     "_load",    "read_", "from_pretrained",
+                                         "__init__", "deepcopy", "_apply"};
+    const char *dot = strrchr(function, '.');
+    for (size_t i = 0; i < TN_COUNT_OF(starts); i++) {
+        if (starts_with(dot == NULL ? function : dot + 1, starts[i])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static tn_status search_stack(tn_sites *sites, tn_frame_list stack, search *state) {
     static const char *const drivers[] = {"/libOpenCL", "/libpocl"};
     bool has_python = false;
     bool has_driver = false;
+    bool has_loader = false;
+    bool has_mark = false;
     for (uint32_t i = 0; i < stack.count; i++) {
         tn_frame frame = tn_recording_get_frame(sites->recording, stack.frames[i]);
-        has_python |= frame.is_python;
-        has_driver |= has_any(frame.file, drivers, TN_COUNT_OF(drivers));
+        has_python |= frame.is_python && !is_hidden(&frame);
+        has_loader |= frame.is_python && is_loader(frame.function);
+        has_mark |= tn_frame_is_inference_mark(&frame);
+        has_driver |= !frame.is_python && has_any(frame.file, drivers, TN_COUNT_OF(drivers));
     }
     for (uint32_t i = 0; i < stack.count; i++) {
         tn_frame frame = tn_recording_get_frame(sites->recording, stack.frames[i]);
-        if (has_python != frame.is_python) {
+        if (has_python != frame.is_python || is_hidden(&frame)) {
             continue;
         }
         if (frame.is_python || standing_of_module(frame.file) != NAMELESS) {
@@ -179,7 +198,9 @@ static tn_status search_stack(tn_sites *sites, tn_frame_list stack, search *stat
         }
     }
     state->site.is_in_driver = has_driver;
-    state->site.calls = has_python ? state->calls : state->site.route;
+    state->site.is_loading = has_loader;
+    state->site.is_inferred = has_mark;
+    state->site.is_python = has_python;
     /* With no line of the user's, an import anywhere in the stack is the cause. */
     state->site.is_import |= state->is_within_import && state->best < NAMELESS;
     return TN_OK;
@@ -207,6 +228,10 @@ tn_status tn_sites_expand(tn_sites *sites, uint32_t stack, tn_call_path *out_pat
     out_path->count = 0;
     out_path->own = 0;
     for (uint32_t i = 0; i < frames.count; i++) {
+        tn_frame frame = tn_recording_get_frame(sites->recording, frames.frames[i]);
+        if (is_hidden(&frame)) {
+            continue;
+        }
         tn_place_range range;
         TN_TRY(resolve(sites, frames.frames[i], &range));
         if (i == site.frame) {

@@ -8,11 +8,13 @@
 
 typedef struct tn_site {
     uint32_t owner; /* Stacks with the same user's line share a number. Dense, from 0. */
-    uint64_t route; /* The same for all of the user's lines in the stack, as a hash. */
-    uint64_t calls; /* The same for all of its Python frames; `route` if it has none. */
     uint32_t frame; /* Where the user's line is: a position in the stack, and an inlined call. */
     uint32_t inlined;
-    bool is_import;    /* Python was loading a module for that line. */
+    bool is_import;  /* Python was loading a module for that line. */
+    bool is_loading; /* The request came through a function whose name says so, or a constructor. */
+    bool is_inferred; /* A worker thread asked, and the line is that of a thread waiting for it. */
+    bool is_cell;     /* The line is in a notebook. */
+    bool is_python;
     bool is_in_driver; /* The request came through an OpenCL driver. */
 } tn_site;
 
@@ -44,7 +46,7 @@ void tn_sites_destroy(tn_sites *sites);
 /* Makes `of_stack` reach `stack`. Reads symbols only for stacks with no Python frame. */
 TN_MUST_CHECK tn_status tn_sites_reach(tn_sites *sites, uint32_t stack);
 
-/* Resolves every frame of a stack that was reached. */
+/* Resolves the frames of a stack that was reached, less Tenure's own and the mark of inference. */
 TN_MUST_CHECK tn_status tn_sites_expand(tn_sites *sites, uint32_t stack, tn_call_path *out_path);
 
 /* Whether the place is in code that the user wrote, to judge by where its file is. */

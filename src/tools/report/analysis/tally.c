@@ -1,12 +1,18 @@
-#include "base/arithmetic.h"
 #include "tools/report/analysis/passes.h"
 
 enum {
     MOST_SLICES = 1024
 };
 
-static uint64_t held_of(const tn_split *split) {
-    return split->live_bytes + split->cached_bytes + split->stranded_bytes;
+typedef struct tn_tally_process {
+    uint64_t live_bytes;
+    uint64_t reading_gap_us;
+    bool is_tearing_down;
+} tn_tally_process;
+
+void tn_tally_destroy(tn_tally *tally) {
+    free(tally->processes.items);
+    tn_splitter_destroy(tally->splitter);
 }
 
 /* Keeps the fuller instant, and the higher of each other figure. */
@@ -39,12 +45,16 @@ static void widen_slices(tn_tally *tally, tn_report *report) {
 }
 
 static tn_status note_moment(tn_tally *tally, tn_report *report, uint64_t record_count) {
+    const tn_split *tree = tn_splitter_get_tree(tally->splitter);
     tn_moment now = {.record_count = record_count,
                      .time_us = report->duration_us,
-                     .live_bytes = tally->live[TN_OBJECT_BLOCK].size_bytes,
-                     .resident_bytes = tally->sampled.resident_bytes};
-    now.held_bytes = tn_max(held_of(&tally->sampled), now.live_bytes);
-    for (unsigned kind = TN_OBJECT_BLOCK + 1; kind < TN_OBJECT_KIND_COUNT; kind++) {
+                     .live_bytes = tally->owned_bytes,
+                     .resident_bytes = tree->resident_bytes};
+    uint64_t block_bytes = tally->live[TN_OBJECT_BLOCK].size_bytes;
+    now.held_bytes =
+        now.live_bytes +
+        tn_excess(tree->live_bytes + tree->cached_bytes + tree->stranded_bytes, block_bytes);
+    for (unsigned kind = TN_OBJECT_CL_BUFFER; kind <= TN_OBJECT_CL_QUEUE; kind++) {
         now.device_bytes += tally->live[kind].size_bytes;
         now.device_object_count += tally->live[kind].count;
     }
@@ -64,100 +74,91 @@ static tn_status note_moment(tn_tally *tally, tn_report *report, uint64_t record
     return TN_OK;
 }
 
-static void replace_sample(tn_tally *tally, tn_tally_process *process, const tn_split *next) {
-    tn_split *tree = &tally->sampled;
-    tree->live_bytes += next->live_bytes - process->sampled.live_bytes;
-    tree->cached_bytes += next->cached_bytes - process->sampled.cached_bytes;
-    tree->stranded_bytes += next->stranded_bytes - process->sampled.stranded_bytes;
-    tree->outside_bytes += next->outside_bytes - process->sampled.outside_bytes;
-    tree->resident_bytes += next->resident_bytes - process->sampled.resident_bytes;
-    tree->time_us = next->time_us;
-    process->sampled = *next;
-}
-
-/* What one process adds to the tree: neither the blocks nor the pages that it shares by fork. */
-static tn_split own_part(tn_tally_process *process, const tn_sample *sample, bool is_alone) {
-    if (is_alone) {
-        process->shared_bytes = 0;
-    } else if (sample->proportional_bytes != 0) {
-        process->shared_bytes = tn_excess(sample->resident_bytes, sample->proportional_bytes);
-    } else if (process->is_forked && !process->was_sampled) {
-        process->shared_bytes = tn_excess(sample->resident_bytes, process->live_bytes);
-    }
-    process->was_sampled = true;
-    tn_split part = {.live_bytes = sample->live_bytes,
-                     .cached_bytes = sample->cached_bytes,
-                     .stranded_bytes = sample->stranded_bytes,
-                     .resident_bytes = tn_excess(sample->resident_bytes, process->shared_bytes)};
-    if (process->is_forked) {
-        part.live_bytes = tn_min(part.live_bytes, process->live_bytes);
-    }
-    uint64_t outside_bytes =
-        tn_excess(sample->resident_bytes, sample->anonymous_bytes) + tn_sample_get_outside(sample);
-    part.outside_bytes =
-        process->shared_bytes == 0 ? outside_bytes : tn_excess(part.resident_bytes, held_of(&part));
-    return part;
-}
-
-static void take_sample(tn_tally *tally, tn_report *report, const tn_record *record) {
-    tn_tally_process *process = &tally->processes.items[record->process];
-    tn_split part = own_part(process, &record->sample, tally->running_count == 1);
-    part.time_us = report->duration_us;
-    replace_sample(tally, process, &part);
-    if (!process->is_tearing_down) {
-        memmove(process->tree_lately + 1, process->tree_lately,
-                sizeof process->tree_lately - sizeof *process->tree_lately);
-        process->tree_lately[0] = tally->sampled;
-    }
-    if (tally->awaits_peak_sample && record->process == tally->peak_process) {
-        tally->awaits_peak_sample = false;
-        if (held_of(&tally->sampled) >= held_of(&tally->near_peak)) {
-            tally->near_peak = tally->sampled;
+static tn_status note_reading(tn_tally_process *process, tn_process *about, tn_reading now) {
+    tn_reading *readings = about->readings.items;
+    if (about->readings.count == TN_MOST_READINGS) {
+        for (size_t i = 0; i < TN_MOST_READINGS; i += 2) {
+            readings[i / 2] =
+                (tn_reading){readings[i].time_us,
+                             tn_max(readings[i].resident_bytes, readings[i + 1].resident_bytes)};
         }
+        about->readings.count /= 2;
+        process->reading_gap_us = (now.time_us - about->start_us) / about->readings.count;
     }
-    tn_process *about = &report->processes.items[record->process];
-    about->peak_resident_bytes = tn_max(about->peak_resident_bytes, record->sample.resident_bytes);
+    tn_reading *last = about->readings.count == 0 ? NULL : tn_vector_last(&about->readings);
+    if (last == NULL || now.time_us - last->time_us >= process->reading_gap_us) {
+        return tn_vector_push(&about->readings, now);
+    }
+    last->resident_bytes = tn_max(last->resident_bytes, now.resident_bytes);
+    return TN_OK;
 }
 
-static void take_object(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
-                        const tn_record *record) {
+static tn_status take_object(tn_tally *tally, tn_report *report, const tn_record *record) {
     tn_tally_process *process = &tally->processes.items[record->process];
+    tn_process *about = &report->processes.items[record->process];
     tn_holding *live = &tally->live[record->object.kind];
     tn_object_totals *totals = &report->objects[record->object.kind];
-    bool is_block = record->object.kind == TN_OBJECT_BLOCK;
-    uint64_t size_bytes = record->object.size_bytes;
-    if (record->kind == TN_RECORD_FREE) {
-        live->size_bytes -= size_bytes;
-        live->count -= tn_record_count_objects(record);
-        process->live_bytes -= is_block ? size_bytes : 0;
-        return;
-    }
-    live->size_bytes += size_bytes;
-    live->count += tn_record_count_objects(record);
-    process->live_bytes += is_block ? size_bytes : 0;
-    if (is_block && live->size_bytes > totals->peak_bytes) {
-        report->peak_record_count = matcher->record_count;
-        report->at_peak.time_us = report->duration_us;
-        tally->near_peak = tally->sampled;
-        tally->peak_process = record->process;
-        tally->awaits_peak_sample = true;
-    }
-    totals->made_count += tn_record_count_objects(record);
+    uint64_t change_bytes = -live->size_bytes;
+    tn_holding_take(live, record);
+    change_bytes += live->size_bytes;
+    tally->owned_bytes += tn_kind_is_host(record->object.kind) ? change_bytes : 0;
+    process->live_bytes += record->object.kind == TN_OBJECT_BLOCK ? change_bytes : 0;
+    totals->made_count += record->kind == TN_RECORD_FREE ? 0 : tn_record_count_objects(record);
     totals->peak_count = tn_max(totals->peak_count, live->count);
     totals->peak_bytes = tn_max(totals->peak_bytes, live->size_bytes);
-    tn_process *about = &report->processes.items[record->process];
     about->peak_live_bytes = tn_max(about->peak_live_bytes, process->live_bytes);
+    return tn_sites_reach(&report->sites, record->object.stack);
 }
 
 static tn_status take_start(tn_tally *tally, tn_report *report, const tn_record *record) {
     TN_TRY(tn_vector_extend(&tally->processes));
-    TN_TRY(tn_vector_extend(&report->processes));
-    tn_vector_last(&tally->processes)->is_forked = record->start.origin == TN_PROCESS_FORKED;
-    *tn_vector_last(&report->processes) = (tn_process){.command = record->start.command,
-                                                       .pid = record->start.pid,
-                                                       .start_us = record->time_ns / 1000};
-    tally->running_count++;
-    return TN_OK;
+    return tn_vector_push(&report->processes,
+                          (tn_process){.command = record->start.command,
+                                       .pid = record->start.pid,
+                                       .is_forked = record->start.origin == TN_PROCESS_FORKED,
+                                       .start_us = record->time_ns / 1000});
+}
+
+/* Adds the device's objects that a process has left to its finding for their line. */
+static tn_status note_leftovers(tn_report *report, const tn_matcher *matcher, uint32_t process) {
+    tn_map positions = TN_MAP_OF(uint32_t);
+    const tn_map *objects = &matcher->processes.items[process].objects;
+    tn_status status = TN_OK;
+    size_t cursor = 0;
+    for (const tn_live_object *each; (each = tn_map_next(objects, &cursor)) != NULL;) {
+        uint32_t kind = (uint32_t)tn_map_key_of(each).space;
+        if (tn_kind_is_host(kind)) {
+            continue;
+        }
+        const tn_finding empty = {
+            .kind = kind, .stack = each->stack, .process = process, .process_count = 1};
+        uint32_t *position = tn_map_reach(
+            &positions, (tn_key){report->sites.of_stack.items[each->stack].owner, kind});
+        if (position == NULL ||
+            (*position == 0 && tn_vector_push(&report->unreleased, empty) != TN_OK)) {
+            status = TN_OUT_OF_MEMORY;
+            break;
+        }
+        *position = *position == 0 ? report->unreleased.count : *position;
+        uint64_t count = each->merged_count + UINT64_C(1);
+        report->unreleased.items[*position - 1].count += count;
+        report->unreleased.items[*position - 1].level +=
+            tn_kind_has_size(kind) ? each->size_bytes : count;
+        report->objects[kind].left_count += count;
+        report->objects[kind].left_bytes += tn_kind_has_size(kind) ? each->size_bytes : 0;
+    }
+    tn_map_clear(&positions);
+    return status;
+}
+
+static tn_status stop_watching(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
+                               uint32_t process) {
+    if (tally->processes.items[process].is_tearing_down) {
+        return TN_OK;
+    }
+    tally->processes.items[process].is_tearing_down = true;
+    report->worked_us += report->processes.items[process].clock.worked_us;
+    return note_leftovers(report, matcher, process);
 }
 
 static int compare_processes(const void *left, const void *right, void *processes) {
@@ -178,25 +179,7 @@ static tn_status rank_processes(tn_report *report) {
     return TN_OK;
 }
 
-/* A program lets go of its memory as its main function returns, a moment before any tear-down is
- * noticed. So this goes back over the samples in which memory was falling. */
-static tn_split before_release(const tn_tally_process *process) {
-    const tn_split *at = process->tree_lately;
-    const tn_split *oldest = at + TN_COUNT_OF(process->tree_lately) - 1;
-    for (; process->is_tearing_down && at < oldest; at++) {
-        uint64_t now_bytes = at[0].live_bytes + at[0].outside_bytes;
-        uint64_t before_bytes = at[1].live_bytes + at[1].outside_bytes;
-        bool is_same_moment = at[0].time_us - at[1].time_us < 50000;
-        if (before_bytes < now_bytes + (is_same_moment ? 0 : TN_MIB)) {
-            break;
-        }
-    }
-    return *at;
-}
-
-/* The peak falls between samples. Its live bytes are exact; the rest is from the fuller of the two
- * samples around it, whose cache the peak's blocks had in use. */
-static tn_status finish(const tn_tally *tally, tn_report *report) {
+static tn_status finish(tn_tally *tally, tn_report *report, const tn_matcher *matcher) {
     if (report->processes.count == 0) {
         const char *warning = tn_recording_get_warning(report->recording);
         if (report->notes.count > 0) {
@@ -206,17 +189,8 @@ static tn_status finish(const tn_tally *tally, tn_report *report) {
                        warning != NULL ? warning : "was the program static, or did it not start?");
     }
     TN_TRY(rank_processes(report));
-    const tn_split *near = &tally->near_peak;
-    tn_split *peak = &report->at_peak;
-    peak->live_bytes = report->objects[TN_OBJECT_BLOCK].peak_bytes;
-    uint64_t spare_bytes = tn_excess(held_of(near), peak->live_bytes);
-    peak->stranded_bytes = tn_min(near->stranded_bytes, spare_bytes);
-    peak->cached_bytes = spare_bytes - peak->stranded_bytes;
-    peak->outside_bytes = near->outside_bytes;
-    peak->resident_bytes = near->resident_bytes;
-    report->at_end = before_release(&tally->processes.items[report->ranking.items[0]]);
-    if (peak->live_bytes == 0) {
-        *peak = report->at_end;
+    for (uint32_t process = 0; process < report->processes.count; process++) {
+        TN_TRY(stop_watching(tally, report, matcher, process));
     }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < report->moments.count; i++) {
@@ -228,10 +202,42 @@ static tn_status finish(const tn_tally *tally, tn_report *report) {
     return TN_OK;
 }
 
+static tn_status take_record(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
+                             const tn_record *record) {
+    tn_process *about = &report->processes.items[record->process];
+    about->end_us = record->time_ns / 1000;
+    if (tn_record_is_object(record)) {
+        TN_TRY(take_object(tally, report, record));
+    } else if (record->kind == TN_RECORD_SAMPLE) {
+        about->peak_resident_bytes =
+            tn_max(about->peak_resident_bytes,
+                   tn_max(record->sample.resident_bytes, record->sample.peak_resident_bytes));
+    } else if (record->kind == TN_RECORD_TEARDOWN) {
+        TN_TRY(stop_watching(tally, report, matcher, record->process));
+    } else if (record->kind == TN_RECORD_END) {
+        about->has_vanished = record->ending == TN_PROCESS_VANISHED;
+        about->end_signal = record->end_signal;
+    }
+    tn_tally_process *process = &tally->processes.items[record->process];
+    if (!process->is_tearing_down) {
+        tn_report_advance(report, &about->clock, record);
+    }
+    TN_TRY(tn_splitter_take(tally, report, matcher->record_count, record));
+    if (!report->options.for_page) {
+        return TN_OK;
+    }
+    if (record->kind == TN_RECORD_SAMPLE) {
+        const tn_split *own = tn_splitter_get_process(tally->splitter, record->process);
+        TN_TRY(note_reading(process, about, (tn_reading){about->end_us, own->resident_bytes}));
+    }
+    return note_moment(tally, report, matcher->record_count);
+}
+
 tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
                         const tn_record *record) {
     if (record->kind == TN_RECORD_NONE) {
-        return finish(tally, report);
+        TN_TRY(finish(tally, report, matcher));
+        return tn_splitter_take(tally, report, matcher->record_count, record);
     }
     if (record->kind == TN_RECORD_NOTE) {
         return tn_report_add_note(report, record->note);
@@ -239,16 +245,6 @@ tn_status tn_tally_take(tn_tally *tally, tn_report *report, const tn_matcher *ma
     report->duration_us = tn_max(report->duration_us, record->time_ns / 1000);
     if (record->kind == TN_RECORD_PROCESS) {
         TN_TRY(take_start(tally, report, record));
-    } else if (record->kind == TN_RECORD_SAMPLE) {
-        take_sample(tally, report, record);
-    } else if (record->kind == TN_RECORD_TEARDOWN) {
-        tally->processes.items[record->process].is_tearing_down = true;
-    } else if (record->kind == TN_RECORD_END) {
-        replace_sample(tally, &tally->processes.items[record->process], &(tn_split){0});
-        tally->running_count--;
-    } else {
-        take_object(tally, report, matcher, record);
     }
-    report->processes.items[record->process].end_us = record->time_ns / 1000;
-    return note_moment(tally, report, matcher->record_count);
+    return take_record(tally, report, matcher, record);
 }

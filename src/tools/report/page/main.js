@@ -17,12 +17,12 @@ function findingView(finding, detail) {
   const others = finding.processCount > 1 ? ` and ${finding.processCount - 1} more` : "";
   const process = data.processCount > 1 ? [`process ${finding.pid}${others}`] : [];
   const figures = make("div", "",
-    ...(finding.kind === "pool" ? [swatch(colourOf(finding.owner))] : []),
+    ...(colours.has(finding.owner) ? [swatch(colourOf(finding.owner))] : []),
     make("b", "", finding.amount),
     ...[...detail, ...process].map((text) => make("div", "faint", text)));
   if (finding.kind === "outside") {
     return make("div", "row finding", make("span"), figures,
-      make("span", "faint", "Tenure has no stacks for these: try tracemalloc or heaptrack."));
+      make("span", "faint", "No one line explains this."));
   }
   return fold("row finding", [figures, ownerView(ownerPlaces.get(finding.owner))],
     () => [stackView(finding.stack)]);
@@ -84,6 +84,7 @@ function redraw() {
 
 showHeader();
 showFindings("growing", (finding) => [finding.rate]);
+showFindings("doubtful", (finding) => [finding.rate]);
 showFindings("levelled", (finding) => [`by ${formatTime(finding.until)}`]);
 showFindings("unreleased", () => []);
 showSplit();

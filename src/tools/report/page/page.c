@@ -58,7 +58,7 @@ static void write_findings(page *out, const char *key, const tn_findings *list) 
         tn_json_text(json, "kind", tn_words_of_kind[finding->kind].key);
         tn_json_text(json, "amount", tn_say_amount(finding).text);
         tn_json_text(json, "rate", tn_say_rate(finding).text);
-        tn_json_whole(json, "until", finding->trend.last_us);
+        tn_json_whole(json, "until", finding->last_us);
         tn_json_whole(json, "stack", finding->stack);
         tn_json_whole(json, "owner", out->report->sites.of_stack.items[finding->stack].owner);
         tn_json_whole(json, "pid", out->report->processes.items[finding->process].pid);
@@ -201,6 +201,7 @@ static tn_status write_data(page *out) {
     tn_report_write_totals(report, out->json);
     write_processes(out);
     write_findings(out, "growing", &report->growing);
+    write_findings(out, "doubtful", &report->doubtful);
     write_findings(out, "levelled", &report->levelled);
     write_findings(out, "unreleased", &report->unreleased);
     write_moments(out);

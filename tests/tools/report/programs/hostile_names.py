@@ -1,6 +1,7 @@
 """Leaks from a function whose name and file are the argument."""
 
 import sys
+import time
 
 kept = []
 
@@ -14,3 +15,4 @@ if sys.version_info >= (3, 11):
     leak.__code__ = leak.__code__.replace(co_qualname=sys.argv[1])
 for _ in range(50):
     leak()
+    time.sleep(0.01)

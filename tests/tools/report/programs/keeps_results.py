@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import time
 
 import numpy as np
 
@@ -23,6 +24,7 @@ def main():
     kept = []
     for number in range(120):
         step(number, kept)
+        time.sleep(0.008)
 
 
 main()
