@@ -42,6 +42,7 @@ test-suites: all full-venv
 bench: all full-venv
 	@scripts/install-packages.sh allocators c++
 	@scripts/make-mimalloc.sh $(FULL_PYTHON) $(BUILD)/mimalloc
+	-@scripts/fetch-vma.sh $(BUILD)/vma && cmake $(BUILD) >/dev/null
 	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
 	$(FULL_PYTHON) bench/run.py --build $(BUILD) $(BENCH_ARGS)
 

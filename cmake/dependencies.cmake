@@ -47,6 +47,7 @@ tenure_require(cuda HEADER cuda.h OPTION TENURE_CUDA
                      /usr/local/cuda /opt/cuda
                PATH_SUFFIXES include nvidia/cu13/include nvidia/cuda_runtime/include)
 tenure_require(opencl HEADER CL/cl_layer.h FROM opencl-c-headers OPTION TENURE_OPENCL)
+tenure_require(vulkan HEADER vulkan/vulkan_core.h FROM libvulkan-dev OPTION TENURE_VULKAN)
 tenure_require(valgrind HEADER valgrind/memcheck.h FROM valgrind OPTION TENURE_VALGRIND)
 tenure_require(dw HEADER elfutils/libdwfl.h LIBRARY dw FROM libdw-dev OPTION TENURE_COMMAND)
 tenure_require(csv HEADER csv.h LIBRARY csv FROM libcsv-dev OPTION TENURE_COMMAND)

@@ -7,6 +7,7 @@ target_link_libraries(tenure_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 include(cmake/opencl.cmake)
 include(cmake/cuda.cmake)
+include(cmake/vulkan.cmake)
 include(cmake/gemm.cmake)
 
 add_library(tenure_core STATIC)

@@ -27,14 +27,14 @@ endif()
 
 find_package(Threads REQUIRED)
 
-# tenure_sources(VARIABLE FOLDER...): the C files under those folders of src/. A subfolder for CUDA
-# or OpenCL has to be named, since a build may lack it.
+# tenure_sources(VARIABLE FOLDER...): the C files under those folders of src/. The subfolder of a
+# driver has to be named, since a build may lack it.
 function(tenure_sources variable)
   set(sources)
   foreach(name IN LISTS ARGN)
     set(folder ${PROJECT_SOURCE_DIR}/src/${name})
     file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.c)
-    list(FILTER found EXCLUDE REGEX "(^|/)(cuda|opencl)/")
+    list(FILTER found EXCLUDE REGEX "(^|/)(cuda|opencl|vulkan)/")
     list(TRANSFORM found PREPEND ${folder}/)
     list(APPEND sources ${found})
   endforeach()

@@ -7,6 +7,11 @@ if(TENURE_HAVE_OPENCL AND TENURE_OPENCL_LOADER)
   target_link_libraries(opencl_pipeline PRIVATE tenure ${TENURE_OPENCL_LOADER})
 endif()
 
+if(TENURE_VULKAN AND TENURE_VULKAN_LOADER)
+  add_executable(vulkan_commands EXCLUDE_FROM_ALL vulkan_commands.c)
+  target_link_libraries(vulkan_commands PRIVATE tenure needs::vulkan ${TENURE_VULKAN_LOADER})
+endif()
+
 add_executable(quantized_network EXCLUDE_FROM_ALL quantized_network.c)
 target_link_libraries(quantized_network PRIVATE tenure)
 

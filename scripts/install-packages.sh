@@ -10,7 +10,7 @@ packages_of() {
     command -v "${CC:-cc}" >/dev/null || echo gcc libc6-dev
     command -v cmake >/dev/null || echo cmake
     python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
-    echo opencl-c-headers valgrind libdw-dev libcsv-dev
+    echo opencl-c-headers libvulkan-dev valgrind libdw-dev libcsv-dev
     ;;
   python)
     python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
@@ -19,6 +19,7 @@ packages_of() {
     ;;
   test)
     echo libcmocka-dev libc6-dev g++ git pocl-opencl-icd ocl-icd-opencl-dev libseccomp-dev libucx0
+    echo mesa-vulkan-drivers vulkan-validationlayers
     ;;
   allocators)
     echo libjemalloc2 'libtcmalloc-minimal4t64|libtcmalloc-minimal4' 'libmimalloc3|libmimalloc2.0'

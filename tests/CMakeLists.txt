@@ -1,8 +1,8 @@
 # The folders mirror src/. Each that has a CMakeLists.txt, at any depth, is one group of tests.
 
 # So that none is skipped for want of a backend.
-if(NOT TENURE_OPENCL OR NOT TENURE_CUDA)
-  message(FATAL_ERROR "The tests need TENURE_OPENCL and TENURE_CUDA")
+if(NOT TENURE_OPENCL OR NOT TENURE_CUDA OR NOT TENURE_VULKAN)
+  message(FATAL_ERROR "The tests need TENURE_OPENCL, TENURE_CUDA and TENURE_VULKAN")
 elseif(NOT TENURE_OPENCL_LOADER)
   message(FATAL_ERROR "The tests need libOpenCL and a driver: install ocl-icd-opencl-dev and "
           "pocl-opencl-icd (Debian)")

@@ -15,3 +15,17 @@ if(TARGET cuda_stand_in)
   target_compile_definitions(bench_cuda PRIVATE TN_CUDA_STAND_IN="$<TARGET_FILE:cuda_stand_in>")
   add_dependencies(bench_cuda cuda_stand_in)
 endif()
+
+find_path(TENURE_VMA_INCLUDE_DIR vk_mem_alloc.h HINTS ${PROJECT_BINARY_DIR}/vma/include
+          PATH_SUFFIXES vma DOC "The folder that holds Vulkan Memory Allocator, a benchmark's peer")
+if(TENURE_VULKAN AND TENURE_VULKAN_LOADER AND TENURE_VMA_INCLUDE_DIR)
+  enable_language(CXX)
+  add_library(vma_peer OBJECT EXCLUDE_FROM_ALL vma.cpp)
+  # Not the project's warnings, some of which are for C alone.
+  set_target_properties(vma_peer PROPERTIES COMPILE_OPTIONS "" CXX_STANDARD 17)
+  target_include_directories(vma_peer PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(vma_peer SYSTEM PRIVATE ${TENURE_VMA_INCLUDE_DIR})
+  target_link_libraries(vma_peer PUBLIC needs::vulkan ${TENURE_VULKAN_LOADER})
+  target_link_libraries(bench_vulkan PRIVATE vma_peer)
+  target_compile_definitions(bench_vulkan PRIVATE TN_HAVE_VMA)
+endif()

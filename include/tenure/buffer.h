@@ -27,8 +27,8 @@ typedef struct tn_buffer_options {
 } tn_buffer_options;
 
 /* Allocates from `pool`, which the buffer keeps alive. The bytes are not initialised. Size zero
- * takes no memory. `options` may be NULL. The caller owns the result. May wait, up to the pool's
- * `wait_ms`. */
+ * takes no memory. `options` may be NULL. The caller owns the result. May wait, as the pool's
+ * `wait_ms` says. */
 TN_API TN_MUST_CHECK tn_status tn_buffer_create(tn_pool *pool, uint64_t size_bytes,
                                                 const tn_buffer_options *options,
                                                 tn_buffer **out_buffer);
@@ -39,7 +39,8 @@ TN_API TN_MUST_CHECK tn_status tn_buffer_create(tn_pool *pool, uint64_t size_byt
 #define TN_BORROW_PINNED_HOST 0x2u
 
 /* Wraps the caller's memory and retains `device`. `data` is a pointer on the host, a cl_mem of the
- * device's context on OpenCL, and a device pointer on CUDA. The caller owns the result.
+ * device's context on OpenCL, a device pointer on CUDA, and a VkBuffer on Vulkan. The caller owns
+ * the result.
  *
  * `release` may be NULL. Otherwise it runs exactly once: at once if this call fails, and else when
  * the last reference is gone and every recorded use has finished, inside that release or a later

@@ -1,6 +1,7 @@
-/* A device: the host, an OpenCL or CUDA device, or a server's. Drivers are opened at run time.
- * Every call here is thread-safe. A device, and everything made from it, belongs to the process
- * that opened it: in a forked child calls on them give TN_FORKED and releases free nothing. */
+/* A device: the host, an OpenCL, CUDA or Vulkan device, or a server's. Drivers are opened at run
+ * time. Every call here is thread-safe. A device, and everything made from it, belongs to the
+ * process that opened it: in a forked child calls on them give TN_FORKED and releases free nothing.
+ */
 #ifndef TENURE_DEVICE_H
 #define TENURE_DEVICE_H
 
@@ -14,7 +15,7 @@ typedef struct tn_device tn_device;
 
 typedef struct tn_device_info {
     uint64_t struct_size;    /* Set to sizeof(tn_device_info) before the call. */
-    const char *backend;     /* "host", "opencl", "cuda" or "remote". Strings are borrowed. */
+    const char *backend;     /* Such as "host", "cuda" or "remote". Strings are borrowed. */
     const char *name;        /* As tn_device_open takes it, such as "opencl:0". */
     const char *description; /* The driver's name for it. */
     uint64_t total_bytes;
@@ -26,9 +27,9 @@ typedef struct tn_device_info {
     uint64_t max_work_group_shape[3]; /* Per axis. */
 } tn_device_info;
 
-/* Opens "host", "opencl:N" or "cuda:N"; ":0" may be left out. The caller owns the result. Each
- * call gives a separate device, so share one handle. May wait for the driver to start. A name that
- * starts with "remote:" goes to tn_remote_device_open. */
+/* Opens "host", "opencl:N", "cuda:N" or "vulkan:N"; ":0" may be left out. The caller owns the
+ * result. Each call gives a separate device, so share one handle. May wait for the driver to start.
+ * A name that starts with "remote:" goes to tn_remote_device_open. */
 TN_API TN_MUST_CHECK tn_status tn_device_open(const char *name, tn_device **out_device);
 
 /* Adds a reference and returns `device`. Takes NULL. Does not wait. */

@@ -12,7 +12,8 @@ struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
 /* Exports `tensor`, whose buffer then lives until the consumer calls the deleter: once, from any
- * thread, after its own work on the memory has finished. On OpenCL `data` is the cl_mem.
+ * thread, after its own work on the memory has finished. On OpenCL `data` is the cl_mem, and
+ * on Vulkan the VkBuffer.
  *
  * With a NULL `consumer_queue` this waits as tn_buffer_wait does. Otherwise it does not wait, and
  * the data is ready only for later work on that queue. */

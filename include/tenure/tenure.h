@@ -25,5 +25,6 @@
 #include "tenure/status.h"
 #include "tenure/tensor.h"
 #include "tenure/version.h"
+#include "tenure/vulkan.h"
 
 #endif

@@ -14,6 +14,7 @@ class Kind(IntEnum):
     CUDA = 2
     CUDA_HOST = 3
     OPENCL = 4
+    VULKAN = 7
     EXTENSION = 12
     CUDA_MANAGED = 13
 
@@ -24,6 +25,11 @@ class Device(NamedTuple):
     dlpack_id: tuple[Kind, int]
 
 
+_GPUS = {"cuda": Kind.CUDA, "opencl": Kind.OPENCL, "vulkan": Kind.VULKAN}
+_BACKENDS: dict[int, str] = {kind: name for name, kind in _GPUS.items()} | {
+    Kind.CUDA_MANAGED: "cuda"
+}
+
 _opened: dict[str, Device] = {}
 
 # The host's pool is the same in a child; other devices have to be opened again.
@@ -32,8 +38,9 @@ os.register_at_fork(after_in_child=_opened.clear)
 
 def _dlpack_id(name: str) -> tuple[Kind, int]:
     backend, _, index = name.partition(":")
-    kind = {"cpu": Kind.CPU, "cuda": Kind.CUDA, "opencl": Kind.OPENCL}.get(backend, Kind.EXTENSION)
-    return kind, int(index) if kind in (Kind.CUDA, Kind.OPENCL) else 0
+    if backend in _GPUS:
+        return _GPUS[backend], int(index)
+    return Kind.CPU if backend == "cpu" else Kind.EXTENSION, 0
 
 
 def named(name: str) -> Device:
@@ -51,9 +58,9 @@ def from_dlpack_id(kind: int, index: int) -> Device:
     """The device that can use such memory. Raises BufferError if there is none."""
     if kind in (Kind.CPU, Kind.CUDA_HOST):
         return named("cpu")
-    if kind not in (Kind.CUDA, Kind.CUDA_MANAGED, Kind.OPENCL):
-        raise BufferError(f"DLPack device type {int(kind)} is not the host, CUDA or OpenCL")
+    if kind not in _BACKENDS:
+        raise BufferError(f"DLPack device type {int(kind)} is not the host, CUDA, OpenCL or Vulkan")
     try:
-        return named(f"{'opencl' if kind == Kind.OPENCL else 'cuda'}:{index}")
+        return named(f"{_BACKENDS[kind]}:{index}")
     except (RuntimeError, ValueError) as error:
         raise BufferError(f"DLPack device ({int(kind)}, {index}) is unavailable: {error}") from None

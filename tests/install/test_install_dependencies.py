@@ -12,6 +12,7 @@ from checkout import ROOT
 HEADERS = {
     "CUDA": ("cuda.h", "nvidia-cuda-runtime"),
     "OPENCL": ("CL/cl_layer.h", "opencl-c-headers"),
+    "VULKAN": ("vulkan/vulkan_core.h", "libvulkan-dev"),
     "VALGRIND": ("valgrind/memcheck.h", "valgrind"),
     "DW": ("elfutils/libdwfl.h", "libdw-dev"),
     "CSV": ("csv.h", "libcsv-dev"),
@@ -69,7 +70,7 @@ def test_pip_names_all_that_is_missing_at_once(no_headers, tmp_path):
 
 
 def test_the_library_alone_needs_no_header_but_those_of_libc(configure, no_headers):
-    off = [f"-DTENURE_{part}=OFF" for part in ("COMMAND", "OPENCL", "CUDA", "VALGRIND")]
+    off = [f"-DTENURE_{part}=OFF" for part in ("COMMAND", "OPENCL", "CUDA", "VULKAN", "VALGRIND")]
     result = configure(*no_headers, *off)
     assert result.returncode == 0, result.stdout
 

@@ -25,6 +25,8 @@ typedef struct tn_block {
     uint8_t *host_address;   /* NULL unless the host can read and write it. */
     uint64_t device_address; /* Zero on devices without addresses. */
     void *handle;            /* The backend's own. */
+    void *object;            /* On a backend with `has_block_objects`; else NULL. */
+    const tn_device *owner;  /* Set by tn_block_allocate; else NULL. */
 } tn_block;
 
 /* One end of a copy, or the target of a fill: host memory or the queue's own device's. */
@@ -94,6 +96,8 @@ typedef struct tn_queue_calls {
      * and is the device's own memory. The pattern is read before the call returns. */
     tn_status (*fill)(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
                       const void *pattern, size_t pattern_bytes);
+    /* Queues commands that the program has recorded. May be NULL. */
+    tn_status (*run)(tn_queue *queue, void *commands);
     /* Arranges for poll to report `count` once all earlier work is done, and starts that work.
      * Counts rise by one, from any first value. Frees what finished signals hold. */
     tn_status (*signal)(tn_queue *queue, uint64_t count);
@@ -110,6 +114,9 @@ typedef struct tn_queue_calls {
     tn_status (*map)(tn_queue *queue, const tn_location *to, uint64_t size_bytes,
                      uint8_t **out_address);
     tn_status (*unmap)(tn_queue *queue, const tn_location *to, uint8_t *address);
+    /* For a driver that takes no host pointers. Each host end of `copy` is then in a pinned block
+     * of the queue's device, and the core takes other host memory through one, at gates. */
+    bool copies_only_blocks;
     /* Waits for all work on the queue's device, whoever queued it and wherever. May be NULL. */
     tn_status (*finish_device)(tn_queue *queue);
     /* Gives the highest signalled count that is done, or zero if none is, also when it fails.
@@ -145,6 +152,11 @@ typedef struct tn_backend {
      */
     tn_status (*window_check)(tn_device *device, void *window, uint64_t size_bytes);
 
+    /* A block is one driver object, such as a VkBuffer, that programs name with an offset. Tenure
+     * then exports a block's `object`, and borrows a program's own as a block that has only that.
+     */
+    bool has_block_objects;
+
     const tn_page_calls *pages; /* Used if the device's page_bytes is not zero. */
     const tn_queue_calls *queues;
 } tn_backend;
@@ -153,6 +165,7 @@ extern const tn_queue_calls tn_host_queue_calls;
 extern const tn_backend tn_host_backend;
 extern const tn_backend tn_opencl_backend;
 extern const tn_backend tn_cuda_backend;
+extern const tn_backend tn_vulkan_backend;
 extern const tn_backend tn_remote_backend; /* Has no count: it is opened by address. */
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/sized.h"
+#include "base/units.h"
 
 tn_status tn_device_initialize(tn_device *device, const tn_backend *backend, uint32_t index,
                                void *adopted) {
@@ -58,6 +59,22 @@ tn_status tn_device_query_free(tn_device *device, uint64_t *out_free_bytes) {
     return TN_OK;
 }
 
+tn_status tn_device_check_room(tn_device *device, tn_memory_kind kind, uint64_t size_bytes) {
+    if (size_bytes > device->max_allocation_bytes) {
+        return tn_fail(TN_OUT_OF_MEMORY, "%s is more than the largest allocation on %s, %s",
+                       TN_SIZE(size_bytes), device->name, TN_SIZE(device->max_allocation_bytes));
+    }
+    uint64_t free_bytes = UINT64_MAX;
+    if (kind == TN_MEMORY_DEVICE) {
+        TN_TRY(tn_device_query_free(device, &free_bytes));
+    }
+    if (size_bytes > free_bytes) {
+        return tn_fail(TN_OUT_OF_MEMORY, "%s has %s left of %s", device->name, TN_SIZE(free_bytes),
+                       TN_SIZE(device->total_bytes));
+    }
+    return TN_OK;
+}
+
 tn_status tn_device_get_info(tn_device *device, tn_device_info *info) {
     TN_REQUIRE(info);
     TN_TRY(tn_sized_write("tn_device_info", info, NULL, 0));
@@ -84,6 +101,7 @@ tn_status tn_block_allocate(tn_device *device, tn_memory_kind kind, uint64_t siz
                             uint64_t alignment_bytes, tn_block *out_block) {
     *out_block = (tn_block){.size_bytes = size_bytes, .kind = kind};
     TN_TRY(device->backend->allocate(device, kind, size_bytes, alignment_bytes, out_block));
+    out_block->owner = device;
     if (kind == TN_MEMORY_DEVICE) {
         atomic_fetch_add(&device->block_bytes, out_block->size_bytes);
     }

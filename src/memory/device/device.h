@@ -13,6 +13,7 @@ enum {
     TN_DLPACK_CUDA = 2,
     TN_DLPACK_CUDA_HOST = 3,
     TN_DLPACK_OPENCL = 4,
+    TN_DLPACK_VULKAN = 7,
     TN_DLPACK_EXTENSION = 12
 };
 
@@ -47,9 +48,20 @@ TN_MUST_CHECK tn_status tn_device_create(const tn_backend *backend, uint32_t ind
 TN_MUST_CHECK tn_status tn_device_initialize(tn_device *device, const tn_backend *backend,
                                              uint32_t index, void *adopted);
 
-/* Counts the devices of a backend ("host", "opencl" or "cuda"). TN_UNAVAILABLE, with the reason
+/* Counts the devices of a backend (such as "cuda"). TN_UNAVAILABLE, with the reason
  * in the message, when there are none. May wait for the driver to start. */
 TN_MUST_CHECK tn_status tn_device_count(const char *backend, uint32_t *out_count);
+
+/* The name of each backend that has a count, built or not, and then NULL. */
+const char *tn_device_get_backend_name(size_t position);
+
+/* The same by DLPack's device type. */
+const char *tn_device_find_backend_name(int32_t dlpack_type);
+
+/* Whether a program names its device memory by a driver's object, and not by an address. */
+static inline bool tn_device_has_handles(const tn_device *device) {
+    return device->backend->window_create != NULL || device->backend->has_block_objects;
+}
 
 static inline bool tn_device_is_remote(const tn_device *device) {
     return device->backend == &tn_remote_backend;
@@ -69,6 +81,11 @@ static inline tn_status tn_device_check(const tn_device *device) {
 }
 
 TN_MUST_CHECK tn_status tn_device_query_free(tn_device *device, uint64_t *out_free_bytes);
+
+/* For drivers that promise more than they have: TN_OUT_OF_MEMORY unless a block of that size is
+ * within the largest allocation and, if it is device memory, within what is free. */
+TN_MUST_CHECK tn_status tn_device_check_room(tn_device *device, tn_memory_kind kind,
+                                             uint64_t size_bytes);
 
 /* The backend's allocate and free, with the device's count kept. */
 TN_MUST_CHECK tn_status tn_block_allocate(tn_device *device, tn_memory_kind kind,

@@ -11,22 +11,41 @@
 typedef struct known_backend {
     const char *name;
     const tn_backend *backend; /* NULL if it was left out of the build. */
+    int32_t dlpack_type;
     const char *needs;
 } known_backend;
 
 static const known_backend backends[] = {
-    {"host", &tn_host_backend, NULL},
+    {"host", &tn_host_backend, TN_DLPACK_CPU, NULL},
 #ifdef TN_HAVE_OPENCL
-    {"opencl", &tn_opencl_backend, NULL},
+    {"opencl", &tn_opencl_backend, TN_DLPACK_OPENCL, NULL},
 #else
-    {"opencl", NULL, "-DTENURE_OPENCL=ON"},
+    {"opencl", NULL, TN_DLPACK_OPENCL, "-DTENURE_OPENCL=ON"},
 #endif
 #ifdef TN_HAVE_CUDA
-    {"cuda", &tn_cuda_backend, NULL},
+    {"cuda", &tn_cuda_backend, TN_DLPACK_CUDA, NULL},
 #else
-    {"cuda", NULL, "-DTENURE_CUDA=ON"},
+    {"cuda", NULL, TN_DLPACK_CUDA, "-DTENURE_CUDA=ON"},
+#endif
+#ifdef TN_HAVE_VULKAN
+    {"vulkan", &tn_vulkan_backend, TN_DLPACK_VULKAN, NULL},
+#else
+    {"vulkan", NULL, TN_DLPACK_VULKAN, "-DTENURE_VULKAN=ON"},
 #endif
 };
+
+const char *tn_device_get_backend_name(size_t position) {
+    return position < TN_COUNT_OF(backends) ? backends[position].name : NULL;
+}
+
+const char *tn_device_find_backend_name(int32_t dlpack_type) {
+    for (size_t i = 0; i < TN_COUNT_OF(backends); i++) {
+        if (backends[i].dlpack_type == dlpack_type) {
+            return backends[i].name;
+        }
+    }
+    return NULL;
+}
 
 static bool program_is_static(void) {
     const ElfW(Phdr) *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
@@ -58,9 +77,10 @@ static tn_status find_backend(const char *name, size_t length, const tn_backend 
         *out_backend = known->backend;
         return TN_OK;
     }
-    return tn_fail(TN_INVALID_ARGUMENT,
-                   "unknown backend '%.*s': use host, opencl or cuda, or open remote:HOST:PORT",
-                   (int)tn_min(length, 64), name);
+    return tn_fail(
+        TN_INVALID_ARGUMENT,
+        "unknown backend '%.*s': use host, opencl, cuda or vulkan, or open remote:HOST:PORT",
+        (int)tn_min(length, 64), name);
 }
 
 tn_status tn_device_count(const char *backend, uint32_t *out_count) {

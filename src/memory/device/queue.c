@@ -61,6 +61,9 @@ static void destroy(tn_queue *queue) {
     tn_relay_finish(queue);
     tn_slot_detach(slot);
     queue->device->backend->queues->destroy(queue);
+    if (queue->bounce.owner != NULL) {
+        tn_block_free(queue->device, &queue->bounce);
+    }
     if ((atomic_load(&slot->progress) & TN_PROGRESS_FAILED) != 0) {
         tn_slot_abandon(slot, &queue->dependencies);
     } else {

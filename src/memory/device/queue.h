@@ -37,7 +37,8 @@ struct tn_queue {
     tn_mutex submit_lock;       /* Held across the backend's calls that submit. */
     struct tn_relay *relay;     /* Under submit_lock. NULL until a gate is needed. */
     uint64_t host_writes_count; /* Under submit_lock. Host memory may change until this count. */
-    tn_mutex state_lock;        /* Guards what follows. No other lock is taken under it. */
+    tn_block bounce;     /* Under submit_lock. See `copies_only_blocks`. Empty until needed. */
+    tn_mutex state_lock; /* Guards what follows. No other lock is taken under it. */
     tn_dependencies dependencies;
     char failure[256];
 };
@@ -61,6 +62,8 @@ TN_MUST_CHECK tn_status tn_queue_submit_copy(tn_queue *queue, const tn_location 
 TN_MUST_CHECK tn_status tn_queue_submit_fill(tn_queue *queue, const tn_location *to,
                                              uint64_t size_bytes, const void *pattern,
                                              size_t pattern_bytes, tn_point *out_point);
+TN_MUST_CHECK tn_status tn_queue_submit_commands(tn_queue *queue, void *commands,
+                                                 tn_point *out_point);
 
 /* tn_queue_mark for work that is already on the native queue. It gives a point even when it fails,
  * and then the queue has failed. */

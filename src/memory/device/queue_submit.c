@@ -5,6 +5,8 @@
 #include "memory/device/point_slot.h"
 #include "memory/device/relay.h"
 
+#define BOUNCE_BYTES (2 * TN_MIB)
+
 enum {
     FIRST_DEPENDENCY_CAPACITY = 8
 };
@@ -74,10 +76,52 @@ static tn_status copy_at_gate(tn_queue *queue, tn_host_copy copy) {
     return tn_relay_hold(queue, earlier, copy);
 }
 
+static bool is_in_own_block(const tn_queue *queue, const tn_location *end) {
+    return end->host_address == NULL || (end->block != NULL && end->block->owner == queue->device);
+}
+
+static tn_location advance(tn_location location, uint64_t distance_bytes) {
+    location.block_offset_bytes += distance_bytes;
+    location.window_offset_bytes += distance_bytes;
+    return location;
+}
+
+/* Between device memory and host memory that the driver cannot reach. The queue runs in order, so
+ * one block serves every piece of every copy. */
+static tn_status bounce(tn_queue *queue, const tn_location *to, const tn_location *from,
+                        uint64_t size_bytes) {
+    if (queue->bounce.owner == NULL) {
+        TN_TRY(tn_block_allocate(queue->device, TN_MEMORY_PINNED_HOST, BOUNCE_BYTES, 1,
+                                 &queue->bounce));
+    }
+    tn_location stage = {.host_address = queue->bounce.host_address, .block = &queue->bounce};
+    bool is_upload = from->host_address != NULL;
+    for (uint64_t done = 0; done < size_bytes; done += BOUNCE_BYTES) {
+        uint64_t piece_bytes = tn_min(size_bytes - done, BOUNCE_BYTES);
+        tn_location piece = advance(is_upload ? *to : *from, done);
+        tn_host_copy copy = {is_upload ? stage.host_address : to->host_address + done,
+                             is_upload ? from->host_address + done : stage.host_address,
+                             piece_bytes};
+        tn_status status = is_upload ? copy_at_gate(queue, copy)
+                                     : calls_of(queue)->copy(queue, &stage, &piece, piece_bytes);
+        /* Half a copy cannot be taken back, so from then on a failure is the queue's. */
+        TN_TRY(status != TN_OK && done != 0 ? TN_DEVICE_LOST : status);
+        status = is_upload ? calls_of(queue)->copy(queue, &piece, &stage, piece_bytes)
+                           : copy_at_gate(queue, copy);
+        TN_TRY(status != TN_OK ? TN_DEVICE_LOST : TN_OK);
+    }
+    return TN_OK;
+}
+
 static tn_status enqueue_copy(tn_queue *queue, const tn_location *to, const tn_location *from,
                               uint64_t size_bytes) {
     const tn_queue_calls *calls = calls_of(queue);
     tn_host_copy copy = {to->host_address, from->host_address, size_bytes};
+    if (calls->copies_only_blocks &&
+        !(is_in_own_block(queue, to) && is_in_own_block(queue, from))) {
+        return copy.to != NULL && copy.from != NULL ? copy_at_gate(queue, copy)
+                                                    : bounce(queue, to, from, size_bytes);
+    }
     if (calls->map == NULL || copy.from == NULL ||
         (copy.to == NULL && (from->is_final || is_host_memory_settled(queue)))) {
         return calls->copy(queue, to, from, size_bytes);
@@ -108,6 +152,12 @@ tn_status tn_queue_submit_fill(tn_queue *queue, const tn_location *to, uint64_t 
     TN_TRY(lock_if_usable(queue));
     tn_status status = calls_of(queue)->fill(queue, to, size_bytes, pattern, pattern_bytes);
     return give_point_and_unlock(queue, status, true, out_point);
+}
+
+tn_status tn_queue_submit_commands(tn_queue *queue, void *commands, tn_point *out_point) {
+    *out_point = (tn_point){0};
+    TN_TRY(lock_if_usable(queue));
+    return give_point_and_unlock(queue, calls_of(queue)->run(queue, commands), true, out_point);
 }
 
 tn_status tn_queue_mark(tn_queue *queue, tn_point *out_point) {

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/arithmetic.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "memory/device/device.h"
@@ -48,20 +47,20 @@ static void print_device(const char *backend, uint32_t index) {
 }
 
 int tn_command_devices(int count, char **arguments) {
-    static const char *const backends[] = {"host", "opencl", "cuda"};
     static const tn_flag no_flags[] = {{NULL, NULL, NULL, NULL}};
     static const tn_syntax syntax = {
         .summary = "Lists each device with its memory and limits, and says why a backend has none.",
         .flags = no_flags,
     };
     (void)tn_flags_parse(&syntax, count, arguments);
-    for (size_t i = 0; i < TN_COUNT_OF(backends); i++) {
+    const char *backend = NULL;
+    for (size_t i = 0; (backend = tn_device_get_backend_name(i)) != NULL; i++) {
         uint32_t device_count = 0;
-        if (tn_device_count(backends[i], &device_count) != TN_OK) {
-            print_heading(backends[i], "unavailable: ", tn_status_message());
+        if (tn_device_count(backend, &device_count) != TN_OK) {
+            print_heading(backend, "unavailable: ", tn_status_message());
         }
         for (uint32_t index = 0; index < device_count; index++) {
-            print_device(backends[i], index);
+            print_device(backend, index);
         }
     }
     return 0;

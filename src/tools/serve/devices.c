@@ -25,17 +25,15 @@ static const tn_served_device *find_open(tn_served_devices *devices, tn_wire_dev
 }
 
 static tn_status open_device(tn_wire_device name, tn_device **out_device) {
-    static const char *const backends[] = {
-        [TN_DLPACK_CPU] = "host", [TN_DLPACK_CUDA] = "cuda", [TN_DLPACK_OPENCL] = "opencl"};
-    if (name.index < 0 || (uint32_t)name.type >= TN_COUNT_OF(backends) ||
-        backends[name.type] == NULL) {
+    const char *backend = tn_device_find_backend_name(name.type);
+    if (name.index < 0 || backend == NULL) {
         return tn_fail(TN_UNAVAILABLE,
                        "there is no device of type %" PRId32 " and number %" PRId32
-                       ": this server offers host, OpenCL and CUDA devices",
+                       ": this server offers what `tenure devices` lists",
                        name.type, name.index);
     }
     char text[32];
-    (void)snprintf(text, sizeof text, "%s:%" PRId32, backends[name.type], name.index);
+    (void)snprintf(text, sizeof text, "%s:%" PRId32, backend, name.index);
     return tn_device_open(text, out_device);
 }
 

@@ -247,6 +247,6 @@ int main(void) {
         fixture_test(any_driver_call_may_fail),
     };
     /* A policy's failures do not depend on the driver, and a driver has hundreds of calls. */
-    bool has_driver = fixture_device_is("opencl") || fixture_device_is("cuda");
+    bool has_driver = !fixture_device_is("host") && !fixture_device_is("test");
     return has_driver ? fixture_run(tests) : fixture_run_on_every_policy(tests);
 }

@@ -16,7 +16,7 @@ def test_neon_and_portable_paths_match_the_reference(build_dir):
     folder = build_dir / "aarch64"
     settings = ["SYSTEM_NAME=Linux", "SYSTEM_PROCESSOR=aarch64", f"C_COMPILER={COMPILER}"]
     options = [f"-DCMAKE_{setting}" for setting in settings]
-    options += [f"-DTENURE_{part}=OFF" for part in ("COMMAND", "OPENCL", "CUDA")]
+    options += [f"-DTENURE_{part}=OFF" for part in ("COMMAND", "OPENCL", "CUDA", "VULKAN")]
     options += ["-DTENURE_WERROR=ON"]
     subprocess.run(["cmake", "-S", ROOT, "-B", folder, *options], check=True)
     subprocess.run(["cmake", "--build", folder, "-j2", "--target", "tenure_static"], check=True)

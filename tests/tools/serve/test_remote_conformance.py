@@ -28,5 +28,6 @@ def test_queues_and_tensors_on_host_memory(build_dir, server, program):
 
 
 @pytest.mark.parametrize("program", CONFORMANCE + OTHERS)
-def test_everything_on_opencl(build_dir, server, program):
-    run_on_device(build_dir, program, server.name + "/opencl:0")
+@pytest.mark.parametrize("device", ["opencl:0", "vulkan:0"])
+def test_everything_on_a_gpu(build_dir, server, program, device):
+    run_on_device(build_dir, program, f"{server.name}/{device}")

@@ -33,7 +33,9 @@ tn_status tn_cuda_queue_get_native(tn_queue *queue, CUstream *out_stream) {
     *out_stream = NULL;
     TN_REQUIRE(queue);
     TN_TRY(check_device(queue->device));
-    *out_stream = tn_cuda_lend(queue);
+    tn_cuda_queue *own = queue->native;
+    tn_backlog_lend(&own->backlog);
+    *out_stream = own->stream;
     return TN_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "memory/device/cuda/queue.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static tn_status attach_stream(tn_cuda_queue *queue, const CUstream *adopted, const char *name) {
     if (adopted == NULL) {
@@ -50,11 +49,35 @@ static void destroy(tn_queue *base) {
     free(queue);
 }
 
+static tn_status issue(tn_queue *base, const void *kept) {
+    tn_cuda_queue *queue = base->native;
+    const tn_cuda_step *step = kept;
+    TN_TRY(tn_cuda_begin(queue));
+    if (step->kind == TN_CUDA_SIGNAL) {
+        return tn_cuda_leave(tn_cuda_enqueue_signal(queue, step->count));
+    }
+    uint64_t earlier_operations = queue->operation_count;
+    tn_status status =
+        tn_cuda_leave(step->kind == TN_CUDA_COPY ? tn_cuda_enqueue_copy(queue, step)
+                                                 : tn_cuda_enqueue_fill(queue, step));
+    /* A copy or fill that fails part of the way has left work on the stream. That fails the queue,
+     * so that the memory is set aside. */
+    bool is_partial = status != TN_OK && queue->operation_count != earlier_operations;
+    return is_partial ? TN_DEVICE_LOST : status;
+}
+
+static const tn_backlog_calls backlog_calls = {sizeof(tn_cuda_step), issue, tn_cuda_fail};
+
+static tn_backlog *backlog_of(tn_queue *base) {
+    return &((tn_cuda_queue *)base->native)->backlog;
+}
+
 static tn_status create(tn_queue *base, void *adopted) {
     tn_device *device = base->device;
     tn_cuda_queue *queue = calloc(1, sizeof *queue);
     TN_REQUIRE_MEMORY(queue, "no host memory for a queue on %s", device->name);
     queue->context = device->native;
+    queue->backlog = (tn_backlog){.calls = &backlog_calls, .queue = base};
     tn_status status = tn_block_allocate(device, TN_MEMORY_PINNED_HOST, TN_CUDA_BOUNCE_BYTES,
                                          TN_CUDA_ALIGNMENT_BYTES, &queue->bounce);
     if (status != TN_OK) {
@@ -87,21 +110,6 @@ tn_status tn_cuda_begin(tn_cuda_queue *queue) {
                                   : tn_cuda_leave(tn_cuda_status(result, "cuStreamIsCapturing"));
 }
 
-tn_status tn_cuda_issue(tn_cuda_queue *queue, const tn_cuda_step *step) {
-    TN_TRY(tn_cuda_begin(queue));
-    if (step->kind == TN_CUDA_SIGNAL) {
-        return tn_cuda_leave(tn_cuda_enqueue_signal(queue, step->count));
-    }
-    uint64_t earlier_operations = queue->operation_count;
-    tn_status status =
-        tn_cuda_leave(step->kind == TN_CUDA_COPY ? tn_cuda_enqueue_copy(queue, step)
-                                                 : tn_cuda_enqueue_fill(queue, step));
-    /* A copy or fill that fails part of the way has left work on the stream. That fails the queue,
-     * so that the memory is set aside. */
-    bool is_partial = status != TN_OK && queue->operation_count != earlier_operations;
-    return is_partial ? TN_DEVICE_LOST : status;
-}
-
 static tn_cuda_end end_of(const tn_location *location) {
     if (location->host_address != NULL) {
         return (tn_cuda_end){.host = location->host_address};
@@ -113,7 +121,7 @@ static tn_status copy(tn_queue *base, const tn_location *to, const tn_location *
                       uint64_t size_bytes) {
     tn_cuda_step step = {
         .kind = TN_CUDA_COPY, .to = end_of(to), .from = end_of(from), .size_bytes = size_bytes};
-    return tn_cuda_submit(base->native, &step);
+    return tn_backlog_submit(backlog_of(base), &step);
 }
 
 static tn_status fill(tn_queue *base, const tn_location *to, uint64_t size_bytes,
@@ -121,13 +129,21 @@ static tn_status fill(tn_queue *base, const tn_location *to, uint64_t size_bytes
     tn_cuda_step step = {.kind = TN_CUDA_FILL,
                          .to = end_of(to),
                          .size_bytes = size_bytes,
-                         .pattern_bytes = pattern_bytes};
-    memcpy(step.pattern, pattern, pattern_bytes);
-    return tn_cuda_submit(base->native, &step);
+                         .pattern = tn_pattern_make(pattern, pattern_bytes)};
+    return tn_backlog_submit(backlog_of(base), &step);
 }
 
 static tn_status signal_count(tn_queue *base, uint64_t count) {
-    return tn_cuda_submit(base->native, &(tn_cuda_step){.kind = TN_CUDA_SIGNAL, .count = count});
+    return tn_backlog_submit(backlog_of(base),
+                             &(tn_cuda_step){.kind = TN_CUDA_SIGNAL, .count = count});
+}
+
+static tn_status close_gate(tn_queue *base, void **out_gate) {
+    return tn_backlog_close_gate(backlog_of(base), out_gate);
+}
+
+static void open_gate(tn_queue *base, void *gate) {
+    tn_backlog_open_gate(backlog_of(base), gate);
 }
 
 static tn_status finish_device(tn_queue *base) {
@@ -142,8 +158,8 @@ const tn_queue_calls tn_cuda_queue_calls = {
     .fill = fill,
     .signal = signal_count,
     .follow = tn_cuda_follow,
-    .gate_close = tn_cuda_gate_close,
-    .gate_open = tn_cuda_gate_open,
+    .gate_close = close_gate,
+    .gate_open = open_gate,
     .finish_device = finish_device,
     .poll = tn_cuda_poll,
     .wait = tn_cuda_wait,

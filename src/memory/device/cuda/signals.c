@@ -72,7 +72,8 @@ static tn_status advance(tn_cuda_queue *queue, uint64_t *out_count) {
     return status == TN_OK ? TN_OK : tn_fail(TN_DEVICE_LOST, "%s", queue->failure_message);
 }
 
-void tn_cuda_fail(tn_cuda_queue *queue) {
+void tn_cuda_fail(tn_queue *base) {
+    tn_cuda_queue *queue = base->native;
     char reason[TN_MESSAGE_BYTES];
     tn_status_save_message(&reason);
     if (tn_cuda_enter(queue->context) == TN_OK) {
@@ -129,13 +130,14 @@ static tn_status wait_for_signal(tn_cuda_queue *queue, tn_cuda_queue *other, uin
 
 tn_status tn_cuda_follow(tn_queue *base, tn_queue *other, uint64_t count) {
     tn_cuda_queue *queue = base->native;
-    tn_mutex_lock(&queue->stream_lock);
-    tn_status status = queue->first_held != NULL ? tn_fail(TN_UNSUPPORTED, "the queue is held back")
-                                                 : tn_cuda_begin(queue);
+    tn_mutex_lock(&queue->backlog.lock);
+    tn_status status = queue->backlog.first != NULL
+                           ? tn_fail(TN_UNSUPPORTED, "the queue is held back")
+                           : tn_cuda_begin(queue);
     if (status == TN_OK) {
         status = tn_cuda_leave(wait_for_signal(queue, other->native, count));
     }
-    tn_mutex_unlock(&queue->stream_lock);
+    tn_mutex_unlock(&queue->backlog.lock);
     return status;
 }
 

@@ -104,23 +104,22 @@ tn_status tn_cuda_enqueue_copy(tn_cuda_queue *queue, const tn_cuda_step *copy) {
     return ENQUEUE(queue, cuMemcpyDtoDAsync, to.device, from.device, copy->size_bytes);
 }
 
-/* Writes `size_bytes` of a pattern that repeats every `period_bytes`, which is 4 at most: single
+/* Writes the fill's bytes from `done` to `end`, in which the pattern has only one word: single
  * bytes up to the first aligned word and after the last, and one call for the words between. */
-static tn_status fill_words(tn_cuda_queue *queue, CUdeviceptr to, uint64_t size_bytes,
-                            const uint8_t *pattern, size_t period_bytes) {
-    for (uint64_t done = 0; done < size_bytes;) {
-        uint64_t word_count = (size_bytes - done) / sizeof(uint32_t);
-        if ((to + done) % sizeof(uint32_t) != 0 || word_count == 0) {
-            TN_TRY(ENQUEUE(queue, cuMemsetD8Async, to + done, pattern[done % period_bytes], 1));
+static tn_status fill_words(tn_cuda_queue *queue, const tn_cuda_step *fill, uint64_t done,
+                            uint64_t end) {
+    while (done < end) {
+        CUdeviceptr to = fill->to.device + done;
+        uint64_t word_count = (end - done) / sizeof(uint32_t);
+        if (to % sizeof(uint32_t) != 0 || word_count == 0) {
+            TN_TRY(
+                ENQUEUE(queue, cuMemsetD8Async, to, tn_pattern_get_byte(&fill->pattern, done), 1));
             done++;
             continue;
         }
-        uint32_t word = 0;
-        for (unsigned byte = 0; byte < sizeof word; byte++) {
-            word |= (uint32_t)pattern[(done + byte) % period_bytes] << (8 * byte);
-        }
-        TN_TRY(ENQUEUE(queue, cuMemsetD32Async, to + done, word, word_count));
-        done += word_count * sizeof word;
+        TN_TRY(ENQUEUE(queue, cuMemsetD32Async, to, tn_pattern_get_word(&fill->pattern, done),
+                       word_count));
+        done += word_count * sizeof(uint32_t);
     }
     return TN_OK;
 }
@@ -128,21 +127,16 @@ static tn_status fill_words(tn_cuda_queue *queue, CUdeviceptr to, uint64_t size_
 tn_status tn_cuda_enqueue_fill(tn_cuda_queue *queue, const tn_cuda_step *fill) {
     CUdeviceptr address = fill->to.device;
     uint64_t size_bytes = fill->size_bytes;
-    const uint8_t *pattern = fill->pattern;
-    size_t period_bytes = fill->pattern_bytes;
-    while (period_bytes > 1 && memcmp(pattern, pattern + period_bytes / 2, period_bytes / 2) == 0) {
-        period_bytes /= 2;
-    }
+    size_t period_bytes = fill->pattern.period_bytes;
     if (period_bytes <= 1) {
-        return ENQUEUE(queue, cuMemsetD8Async, address, pattern[0], size_bytes);
+        return ENQUEUE(queue, cuMemsetD8Async, address, fill->pattern.bytes[0], size_bytes);
     }
     if (period_bytes <= sizeof(uint32_t)) {
-        return fill_words(queue, address, size_bytes, pattern, period_bytes);
+        return fill_words(queue, fill, 0, size_bytes);
     }
     /* The driver sets nothing wider than a word, so write the pattern once and keep doubling it. */
     for (size_t done = 0; done < period_bytes; done += sizeof(uint32_t)) {
-        TN_TRY(
-            fill_words(queue, address + done, sizeof(uint32_t), pattern + done, sizeof(uint32_t)));
+        TN_TRY(fill_words(queue, fill, done, done + sizeof(uint32_t)));
     }
     for (uint64_t done = period_bytes; done < size_bytes; done *= 2) {
         TN_TRY(ENQUEUE(queue, cuMemcpyDtoDAsync, address + done, address,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
-#include "base/units.h"
 #include "memory/device/opencl/device.h"
 
 /* A pinned block's handle. */
@@ -18,12 +17,10 @@ static tn_status check_allocation(const char *function, cl_int error) {
     return error == CL_OUT_OF_RESOURCES ? TN_OUT_OF_MEMORY : status;
 }
 
-static tn_status create_memory(tn_device *device, cl_mem_flags flags, uint64_t size_bytes,
+static tn_status create_memory(tn_device *device, tn_memory_kind kind, uint64_t size_bytes,
                                cl_mem *out_memory) {
-    if (size_bytes > device->max_allocation_bytes) {
-        return tn_fail(TN_OUT_OF_MEMORY, "%s is more than the largest allocation on %s, %s",
-                       TN_SIZE(size_bytes), device->name, TN_SIZE(device->max_allocation_bytes));
-    }
+    TN_TRY(tn_device_check_room(device, kind, size_bytes));
+    cl_mem_flags flags = kind == TN_MEMORY_PINNED_HOST ? CL_MEM_ALLOC_HOST_PTR : 0;
     cl_int error = CL_SUCCESS;
     *out_memory = tn_cl.CreateBuffer(tn_opencl_device_of(device)->context,
                                      CL_MEM_READ_WRITE | flags, size_bytes, NULL, &error);
@@ -34,14 +31,8 @@ static tn_status create_memory(tn_device *device, cl_mem_flags flags, uint64_t s
  * shortage fail this call, where the pool can answer it, and not the user's next kernel. */
 static tn_status allocate_slab(tn_device *device, uint64_t size_bytes, mapping *made,
                                tn_block *block) {
-    uint64_t free_bytes = 0;
-    TN_TRY(tn_device_query_free(device, &free_bytes));
-    if (size_bytes > free_bytes && size_bytes <= device->max_allocation_bytes) {
-        return tn_fail(TN_OUT_OF_MEMORY, "%s has %s left of %s", device->name, TN_SIZE(free_bytes),
-                       TN_SIZE(device->total_bytes));
-    }
     cl_command_queue queue = tn_opencl_device_of(device)->service_queue;
-    TN_TRY(create_memory(device, 0, size_bytes, &made->memory));
+    TN_TRY(create_memory(device, TN_MEMORY_DEVICE, size_bytes, &made->memory));
     cl_int error = tn_cl.EnqueueMigrateMemObjects(
         queue, 1, &made->memory, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
     TN_TRY(check_allocation("clEnqueueMigrateMemObjects", error));
@@ -58,7 +49,7 @@ static tn_status allocate_pinned(tn_device *device, uint64_t size_bytes, uint64_
     if (!tn_checked_add(size_bytes, alignment_bytes - 1, &padded_bytes)) {
         padded_bytes = UINT64_MAX;
     }
-    TN_TRY(create_memory(device, CL_MEM_ALLOC_HOST_PTR, padded_bytes, &made->memory));
+    TN_TRY(create_memory(device, TN_MEMORY_PINNED_HOST, padded_bytes, &made->memory));
     block->handle = malloc(sizeof *made);
     TN_REQUIRE_MEMORY(block->handle, "no host memory to describe a pinned block");
     cl_int error = CL_SUCCESS;

@@ -42,6 +42,9 @@ static const void *find_position(tn_place place, uint64_t *out_position) {
         *out_position += lease->block->device_address;
         return tn_buffer_get_device(place.buffer);
     }
+    if (lease->block->object != NULL) {
+        return lease->block->object;
+    }
     *out_position = place.offset_bytes;
     void *window = place.buffer->window;
     return window != NULL ? window : place.buffer;

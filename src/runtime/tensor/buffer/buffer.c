@@ -87,7 +87,7 @@ static tn_status check_borrow(tn_device *device, void *data, uint64_t size_bytes
                        data, data == NULL ? "data is NULL" : "they pass the end of the addresses");
     }
     if (!device->is_host && (flags & TN_BORROW_PINNED_HOST) == 0 &&
-        device->backend->window_create == NULL && device->dlpack_type != TN_DLPACK_CUDA) {
+        !tn_device_has_handles(device) && device->dlpack_type != TN_DLPACK_CUDA) {
         return tn_fail(TN_UNSUPPORTED, "%s has no native handles to borrow", device->name);
     }
     if (size_bytes != 0 && (flags & TN_BORROW_PINNED_HOST) == 0 &&
@@ -112,6 +112,8 @@ static tn_status wrap(tn_device *device, void *data, uint64_t size_bytes, uint32
         block->host_address = data;
     } else if (device->backend->window_create != NULL) {
         atomic_init(&buffer->window, data);
+    } else if (device->backend->has_block_objects) {
+        block->object = data;
     } else {
         block->device_address = (uintptr_t)data;
     }

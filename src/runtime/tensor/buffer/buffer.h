@@ -36,9 +36,9 @@ TN_MUST_CHECK tn_status tn_buffer_check(const tn_buffer *buffer);
 
 /* Says where the byte at `offset_bytes` of a checked buffer is, creating its window on first use.
  * Host memory, pinned or not, has a `host_address`. Device memory has the buffer's own `window`,
- * or else is at `block->device_address + block_offset_bytes`. The block of borrowed memory has no
- * `handle`. Size zero gives all zeros. The result is valid while the buffer lives. Thread-safe;
- * orders nothing, so see tn_buffer_prepare_use. */
+ * or else is `block_offset_bytes` into the block's `object` or from its `device_address`. The block
+ * of borrowed memory has no `handle`. Size zero gives all zeros. The result is valid while the
+ * buffer lives. Thread-safe; orders nothing, so see tn_buffer_prepare_use. */
 TN_MUST_CHECK tn_status tn_buffer_locate(tn_buffer *buffer, uint64_t offset_bytes,
                                          tn_location *out_location);
 

@@ -1,23 +1,13 @@
 /* A buffer's CUDA pointer, and what the other CUDA calls do in a build without the backend. */
 #include "tenure/cuda.h"
 
-#include "runtime/tensor/buffer/buffer.h"
+#include "runtime/tensor/interop/native.h"
 
 tn_status tn_cuda_buffer_get_native(tn_buffer *buffer, unsigned long long *out_pointer) {
     TN_REQUIRE(out_pointer);
     *out_pointer = 0;
-    TN_TRY(tn_buffer_check(buffer));
-    const tn_device *device = tn_buffer_get_device(buffer);
-    if (device->dlpack_type != TN_DLPACK_CUDA) {
-        return tn_fail(TN_INVALID_ARGUMENT, "the buffer is on %s, which is not a CUDA device",
-                       device->name);
-    }
     tn_location location;
-    TN_TRY(tn_buffer_locate(buffer, 0, &location));
-    if (location.host_address != NULL) {
-        return tn_fail(TN_INVALID_ARGUMENT,
-                       "the buffer is pinned host memory: use tn_buffer_get_pointer");
-    }
+    TN_TRY(tn_native_locate(buffer, TN_DLPACK_CUDA, "a CUDA", &location));
     if (location.block != NULL) {
         *out_pointer = location.block->device_address + location.block_offset_bytes;
     }

@@ -60,6 +60,9 @@ static tn_status locate_data(const tn_tensor *tensor, tn_dl_tensor *plain) {
     } else if (location.window != NULL) {
         plain->data = location.window;
         plain->byte_offset = location.window_offset_bytes;
+    } else if (location.block->object != NULL) {
+        plain->data = location.block->object;
+        plain->byte_offset = location.block_offset_bytes;
     } else if (location.block->device_address != 0) {
         uintptr_t address = location.block->device_address + location.block_offset_bytes;
         memcpy(&plain->data, &address, sizeof address);
@@ -168,7 +171,7 @@ static tn_status borrow_data(tn_device *device, const tn_dl_tensor *plain, uint3
     if (plain->data == NULL) {
         return tn_fail(TN_INVALID_ARGUMENT, "a DLPack tensor has elements, but its data is NULL");
     }
-    bool is_handle = device->backend->window_create != NULL && (flags & TN_BORROW_PINNED_HOST) == 0;
+    bool is_handle = tn_device_has_handles(device) && (flags & TN_BORROW_PINNED_HOST) == 0;
     uint64_t base = is_handle ? 0 : (uintptr_t)plain->data;
     uint64_t first = 0;
     uint64_t end = 0;

@@ -2,23 +2,13 @@
  * that every build exports the same functions. */
 #include "tenure/opencl.h"
 
-#include "runtime/tensor/buffer/buffer.h"
+#include "runtime/tensor/interop/native.h"
 
 tn_status tn_opencl_buffer_get_native(tn_buffer *buffer, struct _cl_mem **out_memory) {
     TN_REQUIRE(out_memory);
     *out_memory = NULL;
-    TN_TRY(tn_buffer_check(buffer));
-    const tn_device *device = tn_buffer_get_device(buffer);
-    if (device->dlpack_type != TN_DLPACK_OPENCL) {
-        return tn_fail(TN_INVALID_ARGUMENT, "the buffer is on %s, which is not an OpenCL device",
-                       device->name);
-    }
     tn_location location;
-    TN_TRY(tn_buffer_locate(buffer, 0, &location));
-    if (location.host_address != NULL) {
-        return tn_fail(TN_INVALID_ARGUMENT,
-                       "pinned host memory has no cl_mem: use tn_buffer_get_pointer");
-    }
+    TN_TRY(tn_native_locate(buffer, TN_DLPACK_OPENCL, "an OpenCL", &location));
     *out_memory = location.window;
     return TN_OK;
 }

@@ -164,7 +164,7 @@ static void held_work_that_the_driver_refuses_fails_the_queue_from_there_on(void
     assert_int_equal(status, TN_DEVICE_LOST);
     assert_message_has("cuMemsetD32Async");
     assert_true(is_complete(points[0]));
-    (void)tn_cuda_lend(f->queue);
+    tn_backlog_lend(&((tn_cuda_queue *)f->queue->native)->backlog);
     assert_int_equal(need_stand_in()->get_counts().operations, operations + 1);
     tn_buffer_release(buffer);
 }

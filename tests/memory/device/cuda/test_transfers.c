@@ -196,12 +196,12 @@ static void a_gate_opened_out_of_turn_lets_nothing_past_an_earlier_one(void **st
     void *gates[2];
     tn_point points[2];
     for (size_t i = 0; i < TN_COUNT_OF(gates); i++) {
-        assert_ok(tn_cuda_gate_close(f->queue, &gates[i]));
+        assert_ok(tn_cuda_queue_calls.gate_close(f->queue, &gates[i]));
         assert_ok(tn_queue_mark(f->queue, &points[i]));
     }
-    tn_cuda_gate_open(f->queue, gates[1]);
+    tn_cuda_queue_calls.gate_open(f->queue, gates[1]);
     tn_status early = tn_point_wait(points[0], 30);
-    tn_cuda_gate_open(f->queue, gates[0]);
+    tn_cuda_queue_calls.gate_open(f->queue, gates[0]);
     assert_int_equal(early, TN_TIMED_OUT);
     assert_ok(tn_point_wait(points[1], TN_WAIT_FOREVER));
 }

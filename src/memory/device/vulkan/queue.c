@@ -1,0 +1,213 @@
+/* A queue's life, its submissions and its timeline. The driver is never given a wait: one would
+ * stall every queue on the VkQueue. */
+#include "memory/device/vulkan/queue.h"
+
+#include <stdlib.h>
+
+static tn_vulkan_queue *queue_of(const tn_queue *base) {
+    return base->native;
+}
+
+/* Leaves `*out_count` as it is on failure. */
+static tn_status read_timeline(const tn_vulkan_queue *queue, uint64_t *out_count) {
+    uint64_t value = 0;
+    TN_TRY(TN_VK(queue->device, GetSemaphoreCounterValue, queue->device->handles.device,
+                 queue->timeline, &value));
+    /* Some drivers report a lost device as a timeline at its very end. */
+    if (value == UINT64_MAX) {
+        return tn_fail(TN_DEVICE_LOST, "the Vulkan device was lost");
+    }
+    *out_count = value == 0 ? 0 : queue->base_count + value;
+    return TN_OK;
+}
+
+/* `count` has been issued. */
+static tn_status await_timeline(const tn_vulkan_queue *queue, uint64_t count,
+                                uint64_t deadline_ns) {
+    uint64_t value = tn_excess(count, queue->base_count);
+    uint64_t timeout_ns =
+        deadline_ns == UINT64_MAX ? UINT64_MAX : tn_excess(deadline_ns, tn_os_now_ns());
+    VkSemaphoreWaitInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, .semaphoreCount = 1,
+                                .pSemaphores = &queue->timeline, .pValues = &value};
+    VkResult result =
+        queue->device->vk.WaitSemaphores(queue->device->handles.device, &info, timeout_ns);
+    return result == VK_TIMEOUT ? TN_TIMED_OUT : tn_vulkan_check("vkWaitSemaphores", result);
+}
+
+static tn_status submit(tn_vulkan_queue *queue, uint64_t count) {
+    tn_vulkan_device *device = queue->device;
+    uint64_t value = count - queue->base_count;
+    VkCommandBuffer commands[] = {queue->barrier, queue->work, queue->barrier};
+    VkTimelineSemaphoreSubmitInfo values = {VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                            .signalSemaphoreValueCount = 1,
+                                            .pSignalSemaphoreValues = &value};
+    VkSubmitInfo info = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                         .pNext = &values,
+                         .commandBufferCount = queue->work != NULL ? TN_COUNT_OF(commands) : 0,
+                         .pCommandBuffers = commands,
+                         .signalSemaphoreCount = 1,
+                         .pSignalSemaphores = &queue->timeline};
+    queue->work = NULL;
+    tn_mutex_lock(&device->queue_lock);
+    tn_status status = TN_VK(device, QueueSubmit, device->handles.queue, 1, &info, NULL);
+    tn_mutex_unlock(&device->queue_lock);
+    TN_TRY(status);
+    tn_mutex_lock(&queue->lock);
+    queue->issued_count = count;
+    tn_condition_wake(&queue->changed);
+    tn_mutex_unlock(&queue->lock);
+    return TN_OK;
+}
+
+static tn_status issue(tn_queue *base, const void *kept) {
+    tn_vulkan_queue *queue = queue_of(base);
+    const tn_vulkan_step *step = kept;
+    if (step->kind == TN_VULKAN_SIGNAL) {
+        return submit(queue, step->count);
+    }
+    if (step->kind == TN_VULKAN_RUN) {
+        queue->work = step->commands;
+        return TN_OK;
+    }
+    uint64_t done_count = 0;
+    TN_TRY(read_timeline(queue, &done_count));
+    tn_vulkan_retire(queue, done_count);
+    return tn_vulkan_record(queue, step);
+}
+
+static void fail(tn_queue *base) {
+    tn_vulkan_queue *queue = queue_of(base);
+    tn_status_save_message(&queue->failure); /* Nobody reads it before `has_failed` is set. */
+    tn_ignore(await_timeline(queue, queue->issued_count, UINT64_MAX));
+    tn_mutex_lock(&queue->lock);
+    queue->has_failed = true;
+    tn_condition_wake(&queue->changed);
+    tn_mutex_unlock(&queue->lock);
+}
+
+static const tn_backlog_calls backlog_calls = {sizeof(tn_vulkan_step), issue, fail};
+
+static void free_queue(tn_vulkan_queue *queue) {
+    tn_vulkan_destroy_commands(queue);
+    queue->device->vk.DestroySemaphore(queue->device->handles.device, queue->timeline, NULL);
+    free(queue);
+}
+
+static tn_status create_timeline(tn_vulkan_queue *queue) {
+    VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                      .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+    VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
+    VkSemaphore made = NULL;
+    TN_TRY(
+        TN_VK(queue->device, CreateSemaphore, queue->device->handles.device, &info, NULL, &made));
+    queue->timeline = made;
+    return TN_OK;
+}
+
+static tn_status create(tn_queue *base, void *adopted) {
+    (void)adopted;
+    tn_vulkan_queue *queue = calloc(1, sizeof *queue);
+    TN_REQUIRE_MEMORY(queue, "no host memory for a queue on %s", base->device->name);
+    queue->device = tn_vulkan_device_of(base->device);
+    queue->base_count = queue->issued_count = tn_queue_get_latest(base).count;
+    queue->backlog = (tn_backlog){.calls = &backlog_calls, .queue = base};
+    tn_status status = create_timeline(queue);
+    status = status == TN_OK ? tn_vulkan_create_commands(queue) : status;
+    if (status != TN_OK) {
+        free_queue(queue);
+        return status;
+    }
+    base->native = queue;
+    return TN_OK;
+}
+
+static void destroy(tn_queue *base) {
+    tn_vulkan_queue *queue = queue_of(base);
+    tn_ignore(await_timeline(queue, queue->issued_count, UINT64_MAX));
+    free_queue(queue);
+}
+
+static tn_vulkan_place place_of(const tn_location *location) {
+    return tn_vulkan_find_place(location->block, location->block_offset_bytes);
+}
+
+static tn_status copy(tn_queue *base, const tn_location *to, const tn_location *from,
+                      uint64_t size_bytes) {
+    tn_vulkan_step step = {TN_VULKAN_COPY, .to = place_of(to), .from = place_of(from),
+                           .size_bytes = size_bytes};
+    return tn_backlog_submit(&queue_of(base)->backlog, &step);
+}
+
+static tn_status fill(tn_queue *base, const tn_location *to, uint64_t size_bytes,
+                      const void *pattern, size_t pattern_bytes) {
+    tn_vulkan_step step = {TN_VULKAN_FILL, .to = place_of(to), .size_bytes = size_bytes,
+                           .pattern = tn_pattern_make(pattern, pattern_bytes)};
+    return tn_backlog_submit(&queue_of(base)->backlog, &step);
+}
+
+static tn_status run(tn_queue *base, void *commands) {
+    return tn_backlog_submit(&queue_of(base)->backlog,
+                             &(tn_vulkan_step){TN_VULKAN_RUN, .commands = commands});
+}
+
+static tn_status signal_count(tn_queue *base, uint64_t count) {
+    return tn_backlog_submit(&queue_of(base)->backlog,
+                             &(tn_vulkan_step){TN_VULKAN_SIGNAL, .count = count});
+}
+
+/* What the VkQueue already has comes before all that it gets later. */
+static tn_status follow(tn_queue *base, tn_queue *other, uint64_t count) {
+    tn_vulkan_queue *leader = queue_of(other);
+    tn_mutex_lock(&leader->lock);
+    bool is_ahead = base->device == other->device && leader->issued_count >= count;
+    tn_mutex_unlock(&leader->lock);
+    return is_ahead ? TN_OK : tn_fail(TN_UNSUPPORTED, "the point is not on this VkQueue");
+}
+
+static tn_status close_gate(tn_queue *base, void **out_gate) {
+    return tn_backlog_close_gate(&queue_of(base)->backlog, out_gate);
+}
+
+static void open_gate(tn_queue *base, void *gate) {
+    tn_backlog_open_gate(&queue_of(base)->backlog, gate);
+}
+
+static tn_status poll_count(tn_queue *base, uint64_t *out_count) {
+    tn_vulkan_queue *queue = queue_of(base);
+    tn_mutex_lock(&queue->lock);
+    bool has_failed = queue->has_failed;
+    tn_mutex_unlock(&queue->lock);
+    *out_count = 0;
+    TN_TRY(read_timeline(queue, out_count));
+    return has_failed ? tn_fail(TN_DEVICE_LOST, "%s", queue->failure) : TN_OK;
+}
+
+static tn_status wait_for_count(tn_queue *base, uint64_t count, uint64_t deadline_ns) {
+    tn_vulkan_queue *queue = queue_of(base);
+    tn_mutex_lock(&queue->lock);
+    while (queue->issued_count < count && !queue->has_failed &&
+           tn_condition_wait(&queue->changed, &queue->lock, deadline_ns)) {
+    }
+    bool is_issued = queue->issued_count >= count;
+    bool has_failed = queue->has_failed;
+    tn_mutex_unlock(&queue->lock);
+    if (is_issued) {
+        return await_timeline(queue, count, deadline_ns);
+    }
+    return has_failed ? tn_fail(TN_DEVICE_LOST, "%s", queue->failure) : TN_TIMED_OUT;
+}
+
+const tn_queue_calls tn_vulkan_queue_calls = {
+    .create = create,
+    .destroy = destroy,
+    .copy = copy,
+    .fill = fill,
+    .run = run,
+    .signal = signal_count,
+    .follow = follow,
+    .gate_close = close_gate,
+    .gate_open = open_gate,
+    .copies_only_blocks = true,
+    .poll = poll_count,
+    .wait = wait_for_count,
+};
