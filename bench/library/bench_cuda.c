@@ -14,6 +14,7 @@
 #include "tools/replay/replay.h"
 
 #define HELD_TARGET 1.05
+#define DEFAULT_HELD_TARGET 1.25
 
 #ifndef TN_TRACES
 #define TN_TRACES "bench/traces"
@@ -87,13 +88,14 @@ static outcome replay(const tn_trace *trace, uint64_t warm_up_events, uint32_t l
                      current.calls_at_last_event - current.calls_when_warm};
 }
 
-/* Prints a row for each lag. The held target is for whole traces, where the pool may wait; the
+/* Prints a row for each lag. The held target is for whole traces; the
  * mapping target is for steps. */
 static void report(const char *name, const tn_trace *trace, uint64_t warm_up_events) {
     for (size_t i = 0; i < TN_COUNT_OF(lags); i++) {
         outcome eager = replay(trace, warm_up_events, lags[i], 0);
         outcome patient = replay(trace, warm_up_events, lags[i], WAIT_MS);
-        bool is_missed = warm_up_events == 0 ? patient.held_over_live > HELD_TARGET
+        bool is_missed = warm_up_events == 0 ? patient.held_over_live > HELD_TARGET ||
+                                                   eager.held_over_live > DEFAULT_HELD_TARGET
                                              : eager.mapping_calls + patient.mapping_calls > 0;
         printf("| %s | %" PRIu32 " | %.3f | %" PRIu64 " | %.3f | %" PRIu64 " | %s |\n", name,
                lags[i], eager.held_over_live, eager.mapping_calls, patient.held_over_live,
@@ -204,7 +206,8 @@ int main(int argc, char **argv) {
     }
     char **paths = argc > 1 ? argv + 1 : found.gl_pathv;
     size_t count = argc > 1 ? (size_t)argc - 1 : found.gl_pathc;
-    print_header("Whole traces. Target: peak held at most 1.05x peak live, with wait_ms.");
+    print_header(
+        "Whole traces. Target: peak held at most 1.25x peak live, and 1.05x with wait_ms.");
     report_files(paths, count, false);
     print_header("Up to 1,000 events from the middle of each trace, repeated 50 times. "
                  "Target: no mapping call in the last 10.");

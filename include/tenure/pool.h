@@ -42,7 +42,8 @@ typedef struct tn_pool_options {
      * while there is some. Default: only tn_pool_trim gives back, and there is no thread. */
     uint64_t idle_ms;
     /* How long a request may wait for queues to finish with released memory: before it fails,
-     * and on CUDA also before the pool grows. Default: it never waits. */
+     * and on CUDA also before the pool grows. Default: it fails at once, and waits at most 100 ms,
+     * and only where growth would take it well past the most that has been live. */
     uint64_t wait_ms;
     tn_pressure_callback on_pressure;
     void *pressure_context;

@@ -36,6 +36,7 @@ struct tn_pool {
     uint64_t waiting_capacity; /* Never below the ranges that are live or waiting. */
     tn_waiting *waiting;
     uint64_t collected_epoch;
+    tn_point stalled; /* The latest that the pool gave up waiting for before it grew. */
 
     const tn_policy *policy;
     tn_space space;

@@ -3,6 +3,11 @@
 #include "memory/pool/registry.h"
 #include "memory/pool/waiting.h"
 
+enum {
+    UNASKED_WAIT_MS = 100,
+    UNASKED_SLACK_DIVISOR = 16
+};
+
 /* A short wait, since another queue may finish first. */
 static void wait_a_little(tn_pool *pool, tn_point point, uint64_t deadline_ns) {
     const uint64_t slice_ns = 5 * TN_NS_PER_MS;
@@ -10,13 +15,45 @@ static void wait_a_little(tn_pool *pool, tn_point point, uint64_t deadline_ns) {
     tn_waiting_collect(&pool->space);
 }
 
-/* Mapping device pages costs more than waiting for a queue to let go of some. */
-static tn_status attempt_within_peak(tn_pool *pool, tn_request *request, uint64_t deadline_ns,
-                                     uint32_t *out_id) {
+/* Mapping device pages costs more than waiting for a queue to let go of some. So the pool waits
+ * before it passes its peak or, unless it was told to wait, before it also passes the most that has
+ * been live by more than a share. `lock` held. */
+static uint64_t count_allowance(const tn_pool *pool, const tn_request *request) {
+    const tn_space *space = &pool->space;
+    uint64_t ceiling_bytes = space->peak_held_bytes;
+    if (pool->options.wait_ms == 0) {
+        if (space->waiting_bytes < space->device->page_bytes) {
+            return UINT64_MAX;
+        }
+        uint64_t live_bytes =
+            tn_max(space->peak_live_bytes, space->live_bytes + request->size_bytes);
+        ceiling_bytes = tn_max(ceiling_bytes, live_bytes + live_bytes / UNASKED_SLACK_DIVISOR);
+    }
+    return ceiling_bytes - space->held_bytes;
+}
+
+/* A point may need something that the caller has yet to do. So one that has outlasted a wait which
+ * nobody asked for is not waited for again. `lock` held. */
+static bool is_worth_waiting_for(tn_pool *pool, tn_point point, uint64_t deadline_ns) {
+    bool is_late = tn_os_now_ns() >= deadline_ns;
+    if (pool->options.wait_ms != 0) {
+        return !is_late;
+    }
+    if (is_late) {
+        pool->stalled = point;
+    }
+    return tn_point_peek(pool->stalled) != TN_POINT_PENDING;
+}
+
+static tn_status attempt_before_growing(tn_pool *pool, tn_request *request, uint32_t *out_id) {
+    uint64_t wait_ms = pool->options.wait_ms;
+    uint64_t deadline_ns = tn_os_deadline_ns(wait_ms != 0 ? wait_ms : UNASKED_WAIT_MS);
     tn_point point;
-    while (tn_os_now_ns() < deadline_ns && tn_waiting_find_earliest(pool, &point)) {
+    while (tn_waiting_find_earliest(pool, &point)) {
         tn_spinlock_lock(&pool->space.lock);
-        request->growth_allowance_bytes = pool->space.peak_held_bytes - pool->space.held_bytes;
+        if (is_worth_waiting_for(pool, point, deadline_ns)) {
+            request->growth_allowance_bytes = count_allowance(pool, request);
+        }
         tn_spinlock_unlock(&pool->space.lock);
         tn_status status = tn_request_attempt(&pool->space, request, out_id);
         request->growth_allowance_bytes = UINT64_MAX;
@@ -79,8 +116,8 @@ static tn_status serve_cold(tn_pool *pool, tn_request *request, uint32_t *out_id
     tn_deferred_collect_if_any();
     const tn_pool_options *options = &pool->options;
     uint64_t deadline_ns = options->wait_ms == 0 ? 0 : tn_os_deadline_ns(options->wait_ms);
-    tn_status status = deadline_ns != 0 && pool->space.pages != NULL && !pool->space.device->is_host
-                           ? attempt_within_peak(pool, request, deadline_ns, out_id)
+    tn_status status = pool->space.pages != NULL && !pool->space.device->is_host
+                           ? attempt_before_growing(pool, request, out_id)
                            : tn_request_attempt(&pool->space, request, out_id);
     if (tn_request_met_pressure(request, status)) {
         status = attempt_after_trim(pool, request, status, out_id);

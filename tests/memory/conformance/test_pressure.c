@@ -273,6 +273,34 @@ static void the_pressure_is_the_live_share_of_the_limit(void **state) {
     assert_int_equal(tn_pool_get_pressure(f->pool, NULL), TN_INVALID_ARGUMENT);
 }
 
+static void skip_unless_device_pages_move(const fixture *f) {
+    if (f->pool->space.pages == NULL || f->device->is_host) {
+        skip_because("only a pool that maps a device's pages waits before it grows");
+    }
+}
+
+static void a_pool_waits_for_a_lagging_queue_rather_than_grow(void **state) {
+    fixture *f = *state;
+    skip_unless_device_pages_move(f);
+    for (int step = 0; step < 6; step++) {
+        tn_buffer *buffer = make_buffer(f->pool, UNIT_BYTES, NULL);
+        fill_buffer(f->queue, buffer, 1);
+        tn_buffer_release(buffer);
+    }
+    bool gave_up = f->pool->stalled.queue_id != 0; /* As it may on a loaded machine. */
+    assert_true(gave_up || fixture_stats(f->pool).peak_held_bytes == UNIT_BYTES);
+}
+
+static void a_pool_gives_up_on_a_stalled_queue_and_grows(void **state) {
+    fixture *f = *state;
+    skip_unless_device_pages_move(f);
+    hold *held = release_in_use(f->pool, UNIT_BYTES, f->queue);
+    tn_buffer_release(make_buffer(f->pool, UNIT_BYTES, NULL));
+    assert_int_equal(fixture_stats(f->pool).peak_held_bytes, 2 * UNIT_BYTES);
+    assert_false(is_complete(f->pool->stalled));
+    hold_lift(held);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(the_limit_admits_its_last_byte_and_no_more),
@@ -286,6 +314,8 @@ int main(void) {
         fixture_test(a_request_waits_no_longer_than_it_may),
         fixture_test(a_fast_producer_waits_for_a_slow_consumer_within_the_limit),
         fixture_test(a_request_waits_for_a_buffer_that_many_queues_use),
+        fixture_test(a_pool_waits_for_a_lagging_queue_rather_than_grow),
+        fixture_test(a_pool_gives_up_on_a_stalled_queue_and_grows),
         fixture_test(no_cache_stays_above_a_lowered_limit),
         fixture_test(a_reserve_of_the_whole_device_refuses_everything),
         fixture_test(a_pool_can_use_the_whole_device),
