@@ -153,6 +153,13 @@
     <elf-symbol name="tn_value_copy" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_value_release" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_version" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_vulkan_buffer_get_native" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_vulkan_check_launch" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_vulkan_device_adopt" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_vulkan_device_get_native" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_vulkan_device_lock_queue" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_vulkan_device_unlock_queue" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_vulkan_queue_submit" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
   </elf-function-symbols>
   <abi-instr address-size="64" path="public" language="LANG_C11">
     <type-decl name="unsigned char" size-in-bits="8" id="002ac4a6" />
@@ -200,6 +207,7 @@
     <pointer-type-def type-id="6f7fb967" size-in-bits="64" id="0abe8fdf" />
     <typedef-decl name="__int64_t" type-id="95e97e5f" id="0c9942d2" />
     <pointer-type-def type-id="f95a5fae" size-in-bits="64" id="0d445ccc" />
+    <qualified-type-def type-id="ff4bf0c0" const="yes" id="10d4cb30" />
     <pointer-type-def type-id="7ff51489" size-in-bits="64" id="11cf7c99" />
     <typedef-decl name="tn_operator_definition" type-id="e56ba9a8" id="12840839" />
     <pointer-type-def type-id="5486642e" size-in-bits="64" id="138f724c" />
@@ -237,6 +245,7 @@
       </data-member>
     </class-decl>
     <typedef-decl name="tn_pool" type-id="cb02bc0e" id="13f4d0fd" />
+    <pointer-type-def type-id="ff4bf0c0" size-in-bits="64" id="1423a5df" />
     <typedef-decl name="tn_plan_info" type-id="06a194e8" id="145b56ed" />
     <typedef-decl name="uint16_t" type-id="253c2d2a" id="149c6638" />
     <class-decl name="_cl_mem" is-struct="yes" visibility="default" is-declaration-only="yes" id="15abe9f1" />
@@ -304,7 +313,7 @@
         <var-decl name="pool" type-id="b7513884" visibility="default" />
       </data-member>
     </class-decl>
-    <pointer-type-def type-id="69ce525d" size-in-bits="64" id="1dc21a5d" />
+    <pointer-type-def type-id="69ce525e" size-in-bits="64" id="1dc21a5d" />
     <pointer-type-def type-id="49f1b59d" size-in-bits="64" id="1e810f15" />
     <class-decl name="tn_pool_stats" size-in-bits="704" is-struct="yes" visibility="default" id="1eb933be">
       <data-member access="public" layout-offset-in-bits="0">
@@ -346,11 +355,12 @@
     <qualified-type-def type-id="c8cb5727" const="yes" id="2097c937" />
     <class-decl name="CUstream_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="20f43441" />
     <pointer-type-def type-id="c95573b0" size-in-bits="64" id="210ef69d" />
-    <class-decl name="_cl_device_id" is-struct="yes" visibility="default" is-declaration-only="yes" id="21769944" />
+    <class-decl name="_cl_device_id" is-struct="yes" visibility="default" is-declaration-only="yes" id="21769945" />
     <pointer-type-def type-id="c2c91f45" size-in-bits="64" id="22360842" />
     <typedef-decl name="CUfunction" type-id="0abe8fdf" id="22409680" />
     <typedef-decl name="tn_plan_options" type-id="a8f5084a" id="22455fcd" />
     <qualified-type-def type-id="84ae783e" const="yes" id="2390552e" />
+    <pointer-type-def type-id="e8000afb" size-in-bits="64" id="23bb09eb" />
     <pointer-type-def type-id="e7cd2216" size-in-bits="64" id="23ef0e1b" />
     <typedef-decl name="tn_sequence" type-id="63027fcd" id="246a9cce" />
     <typedef-decl name="CUcontext" type-id="22360842" id="2473a3ab" />
@@ -524,11 +534,37 @@
     <typedef-decl name="tn_view_options" type-id="498b52d4" id="53bd9d03" />
     <qualified-type-def type-id="13f4d0fd" const="yes" id="547b8ccd" />
     <qualified-type-def type-id="9fa3f7d1" const="yes" id="5486642e" />
+    <class-decl name="VkBuffer_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="55318a35" />
     <typedef-decl name="tn_comparator_options" type-id="4b7ab1b9" id="57c33b8e" />
+    <class-decl name="VkInstance_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="585fcb02" />
     <pointer-type-def type-id="c009fb1b" size-in-bits="64" id="5b46628f" />
     <typedef-decl name="tn_tensor_info" type-id="264aac2a" id="5b5be3a7" />
     <pointer-type-def type-id="c32c1670" size-in-bits="64" id="5bfaa133" />
+    <pointer-type-def type-id="585fcb02" size-in-bits="64" id="5c1a93e0" />
     <pointer-type-def type-id="7177f397" size-in-bits="64" id="5cd4b287" />
+    <class-decl name="tn_vulkan_handles" size-in-bits="384" is-struct="yes" visibility="default" id="5ce8b777">
+      <data-member access="public" layout-offset-in-bits="0">
+        <var-decl name="struct_size" type-id="9c313c2d" visibility="default" />
+      </data-member>
+      <data-member access="public" layout-offset-in-bits="64">
+        <var-decl name="instance" type-id="5c1a93e0" visibility="default" />
+      </data-member>
+      <data-member access="public" layout-offset-in-bits="128">
+        <var-decl name="physical_device" type-id="636058d0" visibility="default" />
+      </data-member>
+      <data-member access="public" layout-offset-in-bits="192">
+        <var-decl name="device" type-id="23bb09eb" visibility="default" />
+      </data-member>
+      <data-member access="public" layout-offset-in-bits="256">
+        <var-decl name="queue" type-id="bb9a7b60" visibility="default" />
+      </data-member>
+      <data-member access="public" layout-offset-in-bits="320">
+        <var-decl name="queue_family" type-id="8f92235e" visibility="default" />
+      </data-member>
+      <data-member access="public" layout-offset-in-bits="352">
+        <var-decl name="buffer_usage" type-id="8f92235e" visibility="default" />
+      </data-member>
+    </class-decl>
     <pointer-type-def type-id="9c313c2d" size-in-bits="64" id="5d6479ae" />
     <pointer-type-def type-id="8fc5fd23" size-in-bits="64" id="5dad552b" />
     <class-decl name="tn_gemm_options" size-in-bits="576" is-struct="yes" visibility="default" id="5ed286c7">
@@ -609,10 +645,12 @@
     <typedef-decl name="__uint32_t" type-id="f0981eec" id="62f1140c" />
     <class-decl name="tn_sequence" id="63027fcd" is-struct="yes" is-declaration-only="yes">
       </class-decl>
+    <pointer-type-def type-id="ab086272" size-in-bits="64" id="636058d0" />
     <pointer-type-def type-id="eaa32e2f" size-in-bits="64" id="63e171df" />
     <qualified-type-def type-id="6e4db136" const="yes" id="6708f626" />
     <qualified-type-def type-id="83081b8c" const="yes" id="672b73dc" />
-    <class-decl name="_cl_context" is-struct="yes" visibility="default" is-declaration-only="yes" id="69ce525d" />
+    <pointer-type-def type-id="55318a35" size-in-bits="64" id="68120eb3" />
+    <class-decl name="_cl_context" is-struct="yes" visibility="default" is-declaration-only="yes" id="69ce525e" />
     <pointer-type-def type-id="2097c937" size-in-bits="64" id="6bf198a7" />
     <function-type size-in-bits="64" id="6c09fff9">
       <parameter type-id="eaa32e2f" />
@@ -620,6 +658,7 @@
       <parameter type-id="9c313c2d" />
       <return type-id="48b5725f" />
     </function-type>
+    <pointer-type-def type-id="68120eb3" size-in-bits="64" id="6d6cfadb" />
     <typedef-decl name="tn_arena" type-id="a32be7ef" id="6e4db136" />
     <class-decl name="CUfunc_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="6f7fb967" />
     <pointer-type-def type-id="c3b7ba7d" size-in-bits="64" id="713a56f5" />
@@ -673,6 +712,7 @@
     </function-type>
     <pointer-type-def type-id="9b45d938" size-in-bits="64" id="80f4b756" />
     <pointer-type-def type-id="fda39aa9" size-in-bits="64" id="8102f025" />
+    <class-decl name="VkCommandBuffer_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="8249f1ee" />
     <pointer-type-def type-id="f83c86e0" size-in-bits="64" id="82cbe6ba" />
     <typedef-decl name="tn_value" type-id="b219a421" id="83081b8c" />
     <typedef-decl name="tn_scope" type-id="f58d1ab4" id="83e67235" />
@@ -706,6 +746,7 @@
         <var-decl name="transform" type-id="da833a51" visibility="default" />
       </data-member>
     </class-decl>
+    <pointer-type-def type-id="8249f1ee" size-in-bits="64" id="88f95194" />
     <typedef-decl name="__uint64_t" type-id="f0981eeb" id="8910171f" />
     <qualified-type-def type-id="f83f273c" const="yes" id="8a1e9b4c" />
     <pointer-type-def type-id="b1a7394f" size-in-bits="64" id="8c168a82" />
@@ -749,6 +790,7 @@
     <qualified-type-def type-id="8db49d93" const="yes" id="8fc5fd23" />
     <class-decl name="DLManagedTensorVersioned" is-struct="yes" visibility="default" is-declaration-only="yes" id="9089c088" />
     <typedef-decl name="tn_tensor" type-id="271a5519" id="91255e1e" />
+    <typedef-decl name="VkCommandBuffer" type-id="88f95194" id="918bf5f6" />
     <class-decl name="tn_operator" id="91950120" is-struct="yes" is-declaration-only="yes">
       </class-decl>
     <qualified-type-def type-id="3ff5601b" const="yes" id="922df12b" />
@@ -756,6 +798,8 @@
     <type-decl name="int" size-in-bits="32" id="95e97e5e" />
     <type-decl name="long int" size-in-bits="64" id="95e97e5f" />
     <pointer-type-def type-id="06e1e0e8" size-in-bits="64" id="9794d166" />
+    <pointer-type-def type-id="10d4cb30" size-in-bits="64" id="98fbb9ee" />
+    <class-decl name="VkQueue_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="99185402" />
     <typedef-decl name="cl_context" type-id="1dc21a5d" id="99772d97" />
     <qualified-type-def type-id="a84c031d" const="yes" id="9b45d938" />
     <typedef-decl name="uint64_t" type-id="8910171f" id="9c313c2d" />
@@ -798,7 +842,7 @@
     <typedef-decl name="cl_command_queue" type-id="ffab62bb" id="a3400861" />
     <class-decl name="OrtSessionOptions" is-struct="yes" visibility="default" is-declaration-only="yes" id="a419f89a" />
     <pointer-type-def type-id="4adc19e7" size-in-bits="64" id="a57c9db7" />
-    <pointer-type-def type-id="21769944" size-in-bits="64" id="a6672b32" />
+    <pointer-type-def type-id="21769945" size-in-bits="64" id="a6672b32" />
     <typedef-decl name="tn_slot_options" type-id="87ecc6e1" id="a698b5a2" />
     <pointer-type-def type-id="04997288" size-in-bits="64" id="a7b3c47d" />
     <type-decl name="char" size-in-bits="8" id="a84c031d" />
@@ -834,6 +878,7 @@
     <pointer-type-def type-id="e8953d67" size-in-bits="64" id="a96953cf" />
     <typedef-decl name="tn_sparse_format" type-id="2941a70b" id="a9c861bf" />
     <pointer-type-def type-id="6c09fff9" size-in-bits="64" id="aa1f027d" />
+    <class-decl name="VkPhysicalDevice_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="ab086272" />
     <union-decl name="__anonymous_union__" size-in-bits="128" is-anonymous="yes" visibility="default" id="ac5ab59a">
       <data-member access="public">
         <var-decl name="integer" type-id="9da381c4" visibility="default" />
@@ -867,13 +912,14 @@
     </class-decl>
     <pointer-type-def type-id="5f1917d4" size-in-bits="64" id="b280c4da" />
     <typedef-decl name="size_t" type-id="f0981eeb" id="b59d7dce" />
-    <pointer-type-def type-id="e4aaf9ab" size-in-bits="64" id="b6c45c8b" />
+    <pointer-type-def type-id="e4aaf9ac" size-in-bits="64" id="b6c45c8b" />
     <pointer-type-def type-id="13f4d0fd" size-in-bits="64" id="b7513884" />
     <pointer-type-def type-id="c5c76c9c" size-in-bits="64" id="b7f9d8e6" />
     <typedef-decl name="uint8_t" type-id="c51d6389" id="b96825af" />
     <class-decl name="tn_queue" id="bababb5f" is-struct="yes" is-declaration-only="yes">
       </class-decl>
     <qualified-type-def type-id="fe8266cd" const="yes" id="bac4f2fd" />
+    <pointer-type-def type-id="99185402" size-in-bits="64" id="bb9a7b60" />
     <typedef-decl name="tn_dtype" type-id="022f6794" id="bcf974e1" />
     <typedef-decl name="tn_comparison" type-id="4cbf0751" id="be370856" />
     <function-type size-in-bits="64" id="c009fb1b">
@@ -904,7 +950,7 @@
     <qualified-type-def type-id="b59d7dce" const="yes" id="d0fa5dde" />
     <pointer-type-def type-id="35ff4ba6" size-in-bits="64" id="d1aac60f" />
     <pointer-type-def type-id="18efcab8" size-in-bits="64" id="d37be3d6" />
-    <class-decl name="_cl_command_queue" is-struct="yes" visibility="default" is-declaration-only="yes" id="d42c2e2b" />
+    <class-decl name="_cl_command_queue" is-struct="yes" visibility="default" is-declaration-only="yes" id="d42c2e2c" />
     <pointer-type-def type-id="8a1e9b4c" size-in-bits="64" id="d42ea192" />
     <pointer-type-def type-id="d0cd42db" size-in-bits="64" id="d4741096" />
     <typedef-decl name="tn_gemm_options" type-id="5ed286c7" id="d5e7ea64" />
@@ -931,7 +977,7 @@
     <qualified-type-def type-id="79305ee5" const="yes" id="e3942eb5" />
     <pointer-type-def type-id="79305ee5" size-in-bits="64" id="e3df8030" />
     <pointer-type-def type-id="5bfaa133" size-in-bits="64" id="e48b9a5b" />
-    <class-decl name="_cl_kernel" is-struct="yes" visibility="default" is-declaration-only="yes" id="e4aaf9ab" />
+    <class-decl name="_cl_kernel" is-struct="yes" visibility="default" is-declaration-only="yes" id="e4aaf9ac" />
     <class-decl name="tn_operator_definition" size-in-bits="640" is-struct="yes" visibility="default" id="e56ba9a8">
       <data-member access="public" layout-offset-in-bits="0">
         <var-decl name="struct_size" type-id="9c313c2d" visibility="default" />
@@ -975,6 +1021,7 @@
       </data-member>
     </class-decl>
     <pointer-type-def type-id="2d4c37b3" size-in-bits="64" id="e7fb85db" />
+    <class-decl name="VkDevice_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="e8000afb" />
     <class-decl name="OrtEnv" is-struct="yes" visibility="default" is-declaration-only="yes" id="e8953d67" />
     <pointer-type-def type-id="48b5725f" size-in-bits="64" id="eaa32e2f" />
     <class-decl name="tn_device" id="eb091cba" is-struct="yes" is-declaration-only="yes">
@@ -1064,7 +1111,8 @@
       <parameter type-id="e3df8030" />
       <return type-id="dd213461" />
     </function-type>
-    <pointer-type-def type-id="d42c2e2b" size-in-bits="64" id="ffab62bb" />
+    <typedef-decl name="tn_vulkan_handles" type-id="5ce8b777" id="ff4bf0c0" />
+    <pointer-type-def type-id="d42c2e2c" size-in-bits="64" id="ffab62bb" />
     <function-decl name="tn_arena_create" elf-symbol-id="tn_arena_create@@TENURE_0.1">
       <parameter type-id="b7513884" />
       <parameter type-id="5bfaa133" />
@@ -1902,6 +1950,43 @@
     </function-decl>
     <function-decl name="tn_version" elf-symbol-id="tn_version@@TENURE_0.1">
       <return type-id="80f4b756" />
+    </function-decl>
+    <function-decl name="tn_vulkan_buffer_get_native" elf-symbol-id="tn_vulkan_buffer_get_native@@TENURE_0.2">
+      <parameter type-id="06e1e0e8" />
+      <parameter type-id="6d6cfadb" />
+      <parameter type-id="5d6479ae" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_vulkan_check_launch" elf-symbol-id="tn_vulkan_check_launch@@TENURE_0.2">
+      <parameter type-id="79b32c48" />
+      <parameter type-id="9c313c2d" />
+      <parameter type-id="9c313c2d" />
+      <parameter type-id="9c313c2d" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_vulkan_device_adopt" elf-symbol-id="tn_vulkan_device_adopt@@TENURE_0.2">
+      <parameter type-id="98fbb9ee" />
+      <parameter type-id="f70ede46" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_vulkan_device_get_native" elf-symbol-id="tn_vulkan_device_get_native@@TENURE_0.2">
+      <parameter type-id="79b32c48" />
+      <parameter type-id="1423a5df" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_vulkan_device_lock_queue" elf-symbol-id="tn_vulkan_device_lock_queue@@TENURE_0.2">
+      <parameter type-id="79b32c48" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_vulkan_device_unlock_queue" elf-symbol-id="tn_vulkan_device_unlock_queue@@TENURE_0.2">
+      <parameter type-id="79b32c48" />
+      <return type-id="48b5725f" />
+    </function-decl>
+    <function-decl name="tn_vulkan_queue_submit" elf-symbol-id="tn_vulkan_queue_submit@@TENURE_0.2">
+      <parameter type-id="4adc19e7" />
+      <parameter type-id="918bf5f6" />
+      <parameter type-id="25cedacc" />
+      <return type-id="dd213461" />
     </function-decl>
   </abi-instr>
 </abi-corpus>

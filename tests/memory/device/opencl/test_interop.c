@@ -186,7 +186,7 @@ static void host_objects_and_pinned_memory_have_no_handles(void **state) {
 
     tn_pool *pinned = fixture_create_pool(f, (tn_pool_options){.flags = TN_POOL_PINNED_HOST});
     tn_pool *pools[] = {f->host_pool, pinned};
-    const char *reasons[] = {"not an OpenCL device", "pinned host memory has no cl_mem"};
+    const char *reasons[] = {"not an OpenCL device", "is pinned host memory"};
     for (size_t i = 0; i < TN_COUNT_OF(pools); i++) {
         tn_buffer *buffer = native_create_buffer(pools[i], SIZE_BYTES);
         assert_status(tn_opencl_buffer_get_native(buffer, &memory), TN_INVALID_ARGUMENT);
