@@ -1,6 +1,6 @@
 # The tenure command and the library that it preloads.
 
-tenure_sources(tool_sources formats tools/collect tools/replay)
+tenure_sources(tool_sources formats tools/chains tools/collect tools/replay)
 add_library(tenure_tools STATIC ${tool_sources})
 target_link_libraries(tenure_tools PUBLIC tenure_core needs::csv m)
 
@@ -41,7 +41,7 @@ string(REGEX REPLACE "(..)" "0x\\1," ort_script "${ort_script}")
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/ort_script.c
      CONTENT "const char tn_ort_script[] = {@ort_script@0};\n" @ONLY)
 
-tenure_sources(preload_sources agent formats/live)
+tenure_sources(preload_sources agent formats/chains formats/live)
 add_library(tenure_preload MODULE ${preload_sources} ${PROJECT_BINARY_DIR}/ort_script.c)
 target_link_libraries(tenure_preload PRIVATE tenure_preload_heap Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(tenure_preload PRIVATE TN_API=)

@@ -206,6 +206,46 @@ void tn_recorder_miss_small_objects(const char *why) {
     }
 }
 
+void tn_recorder_note_snapshot(bool exists) {
+    int saved_errno = 0;
+    if (!enter(&saved_errno)) {
+        return;
+    }
+    lock();
+    if (recorder->sender.is_open) {
+        recorder->sender.channel->has_snapshot = exists;
+    }
+    if (exists && !recorder->is_tearing_down) {
+        send_text(TN_MESSAGE_SAMPLE, "");
+    }
+    tn_sender sender = recorder->sender;
+    tn_mutex_unlock(&recorder->lock);
+    if (exists) {
+        tn_sender_wait_until_saved(&sender);
+    }
+    leave(saved_errno);
+}
+
+void tn_recorder_send_chains(const tn_answer *answer, uint64_t taken_ns) {
+    int saved_errno = 0;
+    if (!enter(&saved_errno)) {
+        return;
+    }
+    tn_message message = {.kind = TN_MESSAGE_KEPT, .value = taken_ns};
+    uint64_t cursor = 0;
+    for (const char *chain; answer->head.problem[0] == '\0' &&
+                            (chain = tn_answer_next(answer, &cursor, &message.id)) != NULL;) {
+        message.payload_bytes = (uint16_t)strlen(chain);
+        lock();
+        tn_sender_send(&recorder->sender, message, chain);
+        tn_mutex_unlock(&recorder->lock);
+    }
+    lock();
+    send_text(TN_MESSAGE_KEPT, answer->head.problem);
+    tn_mutex_unlock(&recorder->lock);
+    leave(saved_errno);
+}
+
 static void open_channel(void) {
     int saved_errno = 0;
     if (enter(&saved_errno)) {
@@ -289,10 +329,10 @@ static void after_fork_in_child(void) {
 }
 
 /* A child of vfork shares all this with its parent, and must leave it alone. */
-static void wind_down(bool is_last) {
+static bool wind_down(bool is_last) {
     int saved_errno = 0;
     if (recorder == NULL || recorder->process_id != getpid() || !enter(&saved_errno)) {
-        return;
+        return false;
     }
     lock();
     begin_teardown();
@@ -306,6 +346,11 @@ static void wind_down(bool is_last) {
     }
     tn_mutex_unlock(&recorder->lock);
     leave(saved_errno);
+    return true;
+}
+
+bool tn_recorder_begin_teardown(void) {
+    return wind_down(false);
 }
 
 void tn_recorder_look_for_teardown(void) {

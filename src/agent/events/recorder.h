@@ -3,6 +3,7 @@
 #ifndef TN_AGENT_EVENTS_RECORDER_H
 #define TN_AGENT_EVENTS_RECORDER_H
 
+#include "formats/chains/answer.h"
 #include "formats/live/channel.h"
 
 #pragma GCC visibility push(hidden)
@@ -37,6 +38,13 @@ void tn_recorder_mapping_released(const void *start, size_t size);
  * lock, so a child of vfork may call them. */
 bool tn_recorder_count_gap(const char *name, bool searches, char *const *variables);
 void tn_recorder_cancel_gap(void);
+
+/* Call before a snapshot is taken, which waits for any census to end, and after it has gone. */
+void tn_recorder_note_snapshot(bool exists);
+void tn_recorder_send_chains(const tn_answer *answer, uint64_t taken_ns);
+
+/* False if the process is not recorded. */
+bool tn_recorder_begin_teardown(void);
 
 /* Marks the start of tear-down if Python has begun to shut down. */
 void tn_recorder_look_for_teardown(void);

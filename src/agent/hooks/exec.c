@@ -9,6 +9,7 @@
 
 #include "agent/events/recorder.h"
 #include "agent/process/next.h"
+#include "agent/snapshot/listener.h"
 
 #define SHELL "/bin/sh"
 
@@ -32,6 +33,7 @@ static void settle(bool is_gap, bool has_failed) {
 
 TN_INTERPOSE int execve(const char *path, char *const arguments[], char *const variables[]) {
     bool is_gap = tn_recorder_count_gap(path, false, variables);
+    tn_listener_drop_snapshot();
     int result = TN_CALL_NEXT(next_execve, execve, path, arguments, variables);
     settle(is_gap, true);
     return result;
@@ -39,6 +41,7 @@ TN_INTERPOSE int execve(const char *path, char *const arguments[], char *const v
 
 TN_INTERPOSE int execvpe(const char *name, char *const arguments[], char *const variables[]) {
     bool is_gap = tn_recorder_count_gap(name, true, variables);
+    tn_listener_drop_snapshot();
     int result = TN_CALL_NEXT(next_execvpe, execvpe, name, arguments, variables);
     settle(is_gap, true);
     return result;
@@ -86,6 +89,7 @@ TN_INTERPOSE int fexecve(int file, char *const arguments[], char *const variable
     char path[32];
     (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     bool is_gap = tn_recorder_count_gap(path, false, variables);
+    tn_listener_drop_snapshot();
     int result = TN_CALL_NEXT(next_fexecve, fexecve, file, arguments, variables);
     settle(is_gap, true);
     return result;

@@ -11,6 +11,7 @@
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
+#include "agent/snapshot/why.h"
 #include "memory/check/damage.h"
 #include "memory/device/host/pages.h"
 #include "memory/heap/budget.h"
@@ -62,6 +63,7 @@ static void report(tn_status status, uint64_t size_bytes) {
     }
     if (status == TN_OK) {
         tn_tree_note_growth();
+        tn_why_note_request();
     } else if (status == TN_LIMIT_EXCEEDED) {
         tn_refusal_explain(size_bytes);
     }

@@ -17,6 +17,7 @@
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
+#include "agent/snapshot/why.h"
 #include "base/units.h"
 #include "memory/device/host/pages.h"
 
@@ -123,6 +124,7 @@ __attribute__((destructor)) static void print_summary(void) {
 
 /* Shells and os._exit end this way. */
 TN_INTERPOSE void _exit(int status) {
+    tn_why_end();
     tn_recorder_end();
     print_summary();
     for (;;) {

@@ -8,6 +8,7 @@
 #include "agent/process/next.h"
 #include "agent/process/publisher.h"
 #include "agent/process/state.h"
+#include "agent/snapshot/listener.h"
 
 #define SAME_USER ((uid_t)-1)
 
@@ -130,12 +131,14 @@ static int call_single_threaded(int (*next)(long, long, long), long first, long 
     if (user != SAME_USER && geteuid() == 0) {
         tn_publisher_hand_to(user);
     }
+    tn_listener_pause();
     bool pauses = tn_state_is_on() && tn_state_is_own_process() && tn_heap_pause();
     int result = next(first, second, third);
     int saved_errno = errno;
     if (pauses) {
         tn_heap_resume();
     }
+    tn_listener_resume();
     if (user != SAME_USER) {
         tn_publisher_hand_to(geteuid());
     }

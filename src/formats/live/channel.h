@@ -51,6 +51,9 @@ typedef enum tn_message_kind {
     TN_MESSAGE_MAP,
     TN_MESSAGE_UNMAP,
     TN_MESSAGE_NOTE,
+    /* The chain in the payload, or if that is empty the one before, kept the block at `id` at the
+     * time `value`. An `id` of zero ends a snapshot, and its payload says why that failed. */
+    TN_MESSAGE_KEPT,
     TN_MESSAGE_SAMPLE, /* Asks for one. */
     TN_MESSAGE_TEARDOWN,
     TN_MESSAGE_EXIT,
@@ -93,6 +96,7 @@ typedef struct tn_channel {
     _Alignas(64) _Atomic uint64_t written_bytes;
     _Atomic uint32_t is_dropping; /* Messages, since the ring stayed full. */
     _Atomic uint32_t misses_small_objects;
+    _Atomic uint32_t has_snapshot; /* A child of ours, which shares all its pages. */
     tn_heap_counters heap;
     /* Programs that it started, or became, which cannot open a channel; and the first of them. */
     _Atomic uint32_t unreached_count;

@@ -46,6 +46,12 @@ tn_status tn_settings_apply(tn_settings *settings, const char *variable, const c
     if (strcmp(variable, TN_SMALL_VARIABLE) == 0) {
         return apply_switch(&settings->small_objects, text);
     }
+    if (strcmp(variable, TN_WHY_VARIABLE) == 0) {
+        bool is_on = false;
+        TN_TRY(apply_switch(&is_on, text));
+        settings->why = is_on ? TN_WHY_ON : TN_WHY_OFF;
+        return TN_OK;
+    }
     return apply_switch(
         strcmp(variable, TN_QUIET_VARIABLE) == 0 ? &settings->quiet : &settings->huge_pages, text);
 }

@@ -12,6 +12,7 @@
 #define TN_HUGE_PAGES_VARIABLE "TENURE_HUGE_PAGES"
 #define TN_QUIET_VARIABLE "TENURE_QUIET"
 #define TN_SMALL_VARIABLE "TENURE_SMALL"
+#define TN_WHY_VARIABLE "TENURE_WHY"
 /* Read by agent/hooks/libraries/ort.py. */
 #define TN_ORT_ARENA_VARIABLE "TENURE_ORT_ARENA"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
@@ -24,6 +25,12 @@
 #define TN_RECORDING_VARIABLE "TENURE_PRIVATE_RECORDING"
 #define TN_PRELOAD_NAME "libtenure-preload.so"
 
+typedef enum tn_why_setting {
+    TN_WHY_USUAL, /* Only Python listens for `tenure why`. */
+    TN_WHY_OFF,   /* No snapshot is taken, not even for a recording. */
+    TN_WHY_ON
+} tn_why_setting;
+
 typedef struct tn_settings {
     uint64_t limit_bytes; /* Zero for none. */
     bool limit_is_auto;
@@ -32,12 +39,13 @@ typedef struct tn_settings {
     bool huge_pages;
     bool quiet;
     bool small_objects;
+    tn_why_setting why;
 } tn_settings;
 
 #define TN_DEFAULT_SETTINGS                                                                        \
     ((tn_settings){.keep_ms = 1000, .keep_adapts = true, .huge_pages = true, .small_objects = true})
 
-/* Applies the text of one of the first five variables. A failure changes nothing. */
+/* Applies the text of one of the first six variables. A failure changes nothing. */
 TN_MUST_CHECK tn_status tn_settings_apply(tn_settings *settings, const char *variable,
                                           const char *text);
 

@@ -21,6 +21,7 @@
  *       END        ending, end_signal
  *       NOTE       note
  *       CENSUS     the fields of tn_process_census, in order
+ *       KEPT       stack, size_bytes, late_bytes, text
  *
  * Texts, frames and stacks are each numbered as they come, before their first use. Text 0 and stack
  * 0 are the empty ones, and are not written. A reader skips unknown tags, and numbers past those it

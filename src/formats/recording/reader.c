@@ -242,6 +242,11 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         record->end_signal = is_first_version ? 0 : tn_take_below(entry, ANY_32_BITS);
     } else if (record->kind == TN_RECORD_CENSUS) {
         take_census(entry, &record->census);
+    } else if (record->kind == TN_RECORD_KEPT) {
+        record->kept.stack = take_reference(entry, &recording->stacks);
+        record->kept.size_bytes = tn_take_number(entry);
+        record->kept.late_bytes = tn_take_number(entry);
+        record->kept.text = take_text(recording, entry);
     } else if (record->kind == TN_RECORD_NOTE) {
         record->note = take_text(recording, entry);
     }
@@ -287,7 +292,7 @@ static tn_status read_record(tn_recording *recording, tn_cursor *entry, tn_recor
 
 static tn_status read_entry(tn_recording *recording, uint64_t tag, tn_cursor *entry,
                             tn_record *record) {
-    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_CENSUS) {
+    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_KEPT) {
         record->kind = (tn_record_kind)tag;
         return read_record(recording, entry, record);
     }

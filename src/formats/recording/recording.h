@@ -39,6 +39,9 @@ typedef enum tn_record_kind {
      * TN_NO_PROCESS if it tells of something that the recording missed. */
     TN_RECORD_NOTE = 7,
     TN_RECORD_CENSUS = 8,
+    /* What a snapshot found to keep the live objects of one stack. One of no size ends a snapshot,
+     * and its text is then empty, or says why the snapshot failed. */
+    TN_RECORD_KEPT = 9,
 } tn_record_kind;
 
 typedef enum tn_object_kind {
@@ -157,6 +160,12 @@ typedef struct tn_record {
             uint32_t end_signal; /* That killed a process that vanished. Zero if it is not known. */
         };
         const char *note;
+        struct {
+            uint32_t stack;
+            uint64_t size_bytes;
+            uint64_t late_bytes; /* Of objects from the later half of the process's life. */
+            const char *text;    /* A chain, as formats/chains/chain.h writes it. */
+        } kept;
     };
 } tn_record;
 

@@ -247,7 +247,7 @@ static tn_status copy_stack(thinning *work, tn_writer *copy, uint32_t *stack) {
 static bool is_kept(const thinning *work, const plan *how, uint32_t index,
                     const tn_record *record) {
     const uint8_t *levels = work->levels.items;
-    return levels[index] >= how->level &&
+    return levels[index] >= how->level && !(how->drops_stacks && record->kind == TN_RECORD_KEPT) &&
            (record->process == TN_NO_PROCESS ||
             levels[work->processes.items[record->process].born.index] >= how->level);
 }
@@ -343,6 +343,8 @@ static tn_status copy_record(thinning *work, const plan *how, uint32_t index, tn
     }
     if (record.kind == TN_RECORD_ALLOCATE) {
         TN_TRY(copy_stack(work, copy, &record.object.stack));
+    } else if (record.kind == TN_RECORD_KEPT) {
+        TN_TRY(copy_stack(work, copy, &record.kept.stack));
     }
     if (record.process != TN_NO_PROCESS) {
         record.process = processes[record.process].new_number;

@@ -2,6 +2,7 @@
 #include "memory/heap/budget.h"
 #include "memory/heap/entry.h"
 #include "memory/heap/small/cache.h"
+#include "memory/heap/walk.h"
 
 /* glibc's recursive lock on its list of streams. fork takes it after our handler has run, and its
  * holder may be waiting for a thread that allocates, so it has to come before the heap's locks. But
@@ -83,6 +84,18 @@ static void after_fork_in_parent(void) {
 
 static void after_fork_in_child(void) {
     after_fork(true);
+}
+
+bool tn_heap_freeze(void) {
+    if (tn_thread_doing != 0) {
+        return false;
+    }
+    lock_before_fork();
+    return true;
+}
+
+void tn_heap_thaw(void) {
+    after_fork(false);
 }
 
 bool tn_heap_watch_forks(bool serves_malloc) {

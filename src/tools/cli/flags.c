@@ -107,3 +107,11 @@ void tn_flags_read_size(const char *flag, const char *text, const char *zero_adv
         tn_refuse("%s '%s' %s", flag, text, zero_advice);
     }
 }
+
+uint32_t tn_flags_read_pid(const char *text) {
+    unsigned long pid = text[strspn(text, "0123456789")] == '\0' ? strtoul(text, NULL, 10) : 0;
+    if (pid == 0 || pid > INT32_MAX) {
+        tn_refuse("'%s' is not a process id", text);
+    }
+    return (uint32_t)pid;
+}

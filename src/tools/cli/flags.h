@@ -40,6 +40,9 @@ int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments);
 void tn_flags_read_size(const char *flag, const char *text, const char *zero_advice,
                         uint64_t *size_bytes);
 
+/* Prints and exits if it is no process id. */
+uint32_t tn_flags_read_pid(const char *text);
+
 /* Prints "tenure COMMAND: ..." and a newline on standard error, with control characters escaped so
  * that a user's text stays text. */
 __attribute__((format(printf, 1, 2))) void tn_complain(const char *format, ...);

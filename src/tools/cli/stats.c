@@ -106,13 +106,8 @@ int tn_command_stats(int count, char **arguments) {
     if (tn_flags_parse(&syntax, count, arguments) != 1) {
         tn_refuse("give one process id (example: tenure stats 4242)");
     }
-    const char *text = arguments[0];
-    unsigned long pid = text[strspn(text, "0123456789")] == '\0' ? strtoul(text, NULL, 10) : 0;
-    if (pid == 0 || pid > INT32_MAX) {
-        tn_refuse("'%s' is not a process id", text);
-    }
     tn_inspected_list processes;
-    tn_status status = tn_inspect_tree((uint32_t)pid, &processes);
+    tn_status status = tn_inspect_tree(tn_flags_read_pid(arguments[0]), &processes);
     if (status != TN_OK) {
         tn_complain("%s", tn_status_message());
     } else if (json != NULL) {

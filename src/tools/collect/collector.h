@@ -79,6 +79,10 @@ void tn_round_sample(tn_collector *collector, tn_source *source, bool must_write
 /* Writes a census and a sample of every running process, if that is due. */
 void tn_round_consider(tn_collector *collector, bool must_count);
 
+/* In kept.c. Takes a TN_MESSAGE_KEPT. */
+TN_MUST_CHECK tn_status tn_kept_take(tn_collector *collector, tn_source *source,
+                                     const tn_message *message, const char *payload);
+
 /* In transcribe.c. */
 
 /* Writes what a source's backlog holds, a sample if one is due, and its end if that has come.

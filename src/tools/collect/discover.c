@@ -38,7 +38,11 @@ static bool has_our_key(const tn_collector *collector, const tn_probe *probe) {
 
 /* The tree's orphans have the same parent as we do, being one ourselves. */
 static bool is_in_tree(const tn_collector *collector, const tn_probe *probe) {
-    return find_source(collector, probe->parent_pid) != NULL ||
+    const tn_source *parent = find_source(collector, probe->parent_pid);
+    if (parent != NULL && parent->channel != NULL && parent->channel->has_snapshot != 0) {
+        return false; /* It may be that snapshot. Any other child is found later. */
+    }
+    return parent != NULL ||
            (probe->parent_pid == (uint32_t)getppid() && has_our_key(collector, probe));
 }
 

@@ -173,7 +173,19 @@ static uint64_t measure_change(const tn_collector *collector) {
                                              : change_bytes + collector->shared_change_bytes;
 }
 
+/* A snapshot would take half of every page from its process's share. */
+static bool has_snapshot(const tn_collector *collector) {
+    const tn_source *source = collector->sources;
+    while (source != NULL && !(is_running(source) && source->channel->has_snapshot != 0)) {
+        source = source->next;
+    }
+    return source != NULL;
+}
+
 void tn_round_consider(tn_collector *collector, bool must_count) {
+    if (has_snapshot(collector)) {
+        return;
+    }
     uint64_t now_ns = tn_os_now_ns();
     bool has_waited = now_ns - collector->round_ns >= SMALL_CHANGE_WAITS_NS;
     if (!must_count && (now_ns < collector->next_round_ns ||

@@ -113,6 +113,8 @@ void tn_source_destroy(tn_source *source) {
     }
     tn_known_clear(&source->objects);
     tn_slices_clear(&source->parts.slices);
+    tn_map_clear(&source->kept);
+    free(source->chain);
     free(source->ranges.items);
     free(source->backlog.items);
     free(source->frames.items);

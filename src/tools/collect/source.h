@@ -39,6 +39,8 @@ typedef struct tn_source {
     TN_VECTOR(uint32_t) frames; /* By slot. */
     tn_known_objects objects;
     tn_mapped_ranges ranges;
+    char *chain;       /* The latest of a snapshot, or NULL, */
+    tn_map kept;       /* and what it keeps of each stack. */
     tn_parts parts;    /* At its latest census, */
     tn_sample counted; /* and the cheap figures then. */
 } tn_source;

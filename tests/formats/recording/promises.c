@@ -49,6 +49,8 @@ static tn_status read_once(tn_recording *recording, uint64_t *hash) {
         } else if (record.kind == TN_RECORD_ALLOCATE || record.kind == TN_RECORD_FREE) {
             PROMISE(record.object.kind < TN_OBJECT_KIND_COUNT);
             *hash = hash_stack(*hash, recording, record.object.stack);
+        } else if (record.kind == TN_RECORD_KEPT) {
+            *hash = hash_text(hash_stack(*hash, recording, record.kept.stack), record.kept.text);
         } else if (record.kind == TN_RECORD_NOTE) {
             *hash = hash_text(*hash, record.note);
         }

@@ -33,8 +33,8 @@ static void print_stack(const tn_recording *recording, uint32_t stack) {
 }
 
 static void print_record(const tn_record *record) {
-    static const char *const kinds[] = {"",         "process", "allocate", "free",  "sample",
-                                        "teardown", "end",     "note",     "census"};
+    static const char *const kinds[] = {"",         "process", "allocate", "free",   "sample",
+                                        "teardown", "end",     "note",     "census", "kept"};
     static const char *const types[TN_OBJECT_KIND_COUNT] = {
         "block", "cl_buffer", "cl_event", "cl_kernel", "cl_program",   "cl_queue",
         "small", "mapping",   "shared",   "file",      "thread_stack", "copied"};

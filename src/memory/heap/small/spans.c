@@ -167,6 +167,10 @@ tn_free_object *tn_spans_give(size_t size_class, tn_free_object *first, uint32_t
     return first;
 }
 
+size_t tn_spans_measure_leaf(void) {
+    return sizeof(leaf);
+}
+
 void tn_spans_lock(void) {
     for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         tn_spinlock_lock(&classes[size_class].lock);

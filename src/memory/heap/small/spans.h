@@ -89,6 +89,9 @@ tn_free_object *tn_spans_take(size_t size_class, uint32_t count);
 tn_free_object *tn_spans_give(size_t size_class, tn_free_object *first, uint32_t count,
                               tn_surplus *surplus);
 
+/* The size of each of the map's leaves, which also hold the address of every span. */
+size_t tn_spans_measure_leaf(void);
+
 /* Around a fork. */
 void tn_spans_lock(void);
 void tn_spans_unlock(void);

@@ -1,0 +1,23 @@
+/* The thread that answers `tenure why`. It sleeps until it is asked, and has no part in the
+ * program's signals or descriptors. These calls are thread-safe and keep errno. */
+#ifndef TN_AGENT_SNAPSHOT_LISTENER_H
+#define TN_AGENT_SNAPSHOT_LISTENER_H
+
+#pragma GCC visibility push(hidden)
+
+/* Once, on the main thread and outside malloc. */
+void tn_listener_start(void);
+
+/* The thread is gone between these two, which nest. A snapshot that it has taken goes on. */
+void tn_listener_pause(void);
+void tn_listener_resume(void);
+
+/* Before exec, after which the end of a snapshot would bring SIGCHLD. */
+void tn_listener_drop_snapshot(void);
+
+/* For good, with any snapshot. */
+void tn_listener_end(void);
+
+#pragma GCC visibility pop
+
+#endif

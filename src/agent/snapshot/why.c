@@ -1,0 +1,138 @@
+#include "agent/snapshot/why.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "agent/events/recorder.h"
+#include "agent/process/next.h"
+#include "agent/process/state.h"
+#include "agent/snapshot/listener.h"
+#include "agent/snapshot/take.h"
+#include "base/os/os.h"
+#include "base/stacks/python.h"
+#include "memory/heap/walk.h"
+
+/* A process that has gained less since it started is not worth a snapshot. */
+#define LEAST_GAIN_BYTES TN_MIB
+/* It waits for one for this long, and for a part of its life. */
+#define LEAST_PATIENCE_NS (5 * TN_NS_PER_SECOND)
+#define MOST_PATIENCE_NS (30 * TN_NS_PER_SECOND)
+
+enum {
+    PATIENCE_DIVISOR = 10,
+    TAKES_NO_ARGUMENTS = 4
+};
+
+/* PyMethodDef. */
+typedef struct method {
+    const char *name;
+    void *(*call)(void *self, void *unused);
+    int flags;
+    const char *help;
+} method;
+
+int is_initialized(void) TN_FROM_PYTHON(Py_IsInitialized);
+int add_pending_call(int (*call)(void *), void *argument) TN_FROM_PYTHON(Py_AddPendingCall);
+void *import_module(const char *name) TN_FROM_PYTHON(PyImport_ImportModule);
+void *make_function(method *definition, void *self, void *module) TN_FROM_PYTHON(PyCFunction_NewEx);
+void *call_method(void *object, const char *name, const char *format, ...)
+    TN_FROM_PYTHON(PyObject_CallMethod);
+void *build_value(const char *format, ...) TN_FROM_PYTHON(Py_BuildValue);
+void drop_reference(void *object) TN_FROM_PYTHON(Py_DecRef);
+void clear_error(void) TN_FROM_PYTHON(PyErr_Clear);
+
+atomic_bool tn_why_awaits_python;
+static bool is_on;
+static bool listens;
+static atomic_bool has_ended;
+static uint64_t start_ns;
+static uint64_t start_bytes;
+
+static void record_chains(void) {
+    uint64_t patience_ns = tn_min(
+        LEAST_PATIENCE_NS + (tn_os_now_ns() - start_ns) / PATIENCE_DIVISOR, MOST_PATIENCE_NS);
+    tn_snapshot snapshot = tn_snapshot_take((tn_snapshot_options){-1, 0, patience_ns});
+    tn_snapshot_finish(&snapshot, true);
+}
+
+void tn_why_end(void) {
+    if (!is_on || !tn_state_is_own_process() || tn_heap_is_interrupted() || tn_heap_is_forking() ||
+        atomic_exchange(&has_ended, true)) {
+        return;
+    }
+    int saved_errno = errno;
+    tn_listener_end();
+    /* The wait comes after the last sample, or it would pass for the end of growth. */
+    if (tn_recorder_is_on() && !tn_python_is_finalizing() &&
+        tn_heap_recall_use().live_bytes >= start_bytes + LEAST_GAIN_BYTES &&
+        tn_recorder_begin_teardown()) {
+        record_chains();
+    }
+    errno = saved_errno;
+}
+
+static void *end_for_python(void *self, void *unused) {
+    (void)self;
+    (void)unused;
+    if (tn_recorder_is_on()) {
+        tn_why_end();
+    }
+    return build_value("");
+}
+
+/* The first of the atexit functions runs last, while the modules are still whole. */
+static int greet_python(void *unused) {
+    (void)unused;
+    static method definition = {"tenure_record", end_for_python, TAKES_NO_ARGUMENTS, NULL};
+    if (listens) {
+        tn_listener_start();
+    }
+    if (tn_recorder_is_on()) {
+        void *module = import_module("atexit");
+        void *function = module == NULL ? NULL : make_function(&definition, NULL, NULL);
+        drop_reference(function == NULL ? NULL : call_method(module, "register", "O", function));
+        drop_reference(function);
+        drop_reference(module);
+        clear_error();
+    }
+    return 0;
+}
+
+void tn_why_look_for_python(void) {
+    if (is_initialized() != 0 && atomic_exchange(&tn_why_awaits_python, false)) {
+        int saved_errno = errno;
+        (void)add_pending_call(greet_python, NULL);
+        errno = saved_errno;
+    }
+}
+
+static void on_exit_start(void *unused) {
+    (void)unused;
+    tn_why_end();
+}
+
+static void note_birth(void) {
+    has_ended = false;
+    start_ns = tn_os_now_ns();
+    start_bytes = tn_heap_recall_use().live_bytes;
+}
+
+void tn_why_start(void) {
+    const tn_settings *settings = &tn_state.settings;
+    is_on = settings->why != TN_WHY_OFF;
+    if (!is_on) {
+        return;
+    }
+    bool has_python = is_initialized != NULL && add_pending_call != NULL;
+    bool wants_no_thread = settings->keep_ms == 0 || settings->keep_ms == UINT64_MAX;
+    if (settings->why == TN_WHY_ON) {
+        tn_listener_start();
+    }
+    listens = settings->why == TN_WHY_USUAL && !wants_no_thread;
+    tn_why_awaits_python = has_python && (listens || tn_recorder_is_on());
+    if (tn_recorder_is_on()) {
+        note_birth();
+        pthread_atfork(NULL, NULL, note_birth);
+        tn_at_thread_exit(on_exit_start, NULL, &is_on);
+    }
+}
