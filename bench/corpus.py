@@ -9,7 +9,9 @@ A program's opening comment says what is right, in lines of this form:
 The report must name one of the lines that end in ALLOCATES, if there are any. Recordings are kept,
 and a program is run only if it has none, so a change to the report is judged again in seconds.
 Each row gives the outcome, the share of the peak that is unexplained, and the verdict.
-The exit status is 1 if a verdict or a line is wrong, or over a tenth are "cannot tell".
+A leak's first chain must name that variable. Chains are scored where the verdict is right.
+The exit status is 1 if a chain names another variable, or under nine in ten name the right one; or
+if a verdict or a line is wrong, or over a tenth are "cannot tell".
 """
 
 import argparse
@@ -97,14 +99,34 @@ def judge(program: Program, report: dict[str, Any]) -> str:
     return "false alarm" if "Fragmented" in report["verdict"] else "right"
 
 
+def judge_chains(program: Program, report: dict[str, Any]) -> tuple[str, str]:
+    """Any chain of the first finding that leads elsewhere makes it wrong."""
+
+    def is_right(steps: list[dict[str, Any]]) -> bool:
+        if program.kept_by == "nothing":
+            return bool(steps[0]["link"] == "lost")
+        names = (step["name"].split(" in ")[0].rsplit(".")[-1] for step in steps)
+        return program.kept_by in names
+
+    finding = report["growing"][0]
+    chains = [chain for chain in finding["kept_by"] if chain["steps"][0]["link"] != "unnamed"]
+    if not chains:
+        return "no chain", finding.get("kept_by_problem", "")
+    wrong = [chain for chain in chains if not is_right(chain["steps"])]
+    return ("wrong chain", wrong[0]["text"]) if wrong else ("right chain", chains[0]["text"])
+
+
 def summarise(programs: list[Program], outcomes: Counter[str]) -> None:
     leak_count = sum(program.verdict == GROWING for program in programs)
+    chained_count = outcomes["right chain"] + outcomes["wrong chain"] + outcomes["no chain"]
     rows = [
         ('Leaks called "Not growing"', "missed leak", leak_count),
         ('Sound programs called "Growing"', "false alarm", len(programs) - leak_count),
         ('"Cannot tell"', CANNOT_TELL, len(programs)),
         ("Right verdict, wrong line", "wrong line", sum(bool(each.lines) for each in programs)),
         ("Over 5% of the peak unexplained", "unexplained", len(programs)),
+        ("The chain names the variable", "right chain", chained_count),
+        ("A chain names a wrong one", "wrong chain", chained_count),
     ]
     print()
     for title, outcome, total in rows:
@@ -145,8 +167,13 @@ def main() -> None:
         outcomes["unexplained"] += share > 0.05
         outcomes[outcome] += 1
         print(f"{outcome:12} {program.name:42} {share:4.0%} {report['verdict']}", flush=True)
+        if program.kept_by is not None and outcome == "right":
+            outcome, words = judge_chains(program, report)
+            outcomes[outcome] += 1
+            print(f"{outcome:12} {'':42} {words}", flush=True)
     summarise(programs, outcomes)
     is_met = outcomes["right"] + min(outcomes[CANNOT_TELL], len(programs) // 10) == len(programs)
+    is_met &= outcomes["wrong chain"] == 0 and outcomes["right chain"] >= 9 * outcomes["no chain"]
     sys.exit(0 if is_met else 1)
 
 

@@ -1,4 +1,5 @@
 /* The report for programs. Its keys are public. */
+#include "tools/report/kept_by.h"
 #include "tools/report/wording.h"
 #include "tools/report/write.h"
 
@@ -110,6 +111,9 @@ static tn_status write_findings(tn_report *report, tn_json *json, const char *ke
             tn_json_seconds(json, "from_seconds", finding->first_us);
             tn_json_seconds(json, "to_seconds", finding->last_us);
         }
+        tn_kept_by kept = tn_kept_by_finding(report, finding,
+                                             list == &report->growing || list == &report->doubtful);
+        tn_kept_by_write(&kept, json);
         TN_TRY(write_stack(json, &report->sites, finding->stack));
         tn_json_end(json);
     }
@@ -127,6 +131,8 @@ static tn_status write_owners(tn_report *report, tn_json *json, const char *key,
         tn_json_whole(json, "bytes", owner->total.size_bytes);
         tn_json_whole(json, "error_bytes", tn_round_error(owner->total.variance));
         tn_json_whole(json, "count", owner->total.count);
+        tn_kept_by kept = tn_kept_by_owner(report, owner);
+        tn_kept_by_write(&kept, json);
         TN_TRY(write_stack(json, &report->sites, owner->stacks[0].holder));
         tn_json_end(json);
     }

@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "tools/report/kept_by.h"
 #include "tools/report/wording.h"
 #include "tools/report/write.h"
 
@@ -125,6 +126,8 @@ static tn_status print_rising(printer *out, const tn_findings *list) {
         if (out->path.count > 0) {
             print_context(out);
         }
+        tn_kept_by kept = tn_kept_by_finding(report, finding, true);
+        tn_kept_by_print(&kept, out->stream, "     ");
     }
     print_rest(out, list->count, MOST_GROWING);
     return TN_OK;
@@ -184,6 +187,8 @@ static tn_status print_peak(printer *out) {
                 tn_say_size(total->size_bytes, total->variance).text,
                 100.0 * (double)total->size_bytes / (double)tn_max(all_bytes, total->size_bytes));
         TN_TRY(print_owner(out, holders->owners[i].stacks[0].holder));
+        tn_kept_by kept = tn_kept_by_owner(out->report, &holders->owners[i]);
+        tn_kept_by_print(&kept, out->stream, "                        ");
     }
     return TN_OK;
 }

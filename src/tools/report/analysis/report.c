@@ -59,6 +59,9 @@ static tn_status find_totals(tn_report *report) {
         if (status == TN_OK) {
             status = tn_tally_take(&tally, report, &matcher, &record);
         }
+        if (status == TN_OK) {
+            status = tn_kept_parts_take(&report->kept, &report->sites, &record);
+        }
         show_progress(&report->options, &matcher, 0, FIRST_PASS_PERCENT);
     } while (status == TN_OK && record.kind != TN_RECORD_NONE);
     tn_tally_destroy(&tally);
@@ -112,6 +115,7 @@ tn_status tn_report_make(tn_recording *recording, const tn_report_options *optio
 
 void tn_report_destroy(tn_report *report) {
     tn_sites_destroy(&report->sites);
+    tn_kept_parts_destroy(&report->kept);
     for (uint32_t i = 0; i < report->notes.count; i++) {
         free(report->notes.items[i]);
     }

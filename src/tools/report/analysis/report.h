@@ -7,6 +7,7 @@
 #define TN_TOOLS_REPORT_ANALYSIS_REPORT_H
 
 #include "tools/report/analysis/clock.h"
+#include "tools/report/analysis/keepers.h"
 #include "tools/report/analysis/sites.h"
 
 enum {
@@ -172,6 +173,7 @@ struct tn_report {
     tn_recording *recording;
     tn_report_options options;
     tn_sites sites;
+    tn_kept_parts kept;
     TN_VECTOR(tn_process) processes;
     TN_VECTOR(uint32_t) ranking; /* Of the processes, by peak resident memory. */
     TN_VECTOR(char *) notes;     /* The recording's own, each once. */

@@ -1,0 +1,94 @@
+#include "tools/report/kept_by.h"
+
+#include "base/arithmetic.h"
+#include "base/units.h"
+
+enum {
+    MOST_LINE_CHARACTERS = 400
+};
+
+static const char *explain_absence(const tn_report *report, const tn_finding *finding) {
+    const tn_kept_parts *kept = &report->kept;
+    tn_snapshots snapshots = finding->process < kept->of_process.count
+                                 ? kept->of_process.items[finding->process]
+                                 : (tn_snapshots){0};
+    if (finding->kind != TN_OBJECT_BLOCK && finding->kind != TN_OBJECT_SMALL) {
+        return NULL;
+    }
+    if (snapshots.count > 0 && snapshots.problem[0] != '\0') {
+        return snapshots.problem;
+    }
+    if (finding->was_released) {
+        return "it was freed before the process ended (ask tenure why PID while it runs)";
+    }
+    return report->processes.items[finding->process].has_vanished
+               ? "the process was killed (ask tenure why PID while it runs)"
+               : NULL;
+}
+
+tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding, bool is_growing) {
+    tn_kept_by kept = {.is_growing = is_growing, .is_copied = finding->kind == TN_OBJECT_COPIED};
+    if (finding->kind == TN_KIND_OUTSIDE || !tn_kind_is_host(finding->kind)) {
+        return kept;
+    }
+    /* A thread's stack is no block, but its line also made the object that stands for it. */
+    uint64_t size_bytes = finding->kind == TN_OBJECT_THREAD_STACK
+                              ? 0
+                              : finding->level / tn_max(finding->process_count, 1);
+    kept.keepers = tn_keepers_find(
+        &report->kept,
+        (tn_keepers_query){report->sites.of_stack.items[finding->stack].owner, finding->process,
+                           size_bytes, is_growing && !kept.is_copied});
+    kept.problem = is_growing && kept.keepers.count == 0 ? explain_absence(report, finding) : NULL;
+    return kept;
+}
+
+tn_kept_by tn_kept_by_owner(const tn_report *report, const tn_owner *owner) {
+    tn_keepers_query query = {report->sites.of_stack.items[owner->stacks[0].holder].owner,
+                              TN_NO_PROCESS, owner->total.size_bytes, false};
+    return (tn_kept_by){tn_keepers_find(&report->kept, query),
+                        .is_copied = owner->total.kind == TN_OBJECT_COPIED};
+}
+
+static tn_cause read_chain(const tn_kept_by *kept, uint32_t index, tn_chain *out_chain) {
+    tn_chain_read(kept->keepers.items[index].chain, out_chain);
+    return kept->is_copied ? TN_CAUSE_COPIED : tn_chain_find_cause(out_chain, kept->is_growing);
+}
+
+void tn_kept_by_print(const tn_kept_by *kept, FILE *stream, const char *indent) {
+    if (kept->problem != NULL) {
+        fprintf(stream, "%skept by what is not known: ", indent);
+        tn_text_print(stream, kept->problem, MOST_LINE_CHARACTERS);
+        fputc('\n', stream);
+    }
+    tn_cause said = TN_CAUSE_NONE;
+    for (uint32_t i = 0; i < kept->keepers.count; i++) {
+        tn_chain chain;
+        tn_chain_line line;
+        tn_cause cause = read_chain(kept, i, &chain);
+        fputs(indent, stream);
+        if (kept->keepers.count > 1 || !kept->is_growing) {
+            fprintf(stream, "%s ", TN_SIZE(kept->keepers.items[i].size_bytes));
+        }
+        fputs("kept by ", stream);
+        tn_text_print(stream, tn_chain_describe(&chain, &line), MOST_LINE_CHARACTERS);
+        fputc('\n', stream);
+        if (kept->is_growing && cause != said && tn_cause_get_advice(cause) != NULL) {
+            fprintf(stream, "%s    %s\n", indent, tn_cause_get_advice(cause));
+            said = cause;
+        }
+    }
+}
+
+void tn_kept_by_write(const tn_kept_by *kept, tn_json *json) {
+    tn_json_array(json, "kept_by");
+    for (uint32_t i = 0; i < kept->keepers.count; i++) {
+        tn_chain chain;
+        tn_cause cause = read_chain(kept, i, &chain);
+        tn_chain_write_json(json, &chain, cause, kept->keepers.items[i].size_bytes);
+    }
+    tn_json_end(json);
+    if (kept->problem != NULL) {
+        tn_json_text(json, "kept_by_problem", kept->problem);
+    }
+}

@@ -1,0 +1,78 @@
+"""Chains in recordings and reports."""
+
+import sys
+
+import pytest
+from asking import HOLDERS, SECRET, holders_of, report
+from launching import run
+
+LEAKS = """
+import os, signal, time
+def serve(kept):
+    for _ in range(100):
+        kept.append(bytearray(100_000))
+        time.sleep(0.004)
+history = []
+"""
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "serve(history)",
+        "serve(history); os._exit(0)",
+        "serve(history); signal.raise_signal(signal.SIGTERM)",
+        "os.wait() if os.fork() else (serve(history), os._exit(0))",
+    ],
+)
+def test_chains_are_taken_however_the_process_leaves(build, tmp_path, ending):
+    result = report(build, tmp_path, sys.executable, "-S", "-c", LEAKS + ending)
+    assert holders_of(result["peak_owners"]) == ["__main__.history"]
+
+
+def test_an_interrupted_function_still_has_its_locals(build, tmp_path):
+    script = LEAKS + "def main():\n rows = []; serve(rows); raise KeyboardInterrupt\nmain()"
+    (chain,) = report(build, tmp_path, sys.executable, "-S", "-c", script)["peak_owners"][0][
+        "kept_by"
+    ]
+    assert chain["text"] == "local rows in main (list of 100) -> bytearray, 98 KiB"
+    assert chain["cause"] is None
+
+
+def test_a_lost_block_is_kept_by_nothing(build, tmp_path):
+    (tmp_path / "lose.c").write_text(
+        "#include <stdlib.h>\n#include <string.h>\n"
+        "int main(void) { for (int i = 0; i < 2000; i++) memset(malloc(3000), 1, 3000); }"
+    )
+    run(["cc", "-g", "lose.c", "-o", "lose"], cwd=tmp_path).check()
+    (chain,) = report(build, tmp_path, tmp_path / "lose")["end_owners"][0]["kept_by"]
+    assert (chain["text"], chain["cause"]) == ("nothing", "lost")
+
+
+def test_no_output_has_a_value_or_a_key(build, tenure, tmp_path):
+    script = f"""
+import os, time
+by_user = {{}}
+for number in range(300):
+    by_user[os.environ["SECRET"] + str(number)] = os.environ["SECRET"] * 20_000
+    time.sleep(0.004)
+exec(open("{HOLDERS}").read())
+"""
+    (tmp_path / "app.py").write_text(script)
+    report(build, tmp_path, sys.executable, tmp_path / "app.py")
+    recording, page = tmp_path / "run.tenure", tmp_path / "page.html"
+    run([tenure, "report", "--html", page, recording]).check()
+    outputs = [
+        run([tenure, "report", *flags, recording]).check().output for flags in ([], ["--json"])
+    ]
+    for output in [*outputs, page.read_text(), recording.read_text(errors="replace")]:
+        assert "__main__.by_user" in output or output.startswith("<!DOCTYPE")
+        assert SECRET[:7] not in output
+
+
+def test_it_can_be_turned_off(build, tmp_path):
+    command = [sys.executable, "-S", "-c", LEAKS + "serve(history)"]
+    assert (
+        report(build, tmp_path, *command, env={"TENURE_WHY": "0"})["peak_owners"][0]["kept_by"]
+        == []
+    )
