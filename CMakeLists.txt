@@ -30,6 +30,7 @@ include(cmake/programs.cmake)
 include(cmake/opencl_layer.cmake)
 include(cmake/server.cmake)
 include(cmake/report.cmake)
+include(cmake/watch.cmake)
 include(cmake/data.cmake)
 
 if(TENURE_TESTS)

@@ -33,6 +33,7 @@ test: configure-tests
 
 test-full: test full-venv
 	@scripts/install-packages.sh aarch64 browser sandbox virtual-machine
+	@scripts/make-prometheus.sh $(BUILD)/prometheus
 	@scripts/make-pythons.sh $(BUILD)/pythons
 	cd $(BUILD) && $(CTEST) -j 1 --label-regex full
 

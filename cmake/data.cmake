@@ -1,4 +1,4 @@
-# Files that come with the command: the ONNX importer, the man page and shell completion.
+# Files that come with the command: the ONNX importer, alert rules, the man page and completion.
 
 file(GLOB_RECURSE importer_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python
      ${PROJECT_SOURCE_DIR}/python/onnx-import/*.py)
@@ -8,6 +8,7 @@ foreach(file IN LISTS importer_files)
   install(FILES python/${file} DESTINATION ${CMAKE_INSTALL_DATADIR}/tenure/${folder})
 endforeach()
 
+install(DIRECTORY share/prometheus DESTINATION ${CMAKE_INSTALL_DATADIR}/tenure)
 install(FILES share/man/tenure.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES share/completion/tenure.bash RENAME tenure
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -10,7 +10,7 @@ packages_of() {
     command -v "${CC:-cc}" >/dev/null || echo gcc libc6-dev
     command -v cmake >/dev/null || echo cmake
     python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
-    echo opencl-c-headers libvulkan-dev valgrind libdw-dev libcsv-dev
+    echo opencl-c-headers libvulkan-dev valgrind libdw-dev libcsv-dev libevent-dev
     ;;
   python)
     python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv

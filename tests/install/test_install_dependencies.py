@@ -16,6 +16,7 @@ HEADERS = {
     "VALGRIND": ("valgrind/memcheck.h", "valgrind"),
     "DW": ("elfutils/libdwfl.h", "libdw-dev"),
     "CSV": ("csv.h", "libcsv-dev"),
+    "EVENT": ("event2/http.h", "libevent-dev"),
 }
 
 

@@ -48,8 +48,10 @@ tn_status tn_socket_listen(tn_address *address, int *out_socket) {
     int error = errno;
     tn_socket_close(*out_socket);
     *out_socket = -1;
-    return tn_fail(TN_IO_ERROR, "cannot listen on %s: %s", tn_address_format(address).text,
-                   strerror(error));
+    tn_status_set_message("cannot listen on %s: %s", tn_address_format(address).text,
+                          strerror(error));
+    errno = error;
+    return TN_IO_ERROR;
 }
 
 static bool may_try_again(void) {

@@ -43,7 +43,7 @@ tn_address_text tn_address_format(const tn_address *address);
 /* Reads the `length` bytes of `text` as a number from 0 to 65535. */
 bool tn_port_parse(const char *text, size_t length, uint16_t *out_port);
 
-/* Sets the port in `address`, if it was zero. */
+/* Sets the port in `address`, if it was zero. A failure sets errno. */
 TN_MUST_CHECK tn_status tn_socket_listen(tn_address *address, int *out_socket);
 
 /* Gives -1 if nobody is waiting. */

@@ -16,6 +16,9 @@
 /* Read by agent/hooks/libraries/ort.py. */
 #define TN_ORT_ARENA_VARIABLE "TENURE_ORT_ARENA"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
+#define TN_METRICS_VARIABLE "TENURE_METRICS"
+#define TN_SOFT_LIMIT_VARIABLE "TENURE_SOFT_LIMIT"
+#define TN_SOFT_SIGNAL_VARIABLE "TENURE_SOFT_SIGNAL"
 /* Private: the id of the process that prints the summary, and later a colon and that of its tree.
  */
 #define TN_TOP_PROCESS_VARIABLE "TENURE_PRIVATE_TOP"

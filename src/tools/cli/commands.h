@@ -6,6 +6,7 @@ int tn_command_run(int count, char **arguments);
 int tn_command_compare(int count, char **arguments);
 int tn_command_report(int count, char **arguments);
 int tn_command_stats(int count, char **arguments);
+int tn_command_top(int count, char **arguments);
 int tn_command_why(int count, char **arguments);
 int tn_command_replay(int count, char **arguments);
 int tn_command_plan(int count, char **arguments);

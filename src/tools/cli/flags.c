@@ -108,10 +108,14 @@ void tn_flags_read_size(const char *flag, const char *text, const char *zero_adv
     }
 }
 
-uint32_t tn_flags_read_pid(const char *text) {
-    unsigned long pid = text[strspn(text, "0123456789")] == '\0' ? strtoul(text, NULL, 10) : 0;
-    if (pid == 0 || pid > INT32_MAX) {
-        tn_refuse("'%s' is not a process id", text);
+uint32_t tn_flags_read_positive(const char *text, const char *what) {
+    unsigned long number = text[strspn(text, "0123456789")] == '\0' ? strtoul(text, NULL, 10) : 0;
+    if (number == 0 || number > INT32_MAX) {
+        tn_refuse("'%s' is not %s", text, what);
     }
-    return (uint32_t)pid;
+    return (uint32_t)number;
+}
+
+uint32_t tn_flags_read_pid(const char *text) {
+    return tn_flags_read_positive(text, "a process id");
 }

@@ -40,7 +40,8 @@ int tn_flags_parse(const tn_syntax *syntax, int count, char **arguments);
 void tn_flags_read_size(const char *flag, const char *text, const char *zero_advice,
                         uint64_t *size_bytes);
 
-/* Prints and exits if it is no process id. */
+/* Reads a number from 1 to INT32_MAX. Otherwise prints that `text` is not `what`, and exits. */
+uint32_t tn_flags_read_positive(const char *text, const char *what);
 uint32_t tn_flags_read_pid(const char *text);
 
 /* Prints "tenure COMMAND: ..." and a newline on standard error, with control characters escaped so

@@ -17,6 +17,7 @@ static const struct {
     {"compare", tn_command_compare, "measure a program under glibc, other allocators and Tenure"},
     {"report", tn_command_report, "say whether a recorded program leaks, and where"},
     {"stats", tn_command_stats, "show the pools of a running process tree"},
+    {"top", tn_command_top, "watch those pools change, and the lines that hold and gain the most"},
     {"why", tn_command_why, "say which variables keep a running process's memory"},
     {"replay", tn_command_replay, "run an allocation trace through a pool"},
     {"plan", tn_command_plan, "give buffers with known lifetimes fixed offsets in one arena"},

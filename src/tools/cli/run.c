@@ -15,6 +15,7 @@
 #include "tools/cli/flags.h"
 #include "tools/collect/collector.h"
 #include "tools/files/own_files.h"
+#include "tools/watch/watch.h"
 
 /* As a shell's, and as env's for a failure of its own. */
 enum {
@@ -111,7 +112,9 @@ static void start_recording(const char *path, uint64_t most_bytes) {
     tn_collector_key key;
     tn_status status = tn_collector_launch(path, most_bytes, key);
     if (status == TN_OK) {
+        char whole_path[PATH_MAX];
         set_variable(TN_COLLECTOR_VARIABLE, key);
+        set_variable(TN_RECORDING_VARIABLE, realpath(path, whole_path) != NULL ? whole_path : path);
         return;
     }
     bool goes_on = status == TN_LIMIT_EXCEEDED;
@@ -119,6 +122,24 @@ static void start_recording(const char *path, uint64_t most_bytes) {
                 goes_on ? "; the program runs without a recording" : "");
     if (!goes_on) {
         exit(EXIT_CANNOT_START);
+    }
+}
+
+/* A flag wins over its variable. */
+static void start_watcher(const tn_watch_settings *flags) {
+    tn_watch_settings settings = tn_watch_read_settings();
+    settings.metrics = flags->metrics.text != NULL ? flags->metrics : settings.metrics;
+    settings.soft_limit = flags->soft_limit.text != NULL ? flags->soft_limit : settings.soft_limit;
+    settings.soft_signal =
+        flags->soft_signal.text != NULL ? flags->soft_signal : settings.soft_signal;
+    char key[TN_WATCH_KEY_BYTES];
+    tn_status status = tn_watch_launch(&settings, (uint32_t)getpid(), key);
+    if (status != TN_OK) {
+        tn_complain("%s", tn_status_message());
+        exit(status == TN_INVALID_ARGUMENT ? TN_EXIT_USAGE : EXIT_CANNOT_START);
+    }
+    if (key[0] != '\0') {
+        set_variable(TN_WATCH_VARIABLE, key);
     }
 }
 
@@ -151,6 +172,8 @@ int tn_command_run(int count, char **arguments) {
     const char *opencl = NULL;
     const char *record = NULL;
     const char *record_max = NULL;
+    tn_watch_settings watch = {
+        {.name = "--metrics"}, {.name = "--soft-limit"}, {.name = "--soft-signal"}};
     const tn_flag flags[] = {
         {"--limit", "SIZE|auto", "bound each process's whole heap, or follow the cgroup's room",
          &limit},
@@ -160,6 +183,12 @@ int tn_command_run(int count, char **arguments) {
          &record},
         {"--record-max", "SIZE", "thin the recording to stay within this size (default: 128M)",
          &record_max},
+        {"--metrics", "ADDRESS", "serve Prometheus metrics at HOST:PORT, or a port on loopback",
+         &watch.metrics.text},
+        {"--soft-limit", "PERCENT|SIZE", "past this, such as 85%, signal the worker that grew most",
+         &watch.soft_limit.text},
+        {"--soft-signal", "SIGNAL", "what the soft limit sends (default: TERM)",
+         &watch.soft_signal.text},
         {"--no-huge-pages", NULL, "never ask for transparent huge pages", &no_huge_pages},
         {"--no-ort-arena", NULL, "no ONNX Runtime CPU arena in Python, even if asked for",
          &no_ort_arena},
@@ -190,6 +219,7 @@ int tn_command_run(int count, char **arguments) {
         add_opencl_layer(record != NULL);
     }
     preload();
+    start_watcher(&watch);
     /* A mistyped command must not displace the last run's recording. */
     if (record != NULL && tn_program_exists(arguments[0])) {
         start_recording(record, record_max_bytes);

@@ -82,10 +82,11 @@ static tn_status add_process(const tn_segment_list *segments, relation place,
 }
 
 /* Moves the processes that match from `all` to the top of `waiting`, the lowest id last. */
-static tn_status take(relation_list *all, relation_list *waiting, uint32_t pid, uint32_t depth) {
+static tn_status take(relation_list *all, relation_list *waiting, uint32_t pid, bool wants_children,
+                      uint32_t depth) {
     for (uint32_t i = all->count; i-- > 0;) {
         relation *each = &all->items[i];
-        if (each->pid != 0 && (depth == 0 ? each->pid : each->parent_pid) == pid) {
+        if (each->pid != 0 && (wants_children ? each->parent_pid : each->pid) == pid) {
             TN_TRY(tn_vector_push(waiting, (relation){each->pid, each->parent_pid, depth}));
             each->pid = 0;
         }
@@ -110,15 +111,37 @@ static tn_status require_a_pool(const tn_inspected_list *processes) {
                    processes->items[0].pid);
 }
 
+static bool is_listed(const relation_list *all, uint32_t pid) {
+    for (uint32_t i = 0; i < all->count; i++) {
+        if (all->items[i].pid == pid) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_readable(const tn_segment_list *segments, uint32_t pid) {
+    tn_counters counters;
+    return tn_counters_read(segments, pid, &counters) == TN_OK;
+}
+
 static tn_status walk(uint32_t pid, relation_list *all, relation_list *waiting,
                       tn_segment_list *segments, tn_inspected_list *processes) {
     TN_TRY(list_processes(all));
     TN_TRY(tn_segments_list(segments));
-    TN_TRY(take(all, waiting, pid, 0));
+    for (uint32_t i = 0; i < all->count && pid == TN_ALL_PROCESSES; i++) {
+        relation *each = &all->items[i];
+        each->parent_pid = is_listed(all, each->parent_pid) ? each->parent_pid : 0;
+    }
+    TN_TRY(take(all, waiting, pid, pid == TN_ALL_PROCESSES, 0));
     while (waiting->count > 0) {
         relation place = waiting->items[--waiting->count];
-        TN_TRY(add_process(segments, place, processes));
-        TN_TRY(take(all, waiting, place.pid, place.depth + 1));
+        bool is_shown = pid != TN_ALL_PROCESSES || is_readable(segments, place.pid);
+        TN_TRY(is_shown ? add_process(segments, place, processes) : TN_OK);
+        TN_TRY(take(all, waiting, place.pid, true, place.depth + is_shown));
+    }
+    if (pid == TN_ALL_PROCESSES && processes->count == 0) {
+        return tn_fail(TN_UNAVAILABLE, "no process of yours has a pool: start one with tenure run");
     }
     return processes->count > 0
                ? require_a_pool(processes)

@@ -23,7 +23,10 @@ typedef struct tn_inspected {
 
 typedef TN_VECTOR(tn_inspected) tn_inspected_list;
 
-/* Lists a process and its descendants, each before its children. Fails if none has a pool. The
+#define TN_ALL_PROCESSES 0
+
+/* Lists a process and its descendants, or all the processes whose pools we may read, each before
+ * its children. Fails if none has a pool. The
  * caller frees the items, even after a failure. */
 TN_MUST_CHECK tn_status tn_inspect_tree(uint32_t pid, tn_inspected_list *out_processes);
 

@@ -1,0 +1,30 @@
+/* The process that serves a tree's metrics and keeps its soft limit. It only reads what the program
+ * and the collector publish, so it can slow neither, and either may fail without the other. */
+#ifndef TN_TOOLS_WATCH_WATCH_H
+#define TN_TOOLS_WATCH_WATCH_H
+
+#include "base/status.h"
+#include "formats/live/counters.h"
+
+/* A user's setting, which is NULL if it was not given, and its name for a message. */
+typedef struct tn_watch_setting {
+    const char *name;
+    const char *text;
+} tn_watch_setting;
+
+typedef struct tn_watch_settings {
+    tn_watch_setting metrics;
+    tn_watch_setting soft_limit;
+    tn_watch_setting soft_signal;
+} tn_watch_settings;
+
+/* From the variables; none in a tree that is watched already. */
+tn_watch_settings tn_watch_read_settings(void);
+
+/* Starts a watcher for the process `top_pid` and its descendants, and gives the value for
+ * TN_WATCH_VARIABLE, which is empty if the settings ask for none. A failure's message names the
+ * setting, and its status is TN_INVALID_ARGUMENT if the text was bad. */
+TN_MUST_CHECK tn_status tn_watch_launch(const tn_watch_settings *settings, uint32_t top_pid,
+                                        char out_key[TN_WATCH_KEY_BYTES]);
+
+#endif
