@@ -7,8 +7,9 @@ typedef struct growth {
     tn_request *request;
     uint32_t id;
     tn_page_span span;
-    bool is_fresh;     /* No cached page is to end up under the range. */
-    bool spends_cache; /* Cached pages elsewhere make up for the missing ones. */
+    bool is_fresh;          /* No cached page is to end up under the range. */
+    bool spends_cache;      /* Cached pages elsewhere make up for the missing ones. */
+    uint64_t dropped_count; /* From under the range, which makes up for as many. */
 } growth;
 
 static uint64_t count_missing(tn_page_span span) {
@@ -70,11 +71,12 @@ static tn_status place_range(tn_space *space, growth *work) {
 }
 
 /* Pages that only take the place of these are not growth. */
-static tn_status drop_unwanted(tn_space *space, const growth *work) {
+static tn_status drop_unwanted(tn_space *space, growth *work) {
     uint64_t *allowance_bytes = &work->request->growth_allowance_bytes;
     TN_EACH_PAGE_WORD(index, work->span) {
         uint64_t mask = work->span.segment->table->words[index].evicting;
         TN_TRY(tn_pages_decommit(space, work->span.segment, index, mask));
+        work->dropped_count += (uint64_t)__builtin_popcountll(mask);
         *allowance_bytes += tn_min((uint64_t)__builtin_popcountll(mask) << space->pages->page_shift,
                                    UINT64_MAX - *allowance_bytes);
     }
@@ -173,7 +175,8 @@ tn_status tn_pages_grow(tn_space *space, tn_request *request, uint32_t *out_id) 
     }
     uint64_t missing_count = count_missing(work.span);
     if (status == TN_OK && missing_count > 0) {
-        tn_move_by_dropping(space, work.spends_cache ? missing_count : 0);
+        tn_move_by_dropping(space,
+                            work.spends_cache ? tn_excess(missing_count, work.dropped_count) : 0);
         status = tn_pages_commit(space, work.span, missing_count);
     }
     if (status != TN_OK) {

@@ -133,13 +133,14 @@ extern const tn_space_calls tn_pages_calls;
 void tn_pages_initialize(tn_space *space, tn_pages *pages, bool allows_huge);
 
 /* `lock` held. A large block may never be written, and cached pages under it would then be out of
- * use for good. So it gets fresh ones, which cost nothing, until blocks of about its size recur. */
+ * use for good. So it gets fresh ones, which cost nothing, until blocks of a quarter of its size
+ * recur: attention over twice the length takes four times the memory. */
 static inline bool tn_pages_wants_fresh(const tn_space *space, const tn_request *request) {
     const tn_pages *pages = space->pages;
     return request->wants_fresh ||
            (request->span_bytes >= 32 * TN_MIB && space->device->is_host &&
             request->span_bytes >
-                2 * tn_min(pages->largest_freed_bytes, pages->largest_placed_bytes[1]));
+                4 * tn_min(pages->largest_freed_bytes, pages->largest_placed_bytes[1]));
 }
 
 /* `lock` held. */

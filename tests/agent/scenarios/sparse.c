@@ -193,6 +193,34 @@ SCENARIO(blocks_that_are_written_late_still_come_from_the_cache, "--keep forever
     CHECK_BELOW(count_faults() - warm_count, 100);
 }
 
+SCENARIO(one_unwritten_block_does_not_keep_a_loop_from_the_cache,
+         "--keep forever --no-huge-pages") {
+    free(fill(8 * MIB));
+    reserve(8 * MIB);
+    long warm_count = count_faults();
+    for (int round = 0; round < 32; round++) {
+        free(fill(8 * MIB));
+    }
+    CHECK_BELOW(count_faults() - warm_count, 5 * (8 * MIB / (size_t)getpagesize()));
+}
+
+SCENARIO(a_block_three_times_the_usual_size_gets_the_cache, "--keep forever --no-huge-pages") {
+    void *blocks[] = {fill(16 * MIB), fill(16 * MIB), fill(16 * MIB)};
+    for (size_t at = 0; at < COUNT_OF(blocks); at++) {
+        free(blocks[at]);
+    }
+    long warm_count = count_faults();
+    fill(48 * MIB);
+    CHECK_BELOW(count_faults() - warm_count, 8 * MIB / (size_t)getpagesize());
+}
+
+SCENARIO(a_block_on_fresh_pages_costs_the_cache_only_its_own_size, "--keep forever") {
+    free(fill(128 * MIB));
+    void *block = clear(48 * MIB);
+    CHECK(block != NULL && resident_mib() > 128 - 48 - 4);
+    free(block);
+}
+
 static void reuse_cache_beside(void *unused) {
     CHECK(unused != NULL);
     free(take(96 * MIB));

@@ -75,7 +75,8 @@ tn_status tn_large_place(tn_large *large, tn_heap_call *call, tn_request *reques
     }
     uint64_t middle = tn_pages_under(space, segment, range->offset + range->size / 2, 1).first;
     bool may_mark = watches && (tn_page_word_of(segment, middle)->dirty & tn_page_bit(middle)) != 0;
-    tn_marked_block block = {call->result, range->size, 0, request->zeroed};
+    tn_marked_block block = {
+        .start = call->result, .size_bytes = range->size, .zeroed = request->zeroed};
     tn_spinlock_unlock(&space->lock);
     tn_reuse_note(&large->reuse, space, block, may_mark, call->held_bytes);
     if (request->zeroed) {

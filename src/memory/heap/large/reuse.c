@@ -11,6 +11,7 @@ enum {
     WATCHED_REQUESTS = 4096,
     /* So at worst one reserved block in this many gets cached pages. */
     FRESH_PER_UNWRITTEN_BLOCK = 64,
+    FRESH_PER_LONE_BLOCK = 2,
     MARK_BYTES = 64
 };
 
@@ -43,17 +44,24 @@ static bool is_pile(const tn_reuse *reuse) {
     uint64_t size_bytes = 0;
     for (const tn_marked_block *at = reuse->blocks; at < reuse->blocks + TN_MARKED_BLOCK_COUNT;
          at++) {
-        count += at->start != NULL && at->fresh_count == 0;
-        size_bytes += at->start != NULL && at->fresh_count == 0 ? at->size_bytes : 0;
+        count += at->start != NULL && !at->took_effect;
+        size_bytes += at->start != NULL && !at->took_effect ? at->size_bytes : 0;
     }
     return count > 1 && size_bytes >> reuse->pile_count >= FIRST_PILE_BYTES;
 }
 
 /* Forgets the marked blocks that were written or freed. With `counts`, the rest take effect. */
 static void review(tn_reuse *reuse, tn_space *space, const uint8_t *skipped, bool counts) {
-    for (tn_marked_block *at = reuse->blocks; at < reuse->blocks + TN_MARKED_BLOCK_COUNT; at++) {
-        if (at->fresh_count == 0 && at->start != skipped && stays_unwritten(space, at) && counts) {
-            at->fresh_count = FRESH_PER_UNWRITTEN_BLOCK;
+    tn_marked_block *end = reuse->blocks + TN_MARKED_BLOCK_COUNT;
+    unsigned unwritten_count = 0;
+    for (tn_marked_block *at = reuse->blocks; at < end; at++) {
+        unwritten_count += at->start != skipped && stays_unwritten(space, at);
+    }
+    for (tn_marked_block *at = reuse->blocks; at < end && counts; at++) {
+        if (at->start != NULL && at->start != skipped && !at->took_effect) {
+            at->took_effect = true;
+            at->was_alone = unwritten_count == 1;
+            at->fresh_count = at->was_alone ? FRESH_PER_LONE_BLOCK : FRESH_PER_UNWRITTEN_BLOCK;
         }
     }
 }
@@ -75,8 +83,8 @@ bool tn_reuse_wants_fresh(tn_reuse *reuse, tn_space *space, const tn_request *re
         wants_fresh = block->fresh_count > 0 && block->zeroed == request->zeroed &&
                       request->span_bytes < 2 * block->size_bytes &&
                       block->size_bytes < 2 * request->span_bytes && stays_unwritten(space, block);
-        if (wants_fresh && --block->fresh_count == 0) {
-            block->start = NULL;
+        if (wants_fresh && --block->fresh_count == 0 && !block->was_alone) {
+            *block = (tn_marked_block){0};
         }
     }
     tn_mutex_unlock(&space->device_lock);

@@ -6,7 +6,8 @@
  * run of requests with no free between them, a block that gets cached pages also gets a mark in its
  * middle. If the mark is still there at the next growth, or several are there at once, the next
  * blocks of about that size get fresh pages, which cost nothing until they are written. That ends
- * as soon as the marked block is written or freed. Each pile has to be twice the last, so a loop
+ * as soon as the marked block is written or freed, and after a couple of blocks if it is the only
+ * one: ONNX Runtime has one such through each run. Each pile has to be twice the last, so a loop
  * that writes its blocks late soon gets the cache again.
  *
  * These are samples: a call does nothing while another thread holds `device_lock`. */
@@ -24,6 +25,8 @@ typedef struct tn_marked_block {
     uint64_t size_bytes;
     uint32_t fresh_count; /* The blocks that are still to get fresh pages on its account. */
     bool zeroed;
+    bool took_effect;
+    bool was_alone; /* Then it keeps its entry, so that the next one is not. */
 } tn_marked_block;
 
 /* Guarded by `device_lock`. */
