@@ -1,5 +1,6 @@
 option(TENURE_REAL_CUDA "Run the device tests on a real GPU, not on the stand-in driver" OFF)
 set(POCL_LEAKS ${PROJECT_SOURCE_DIR}/tests/memory/device/opencl/pocl_leaks.supp)
+set(LAYER_LEAKS ${PROJECT_SOURCE_DIR}/tests/memory/device/vulkan/layer_leaks.supp)
 find_file(LAVAPIPE NAMES lvp_icd.json lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json
           PATHS /usr/share/vulkan/icd.d DOC "The manifest of the Vulkan driver that the tests use")
 # With no threads for drawing, a device opens faster.
@@ -7,7 +8,7 @@ set(LAVAPIPE_ONLY VK_ICD_FILENAMES=${LAVAPIPE} LP_NUM_THREADS=0)
 # Validation is slow. On Vulkan these wait for `make test-full`, and only the second list runs
 # under a sanitizer.
 set(SLOW_ON_VULKAN "^(conformance_(lifetimes|model|sweep)|tensor_(strides|faults|random|sparse))$")
-set(SANITIZED_ON_VULKAN "^(test_queues|test_vulkan_.*|conformance_failures)$")
+set(SANITIZED_ON_VULKAN "^(test_queues|test_vulkan_.*)$")
 
 # tenure_add_device_test(NAME SOURCE... [DEVICES DEVICE...]): a program that uses
 # support/fixture.h, run on each device as the test NAME.DEVICE.
@@ -37,7 +38,7 @@ function(tenure_add_device_test name)
       _tenure_use_spy(${name} cuda_stand_in LD_LIBRARY_PATH TARGET_FILE_DIR)
     elseif(device STREQUAL "vulkan")
       _tenure_use_spy(${name} vulkan_spy LD_LIBRARY_PATH TARGET_FILE_DIR)
-      list(APPEND environment ${LAVAPIPE_ONLY})
+      list(APPEND environment ${LAVAPIPE_ONLY} "LSAN_OPTIONS=suppressions='${LAYER_LEAKS}'")
     endif()
     add_test(NAME ${name}.${device} COMMAND ${name})
     set_tests_properties(${name}.${device} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")

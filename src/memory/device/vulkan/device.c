@@ -59,11 +59,13 @@ static tn_status find_physical_device(tn_device *device) {
 
 static void describe_limits(tn_device *device, uint32_t version) {
     tn_vulkan_device *self = tn_vulkan_device_of(device);
+    /* A program's instance may be for Vulkan 1.2 only. */
+    bool can_ask_latest = self->owns_device && version >= VK_API_VERSION_1_3;
     VkPhysicalDeviceMaintenance4Properties latest = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, .maxBufferSize = UINT64_MAX};
     VkPhysicalDeviceMaintenance3Properties more = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
-        .pNext = version >= VK_API_VERSION_1_3 ? &latest : NULL};
+        .pNext = can_ask_latest ? &latest : NULL};
     VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                        .pNext = &more};
     self->vk.GetPhysicalDeviceProperties2(self->handles.physical_device, &all);
