@@ -27,9 +27,11 @@ def test_prometheus_takes_the_metrics_and_answers_the_dashboard(
         target = {"job_name": "a", "static_configs": [{"targets": [f"127.0.0.1:{service.port}"]}]}
         settings = {
             "global": {"scrape_interval": "1s"},
-            "rule_files": [str(SHARE / "tenure-rules.yml")],
+            "rule_files": ["rules.yml"],
             "scrape_configs": [target],
         }
+        hurried = (SHARE / "tenure-rules.yml").read_text().replace("interval: 1m", "interval: 1s")
+        (tmp_path / "rules.yml").write_text(hurried)
         (tmp_path / "prometheus.yml").write_text(json.dumps(settings))
         command = [prometheus_folder / "prometheus", f"--web.listen-address=127.0.0.1:{port}"]
         # Debian's build would take the system's settings and data.
@@ -42,6 +44,7 @@ def test_prometheus_takes_the_metrics_and_answers_the_dashboard(
             assert len(query("tenure_live_bytes")) == 3
 
             rules = json.loads(fetch(port, "/api/v1/rules"))["data"]["groups"][0]["rules"]
+            assert {rule["health"] for rule in rules} == {"ok"}
             forecasts = [rule["name"] for rule in rules if "seconds_left" in rule["name"]]
             for panel in json.loads((SHARE / "tenure-dashboard.json").read_text())["panels"]:
                 for each in panel["targets"]:
