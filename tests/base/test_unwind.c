@@ -68,6 +68,15 @@ FRAME void with_a_large_frame(unsigned depth) {
     sink += (size_t)bytes[depth];
 }
 
+/* On x86-64, gcc describes this frame by expressions. */
+FRAME void with_alloca_and_alignment(unsigned depth) {
+    _Alignas(64) volatile char aligned[64];
+    volatile char *bytes = alloca(depth + 1);
+    bytes[0] = aligned[depth] = 1;
+    descend(depth);
+    sink += (size_t)(bytes[0] + aligned[depth]);
+}
+
 static int order(const void *depth, const void *same) {
     (void)same;
     descend(*(const unsigned *)depth);
@@ -78,6 +87,8 @@ FRAME void descend(unsigned depth) {
     unsigned pair[] = {depth - 1, depth - 1};
     if (depth == 0) {
         compare();
+    } else if (depth % 6 == 0) {
+        with_alloca_and_alignment(depth - 1);
     } else if (depth % 3 == 0) {
         with_alloca(depth - 1);
     } else if (depth % 3 == 1) {

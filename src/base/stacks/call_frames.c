@@ -21,7 +21,10 @@ enum {
 #endif
     /* Not multiples of a word, so no saved register has these offsets. */
     UNDEFINED = 1,
-    UNUSUAL = 2
+    UNUSUAL = 2,
+    AT_FP = 3,
+    /* No register has this number. */
+    BELOW_FP = 1000
 };
 
 enum {
@@ -37,6 +40,7 @@ enum {
     CFA_DEF_CFA = 0x0c,
     CFA_DEF_CFA_REGISTER = 0x0d,
     CFA_DEF_CFA_OFFSET = 0x0e,
+    CFA_DEF_CFA_EXPRESSION = 0x0f,
     CFA_EXPRESSION = 0x10,
     CFA_NEGATE_RA_STATE = 0x2d, /* The return address is signed from here on, or no longer. */
     CFA_GNU_ARGS_SIZE = 0x2e,
@@ -44,6 +48,11 @@ enum {
     CFA_ADVANCE_LOC = 0x40,
     CFA_OFFSET = 0x80,
     CFA_RESTORE = 0xc0
+};
+
+enum {
+    OP_DEREF = 0x06,
+    OP_FROM_FP = 0x70 + FP /* DW_OP_breg, followed by a signed offset. */
 };
 
 typedef struct row {
@@ -101,9 +110,30 @@ static void restore(machine *state, uint64_t number) {
     set_saved(&state->now, number, state->initial.fp_bytes, state->initial.return_bytes);
 }
 
+/* Of expressions, only gcc's for a function that aligns its stack are understood. */
+static bool save_by_expression(machine *state) {
+    uint64_t number = take_unsigned(&state->at);
+    uint64_t size_bytes = take_unsigned(&state->at);
+    bool is_at_fp = size_bytes == 2 && state->at[0] == OP_FROM_FP && state->at[1] == 0;
+    set_saved(&state->now, number, is_at_fp ? AT_FP : UNUSUAL, UNUSUAL);
+    state->at += size_bytes;
+    return number != SP;
+}
+
+static bool define_by_expression(machine *state) {
+    uint64_t size_bytes = take_unsigned(&state->at);
+    const uint8_t *at = state->at;
+    state->at += size_bytes;
+    if (size_bytes != 3 || at[0] != OP_FROM_FP || at[1] >> 6 != 1 || at[2] != OP_DEREF) {
+        return false;
+    }
+    state->now.top_register = BELOW_FP;
+    state->now.top_bytes = 0x80 - at[1];
+    return true;
+}
+
 static bool execute_extended(machine *state, uint8_t code) {
     const uint8_t **at = &state->at;
-    uint64_t number = 0;
     switch (code) {
     case CFA_ADVANCE_LOC1:
     case CFA_ADVANCE_LOC2:
@@ -138,12 +168,10 @@ static bool execute_extended(machine *state, uint8_t code) {
     case CFA_DEF_CFA_OFFSET:
         state->now.top_bytes = take_unsigned(at);
         return true;
+    case CFA_DEF_CFA_EXPRESSION:
+        return define_by_expression(state);
     case CFA_EXPRESSION:
-        number = take_unsigned(at);
-        set_saved(&state->now, number, UNUSUAL, UNUSUAL);
-        uint64_t size_bytes = take_unsigned(at);
-        *at += size_bytes;
-        return number != SP;
+        return save_by_expression(state);
     case CFA_GNU_ARGS_SIZE:
         take_unsigned(at);
         return true;
@@ -215,6 +243,10 @@ tn_frame_step tn_frame_step_find(uintptr_t return_address) {
     bool is_understood = execute(&state, first + size_bytes, return_address - 1);
     if (is_understood && rules->return_bytes == UNDEFINED) {
         return (tn_frame_step){.kind = TN_FRAME_STEP_LAST};
+    }
+    if (is_understood && rules->top_register == BELOW_FP && rules->fp_bytes == AT_FP &&
+        rules->return_bytes == sizeof(uintptr_t)) {
+        return (tn_frame_step){TN_FRAME_STEP_REALIGNED, rules->top_bytes, rules->return_bytes, 0};
     }
     if (!is_understood || rules->return_bytes == 0 ||
         (rules->return_bytes | rules->fp_bytes | rules->top_bytes) % sizeof(uintptr_t) != 0 ||

@@ -9,11 +9,11 @@
  * bit, and then the bits of the return address that its place does not give. Distances are in
  * words. The return address is near one end of its frame: on AArch64, gcc puts it at the bottom. */
 enum {
-    KIND_BITS = 2,
+    KIND_BITS = 3,
     FP_BITS = 5,     /* Below the return address. */
     RETURN_BITS = 7, /* From the nearer end. */
     IS_LOW_BITS = 1,
-    TOP_BITS = 15,
+    TOP_BITS = 14,
 
     FP_AT = KIND_BITS,
     RETURN_AT = FP_AT + FP_BITS,
@@ -129,9 +129,9 @@ static inline uintptr_t top_of(registers at, tn_frame_step step) {
 }
 
 /* `top_word` is the frame's top, in the stack or in a copy of it. */
-static inline registers leave(registers at, tn_frame_step step, const uintptr_t *top_word) {
+static inline registers leave(registers at, tn_frame_step step, uintptr_t top, const uintptr_t *top_word) {
     return (registers){tn_unwind_strip(*(top_word - step.return_bytes / WORD_BYTES)),
-                       top_of(at, step),
+top,
                        step.fp_bytes == 0 ? at.fp : *(top_word - step.fp_bytes / WORD_BYTES)};
 }
 
@@ -148,6 +148,10 @@ tn_unwind_quickly(uintptr_t *addresses, size_t capacity, const void *limit, size
     while (at.address != 0 && count < (ptrdiff_t)capacity) {
         tn_frame_step step = find_step(at.address);
         uintptr_t top = top_of(at, step);
+        if (TN_UNLIKELY(step.kind == TN_FRAME_STEP_REALIGNED)) {
+            top = *(const uintptr_t *)(at.fp - step.top_bytes);
+            at.fp = *(const uintptr_t *)at.fp;
+        }
         bool is_last = step.kind == TN_FRAME_STEP_LAST;
         if (step.kind == TN_FRAME_STEP_UNUSUAL || (top <= at.sp && !is_last)) {
             return false;
@@ -162,7 +166,7 @@ tn_unwind_quickly(uintptr_t *addresses, size_t capacity, const void *limit, size
         if (is_last) {
             break;
         }
-        at = leave(at, step, (const uintptr_t *)top);
+        at = leave(at, step, top, (const uintptr_t *)top);
     }
     *out_count = (size_t)count;
     return count >= 0;
@@ -171,7 +175,7 @@ tn_unwind_quickly(uintptr_t *addresses, size_t capacity, const void *limit, size
 static uintptr_t follow(const tn_stack_copy *copy, registers at) {
     for (;;) {
         tn_frame_step step = find_step(at.address);
-        if (step.kind < TN_FRAME_STEP_FROM_SP) {
+        if (step.kind != TN_FRAME_STEP_FROM_SP && step.kind != TN_FRAME_STEP_FROM_FP) {
             return 0;
         }
 #ifdef __aarch64__
@@ -190,7 +194,7 @@ static uintptr_t follow(const tn_stack_copy *copy, registers at) {
         if (offset_bytes > copy->count * WORD_BYTES) {
             return at.address;
         }
-        at = leave(at, step, copy->words + offset_bytes / WORD_BYTES);
+        at = leave(at, step, top, copy->words + offset_bytes / WORD_BYTES);
     }
 }
 
