@@ -11,8 +11,8 @@ typedef enum tn_frame_step_kind {
     TN_FRAME_STEP_LAST,
     TN_FRAME_STEP_FROM_SP, /* The top is `top_bytes` above the stack pointer, */
     TN_FRAME_STEP_FROM_FP, /* or above the frame pointer: rbp or x29. */
-    /* The function has aligned its stack, as MKL's do. The top is stored `top_bytes` below the frame
-     * pointer, and the caller's frame pointer at it. */
+    /* The function has aligned its stack, as MKL's do. The top is stored `top_bytes` below the
+     * frame pointer, and the caller's frame pointer at it. */
     TN_FRAME_STEP_REALIGNED,
 } tn_frame_step_kind;
 

@@ -129,9 +129,9 @@ static inline uintptr_t top_of(registers at, tn_frame_step step) {
 }
 
 /* `top_word` is the frame's top, in the stack or in a copy of it. */
-static inline registers leave(registers at, tn_frame_step step, uintptr_t top, const uintptr_t *top_word) {
-    return (registers){tn_unwind_strip(*(top_word - step.return_bytes / WORD_BYTES)),
-top,
+static inline registers leave(registers at, tn_frame_step step, uintptr_t top,
+                              const uintptr_t *top_word) {
+    return (registers){tn_unwind_strip(*(top_word - step.return_bytes / WORD_BYTES)), top,
                        step.fp_bytes == 0 ? at.fp : *(top_word - step.fp_bytes / WORD_BYTES)};
 }
 

@@ -6,6 +6,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/files/output.h"
+#include "tools/report/page/page.h"
 #include "tools/report/write.h"
 
 enum {
@@ -73,8 +74,9 @@ static void show_progress(unsigned percent) {
     shown = percent;
 }
 
-static tn_status write_page(void *report, FILE *stream) {
-    return tn_report_write_page(report, stream);
+static tn_status write_page(void *context, FILE *stream) {
+    tn_report *report = context;
+    return tn_report_write_page(report, report->options.context, stream);
 }
 
 static tn_status print(const request *asked, tn_report *report) {
@@ -86,10 +88,17 @@ static tn_status print(const request *asked, tn_report *report) {
 
 static int report_on(const request *asked, tn_recording *recording) {
     bool is_long = tn_recording_get_info(recording)->size_bytes >= LONG_RECORDING_BYTES;
-    const tn_report_options options = {.for_page = asked->page_path != NULL,
+    bool for_page = asked->page_path != NULL;
+    tn_flames flames = {0};
+    const tn_report_options options = {.for_page = for_page,
+                                       .on_holdings = for_page ? tn_flames_take : NULL,
+                                       .context = &flames,
                                        .on_progress = is_long ? show_progress : NULL};
-    tn_report report;
-    tn_status status = tn_report_make(recording, &options, &report);
+    tn_report report = {0};
+    tn_status status = tn_flames_create(&flames);
+    if (status == TN_OK) {
+        status = tn_report_make(recording, &options, &report);
+    }
     if (status == TN_OK) {
         status = print(asked, &report);
     }
@@ -105,6 +114,7 @@ static int report_on(const request *asked, tn_recording *recording) {
         exit_status =
             asked->bound == NULL ? 0 : statuses[tn_report_gate(&report, asked->bound_bytes)];
     }
+    tn_flames_destroy(&flames);
     tn_report_destroy(&report);
     return exit_status;
 }

@@ -1,13 +1,13 @@
 // Fills in the sections.
 
 function showHeader() {
-  const command = data.processes[0][4];
+  const command = processes[0].command;
   const count = data.processCount > 1 ? `, ${data.processCount} processes` : "";
   document.title = `Tenure: ${command}`;
   byId("run").append(`on ${formatTime(duration)}${count}`);
   byId("command").append(code(command));
-  const isCalm = data.verdict.length === 1 && data.verdict[0].startsWith("Not growing");
-  const tone = data.growing.count > 0 ? "bad" : isCalm ? "good" : "warn";
+  const isCalm = data.outcome === "not_growing" && data.verdict.length === 1;
+  const tone = data.outcome === "growing" ? "bad" : isCalm ? "good" : "warn";
   byId("verdict").style.setProperty("--tone", `var(--${tone})`);
   byId("verdict").append(...data.verdict.map((sentence) => make("h1", "", sentence)));
   byId("notes").append(...data.notes.map((note) => make("li", "", note)));
@@ -24,7 +24,7 @@ function findingView(finding, detail) {
     return make("div", "row finding", make("span"), figures,
       make("span", "faint", "No one line explains this."));
   }
-  return fold("row finding", [figures, ownerView(ownerPlaces.get(finding.owner))],
+  return fold("row finding", [figures, ownerView(finding.owner, finding.stack)],
     () => [stackView(finding.stack)]);
 }
 
@@ -44,24 +44,31 @@ function showFindings(key, describe) {
   }
 }
 
+const partColours = {
+  blocks: "#3d7fd0", small: "#2aa198", copied: "#c2477f", cached: "#9cc7ee", stranded: "#e0b030",
+  small_room: "#9ad8d2", mappings: "#8266d0", shared: "#f08a3c", files: "#a5825a",
+  thread_stacks: "#6aa84f", globals: "#2f5d8f",
+};
+
 function showSplit() {
-  const parts = [
-    ["live", "live_bytes", "#3d7fd0", "requested and not yet freed"],
-    ["cached", "cached_bytes", "#9cc7ee", "free pages, which go back when idle"],
-    ["stranded", "stranded_bytes", "#e0b030", "gaps beside live blocks"],
-    ["not ours", "not_ours_bytes", "var(--other)", "code, files, small objects, other allocators"],
-  ];
-  const { peak, end } = data.memory;
-  const sum = (split) => parts.reduce((total, [, key]) => total + split[key], 0);
-  const whole = Math.max(sum(peak), sum(end), 1);
-  const bar = (split) => make("div", "bar", ...parts.map(([, key, colour]) =>
-    styled(make("div"), { width: `${(100 * split[key]) / whole}%`, background: colour })));
-  const rows = [...parts, ["resident", "resident_bytes", "none", "in all, less untouched pages"]];
+  const splits = [data.memory.peak, data.memory.end];
+  const rows = data.rows
+    .map(([name, meaning], i) => {
+      const parts = splits.map((split) => split.parts[i]);
+      return { name, meaning, parts, colour: partColours[parts[0].part] ?? "var(--other)" };
+    })
+    .filter((row) => row.parts.some((part) => part.bytes > 0));
+  const whole = Math.max(1, ...splits.map((split) => split.parts.reduce((sum, part) => sum + part.bytes, 0)));
+  const bar = (i) => make("div", "bar", ...rows.filter((row) => row.parts[i].bytes > 0).map((row) =>
+    styled(make("div"), { width: `${(100 * row.parts[i].bytes) / whole}%`, background: row.colour })));
+  const cells = (row) => [make("span", "", swatch(row.colour), row.name),
+    ...row.parts.map((part) => formatEstimate(part.bytes, part.error_bytes)), make("span", "faint", row.meaning)];
+  const total = [make("b", "", swatch("none"), "resident"),
+    ...splits.map((split) => make("b", "", formatSize(split.resident_bytes))),
+    make("span", "faint", "the kernel's figure, with shared pages counted once")];
   byId("split").append(
-    make("div", "bars", make("span", "", "At the peak"), bar(peak), make("span", "", "At the end"), bar(end)),
-    tableView(["", "at the peak", "at the end", ""], rows.map(([name, key, colour, meaning]) => [
-      make("span", "", swatch(colour), name), formatSize(peak[key]), formatSize(end[key]),
-      make("span", "faint", meaning)])));
+    make("div", "bars", make("span", "", "At the peak"), bar(0), make("span", "", "At the end"), bar(1)),
+    tableView(["", "at the peak", "at the end", ""], [...rows.map(cells), total]));
 }
 
 function showTables() {
@@ -71,24 +78,34 @@ function showTables() {
     `${each.kind.replace("opencl_", "")}s`, amount(each.made_count),
     amount(each.peak_count, each.peak_bytes), amount(each.left_count, each.left_bytes), ""])));
   byId("processes").append(
-    tableView(["id", "ran for", "peak live", "peak resident", "command"],
-      data.processes.map(([pid, time, live, resident, command]) =>
-        [String(pid), formatTime(time), formatSize(live), formatSize(resident), code(command)])),
+    tableView(["id", "ran for", "peak live", "peak resident", "", "command"], processes.map((process) => [
+      make("span", "", ...(hasWorkers ? [swatch(workerColour(process))] : []), String(process.pid)),
+      formatTime(process.end - process.start), formatSize(process.live), formatSize(process.resident),
+      make("span", "bad", endingText(process)), code(process.command)])),
     ...moreView(data.processCount, data.processes.length));
 }
 
 function redraw() {
   drawTimeline();
+  drawFlame();
   if (ribbonBytes > 0) drawPool();
 }
 
+const doubts = {
+  loading: "perhaps only loading",
+  late: "only shortly before the end",
+  unsteady: "not steadily",
+};
+
 showHeader();
 showFindings("growing", (finding) => [finding.rate]);
-showFindings("doubtful", (finding) => [finding.rate]);
+showFindings("doubtful", (finding) => [[finding.rate, doubts[finding.doubt]].filter(Boolean).join(", ")]);
 showFindings("levelled", (finding) => [`by ${formatTime(finding.until)}`]);
 showFindings("unreleased", () => []);
 showSplit();
 showTables();
+showWorkers();
+showFlame();
 showTimeline();
 showPool();
 addEventListener("resize", redraw);

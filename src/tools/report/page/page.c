@@ -2,6 +2,8 @@
  *
  * Everything in the data is bounded, so that the page stays under 10 MB. Stacks come last, the most
  * important first, until their budget is spent. page/data.js describes the layout. */
+#include "tools/report/page/page.h"
+
 #include "base/arithmetic.h"
 #include "tools/report/wording.h"
 #include "tools/report/write.h"
@@ -13,10 +15,12 @@ extern const unsigned char tn_page_tail[];
 enum {
     MOST_FINDINGS = 50,
     MOST_BLOCKS = 20000,
-    MOST_PROCESSES = 200,
+    MOST_PROCESSES = 150,
+    MOST_SMALLER_KILLED = 50, /* Beside those. */
+    MOST_READINGS = 20000,
     MOST_CHARACTERS = 300,
     MOST_PLACES_IN_STACK = 160,
-    STACK_BUDGET_BYTES = 2200000,
+    STACK_BUDGET_BYTES = 1600000,
 };
 
 typedef struct wanted_stack {
@@ -26,6 +30,7 @@ typedef struct wanted_stack {
 
 typedef struct page {
     tn_report *report;
+    tn_flames *flames;
     tn_json *json;
     TN_VECTOR(wanted_stack) wanted;  /* By stack, until they are written. */
     TN_VECTOR(uint32_t) place_names; /* By place: its number in the page, plus one. */
@@ -58,6 +63,7 @@ static void write_findings(page *out, const char *key, const tn_findings *list) 
         tn_json_text(json, "kind", tn_words_of_kind[finding->kind].key);
         tn_json_text(json, "amount", tn_say_amount(finding).text);
         tn_json_text(json, "rate", tn_say_rate(finding).text);
+        tn_json_text(json, "doubt", tn_key_of_doubt[finding->doubt]);
         tn_json_whole(json, "until", finding->last_us);
         tn_json_whole(json, "stack", finding->stack);
         tn_json_whole(json, "owner", out->report->sites.of_stack.items[finding->stack].owner);
@@ -71,7 +77,8 @@ static void write_findings(page *out, const char *key, const tn_findings *list) 
 
 static void write_owner(page *out, const tn_owner *owner) {
     tn_json_array(out->json, NULL);
-    WRITE_WHOLES(out, owner->total.holder, owner->total.size_bytes, owner->total.count);
+    WRITE_WHOLES(out, owner->total.kind, tn_round_error(owner->total.variance), owner->total.holder,
+                 owner->total.size_bytes, owner->total.count);
     for (uint32_t i = 0; i < owner->stack_count; i++) {
         const tn_holding *stack = &owner->stacks[i];
         want(out, stack->holder, i == 0 ? owner->total.size_bytes : stack->size_bytes);
@@ -80,20 +87,51 @@ static void write_owner(page *out, const tn_owner *owner) {
     tn_json_end(out->json);
 }
 
-static void write_moments(page *out) {
-    tn_json_array(out->json, "moments");
-    for (uint32_t i = 0; i < out->report->moments.count; i++) {
-        const tn_moment *moment = &out->report->moments.items[i];
-        const tn_holders *holders = &out->report->moment_holders[i];
-        tn_json_array(out->json, NULL);
-        WRITE_WHOLES(out, moment->time_us, moment->live_bytes, moment->held_bytes,
-                     moment->resident_bytes, moment->device_bytes, moment->device_object_count);
-        for (uint32_t place = 0; place < holders->owner_count; place++) {
-            write_owner(out, &holders->owners[place]);
-        }
-        tn_json_end(out->json);
+static void write_moment(page *out, const char *key, const tn_moment *moment,
+                         const tn_holders *holders) {
+    tn_json_array(out->json, key);
+    WRITE_WHOLES(out, moment->time_us, moment->live_bytes, moment->held_bytes,
+                 moment->resident_bytes, moment->device_bytes, moment->device_object_count,
+                 tn_flames_find(out->flames, moment->record_count));
+    for (uint32_t place = 0; place < holders->owner_count; place++) {
+        write_owner(out, &holders->owners[place]);
     }
     tn_json_end(out->json);
+}
+
+static void write_split(page *out, const char *key, const tn_split *split,
+                        const tn_holders *holders) {
+    const tn_moment moment = {.record_count = split->record_count,
+                              .time_us = split->time_us,
+                              .resident_bytes = split->resident_bytes};
+    write_moment(out, key, &moment, holders);
+}
+
+static void write_moments(page *out) {
+    const tn_report *report = out->report;
+    write_split(out, "peak", &report->at_peak, &report->peak_holders);
+    write_split(out, "end", &report->at_end, &report->end_holders);
+    tn_json_array(out->json, "moments");
+    for (uint32_t i = 0; i < report->moments.count; i++) {
+        write_moment(out, NULL, &report->moments.items[i], &report->moment_holders[i]);
+    }
+    tn_json_end(out->json);
+}
+
+static void write_words(tn_json *json) {
+    tn_json_array(json, "kinds");
+    for (size_t kind = 0; kind < TN_OBJECT_KIND_COUNT; kind++) {
+        tn_json_text(json, NULL, tn_words_of_kind[kind].plural);
+    }
+    tn_json_end(json);
+    tn_json_array(json, "rows");
+    for (size_t row = 0; row < TN_ROW_COUNT; row++) {
+        tn_json_array(json, NULL);
+        tn_json_text(json, NULL, tn_words_of_row[row].name);
+        tn_json_text(json, NULL, tn_words_of_row[row].meaning);
+        tn_json_end(json);
+    }
+    tn_json_end(json);
 }
 
 /* Past the bound, neighbours become one block, in the colour of the largest. */
@@ -120,19 +158,41 @@ static void write_blocks(page *out) {
     tn_json_end(out->json);
 }
 
-static void write_processes(const page *out) {
-    const tn_report *report = out->report;
-    tn_json_whole(out->json, "processCount", report->processes.count);
-    tn_json_array(out->json, "processes");
-    for (uint32_t i = 0; i < tn_min(report->processes.count, MOST_PROCESSES); i++) {
-        const tn_process *process = &report->processes.items[report->ranking.items[i]];
-        tn_json_array(out->json, NULL);
-        WRITE_WHOLES(out, process->pid, process->end_us - process->start_us,
-                     process->peak_live_bytes, process->peak_resident_bytes);
-        tn_json_text(out->json, NULL, process->command);
-        tn_json_end(out->json);
+static void write_process(const page *out, const tn_process *process, uint32_t most_readings) {
+    tn_json_array(out->json, NULL);
+    tn_json_text(out->json, NULL, process->command);
+    WRITE_WHOLES(out, process->pid, process->start_us, process->end_us, process->peak_live_bytes,
+                 process->peak_resident_bytes, process->has_vanished, process->end_signal);
+    const tn_reading *readings = process->readings.items;
+    uint32_t group = process->readings.count / (most_readings + 1) + 1;
+    for (uint32_t from = 0; from < process->readings.count; from += group) {
+        uint64_t most_bytes = 0;
+        for (uint32_t i = from; i < tn_min(from + group, process->readings.count); i++) {
+            most_bytes = tn_max(most_bytes, readings[i].resident_bytes);
+        }
+        WRITE_WHOLES(out, readings[from].time_us, most_bytes);
     }
     tn_json_end(out->json);
+}
+
+static void write_processes(const page *out) {
+    const tn_report *report = out->report;
+    uint32_t most_readings = MOST_READINGS / (uint32_t)tn_min(report->processes.count,
+                                                              MOST_PROCESSES + MOST_SMALLER_KILLED);
+    uint32_t killed_count = 0;
+    tn_json_array(out->json, "processes");
+    for (uint32_t i = 0, shown_count = 0; i < report->processes.count; i++) {
+        const tn_process *process = &report->processes.items[report->ranking.items[i]];
+        bool was_killed = process->has_vanished || process->end_signal != 0;
+        killed_count += was_killed;
+        if (shown_count < MOST_PROCESSES + (was_killed ? MOST_SMALLER_KILLED : 0)) {
+            write_process(out, process, most_readings);
+            shown_count++;
+        }
+    }
+    tn_json_end(out->json);
+    tn_json_whole(out->json, "processCount", report->processes.count);
+    tn_json_whole(out->json, "killedCount", killed_count);
 }
 
 /* A place is spelled out where it first comes, and is a number from then on. */
@@ -143,15 +203,7 @@ static tn_status write_place(page *out, uint32_t index) {
         return TN_OK;
     }
     out->place_names.items[index] = ++out->place_count;
-    const tn_place *place = &out->report->sites.places.items[index];
-    bool is_users = tn_place_is_users(place);
-    tn_json_array(out->json, NULL);
-    tn_json_text(out->json, NULL, place->file[0] != '\0' ? place->file : place->module);
-    WRITE_WHOLES(out, place->line);
-    tn_json_text(out->json, NULL, place->function);
-    WRITE_WHOLES(out, place->address, place->is_python, is_users);
-    tn_json_text(out->json, NULL, is_users ? tn_read_source(out->report, place).text : "");
-    tn_json_end(out->json);
+    tn_page_write_place(out->report, &out->report->sites.places.items[index], out->json);
     return TN_OK;
 }
 
@@ -160,7 +212,8 @@ static tn_status write_stack(page *out, uint32_t stack) {
     TN_TRY(tn_sites_expand(&out->report->sites, stack, &path));
     uint32_t from = (uint32_t)tn_excess(path.own, MOST_PLACES_IN_STACK * 3 / 4);
     tn_json_array(out->json, NULL);
-    WRITE_WHOLES(out, stack, out->report->sites.of_stack.items[stack].owner, path.own - from);
+    const tn_site *site = &out->report->sites.of_stack.items[stack];
+    WRITE_WHOLES(out, stack, site->owner, site->is_inferred, path.own - from);
     for (uint32_t i = from; i < tn_min(path.count, from + MOST_PLACES_IN_STACK); i++) {
         TN_TRY(write_place(out, path.places[i]));
     }
@@ -198,6 +251,8 @@ static tn_status write_data(page *out) {
         tn_json_text(out->json, NULL, verdict.sentences[i].text);
     }
     tn_json_end(out->json);
+    tn_json_text(out->json, "outcome", tn_key_of_outcome[report->outcome]);
+    write_words(out->json);
     tn_report_write_totals(report, out->json);
     write_processes(out);
     write_findings(out, "growing", &report->growing);
@@ -206,6 +261,7 @@ static tn_status write_data(page *out) {
     write_findings(out, "unreleased", &report->unreleased);
     write_moments(out);
     write_blocks(out);
+    TN_TRY(tn_flames_write(out->flames, report, out->json));
     TN_TRY(write_stacks(out));
     out->json->shown_characters = SIZE_MAX;
     tn_report_write_notes(report, out->json);
@@ -213,9 +269,9 @@ static tn_status write_data(page *out) {
     return TN_OK;
 }
 
-tn_status tn_report_write_page(tn_report *report, FILE *stream) {
+tn_status tn_report_write_page(tn_report *report, tn_flames *flames, FILE *stream) {
     tn_json json = {.stream = stream, .shown_characters = MOST_CHARACTERS};
-    page out = {.report = report, .json = &json};
+    page out = {.report = report, .flames = flames, .json = &json};
     fputs((const char *)tn_page_head, stream);
     tn_status status = write_data(&out);
     fputs((const char *)tn_page_tail, stream);

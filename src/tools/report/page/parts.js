@@ -24,6 +24,10 @@ function formatSize(bytes) {
   return `${value.toFixed(rank > 0 && value < 9.95 ? 1 : 0)} ${units[rank]}`;
 }
 
+// An estimate is given with two standard errors, as in the text.
+const errorText = (bytes, error) => (error > 0 && bytes > 0 ? `\u00b1${Math.ceil((200 * error) / bytes)}%` : "");
+const formatEstimate = (bytes, error) => `${formatSize(bytes)} ${errorText(bytes, error)}`.trim();
+
 // The unit suits the length of the run, so that neighbouring moments can be told apart.
 function timeUnit(time) {
   const units = [["h", 3600e6, 7200e6], ["min", 60e6, 120e6], ["s", 1e6, 1e6], ["ms", 1e3, 0]];
@@ -49,9 +53,19 @@ function placeText(place, isShort) {
 
 const ownerText = (owner) => placeText(ownerPlaces.get(owner), true);
 
-function ownerView(place) {
+const badge = (text) => make("span", "badge", text);
+
+function inferredBadge() {
+  const title = "A native worker thread allocated this, and this line seemed to be waiting for it.";
+  return Object.assign(badge("inferred"), { title });
+}
+
+// `stack` is the owner's largest.
+function ownerView(owner, stack, ...badges) {
+  const place = ownerPlaces.get(owner);
   const source = place?.source ? [make("div", "source", code(place.source))] : [];
-  return make("div", "", code(placeText(place, true)), ...source);
+  const inferred = stacks.get(stack)?.isInferred ? [inferredBadge()] : [];
+  return make("div", "", code(placeText(place, true)), ...badges, ...inferred, ...source);
 }
 
 // Innermost first. The native frames inside the user's line are folded away.
@@ -61,7 +75,8 @@ function stackView(id) {
   const lines = stack.places.map((place, i) =>
     make("div", i === stack.own ? "own" : place.isUsers ? "users" : "", code(placeText(place))));
   const native = stack.places.slice(0, stack.own).filter((place) => !place.isPython).length;
-  const folded = make("details", "", make("summary", "", plural(native, "native frame")),
+  const whose = stack.isInferred ? " of a worker thread; what follows is inferred" : "";
+  const folded = make("details", "", make("summary", "", plural(native, "native frame") + whose),
     ...lines.slice(0, native));
   return make("div", "stack", ...(native ? [folded] : []), ...lines.slice(native));
 }

@@ -2,6 +2,7 @@
 
 const poolRows = 16;
 const rowHeight = 15;
+const blockBytes = blocks.reduce((sum, block) => sum + block.bytes, 0);
 
 // Gives each block its place on the ribbon, and returns the ribbon's length. Gaps are cut until
 // they take up half of it at most.
@@ -16,11 +17,11 @@ function layOutBlocks(longestGap) {
     block.start = length;
     length += block.bytes;
   });
-  return longestGap > 0 && length > 2 * data.memory.peak.live_bytes
+  return longestGap > 0 && length > 2 * blockBytes
     ? layOutBlocks(Math.floor(longestGap / 2)) : length;
 }
 
-const ribbonBytes = layOutBlocks(data.memory.peak.live_bytes / 32);
+const ribbonBytes = layOutBlocks(blockBytes / 32);
 
 function drawPool() {
   const { pen, paint, width } = startDrawing(byId("pool"));
@@ -62,7 +63,7 @@ function showPool() {
   const canvas = styled(byId("pool"), { height: `${poolRows * rowHeight}px` });
   const tip = byId("pool-tip");
   const count = blocks.reduce((sum, block) => sum + block.count, 0);
-  byId("pool-summary").append(`${formatSize(data.memory.peak.live_bytes)} in ` +
+  byId("pool-summary").append(`${formatSize(blockBytes)} in ` +
     `${plural(count, "block")}; a row is ${formatSize(ribbonBytes / poolRows)}`);
   canvas.addEventListener("mouseleave", () => (tip.hidden = true));
   canvas.addEventListener("mousemove", (event) => {

@@ -2,7 +2,7 @@
 // instant of its slice of time, and stays on show until the next.
 
 const lines = [
-  { key: "held", label: "held by the pool", colour: "var(--text)", dash: [] },
+  { key: "held", label: "with the pool's free pages", colour: "var(--text)", dash: [] },
   { key: "resident", label: "resident", colour: "var(--faint)", dash: [6, 4] },
   { key: "device", label: "OpenCL buffers", colour: "#0f9bb5", dash: [] },
   { key: "objects", label: "OpenCL objects, by count", colour: "#c2477f", dash: [2, 3], isCount: true },
@@ -12,14 +12,12 @@ const lines = [
 
 const duration = Math.max(data.duration_seconds * 1e6, 1);
 const margin = { left: 62, right: 8, top: 10, bottom: 22 };
-let chosenIndex = peakIndex;
+let chosen = peak;
 
-function plotArea() {
-  const canvas = byId("timeline");
+function plotArea(canvas, mostBytes) {
   const width = canvas.clientWidth - margin.left - margin.right;
   const height = canvas.clientHeight - margin.top - margin.bottom;
-  const shown = lines.filter((line) => line.isOn && !line.isCount).map((line) => line.most);
-  const top = 1.04 * Math.max(1024, moments[peakIndex].live, ...shown);
+  const top = 1.04 * Math.max(1024, mostBytes);
   return {
     width, height, top,
     x: (time) => margin.left + (time / duration) * width,
@@ -28,7 +26,7 @@ function plotArea() {
 }
 
 function drawAxes({ pen, paint }, area) {
-  const sizeStep = 2 ** Math.ceil(Math.log2(area.top / 7));
+  const sizeStep = 2 ** Math.ceil(Math.log2(area.top / Math.max(2, area.height / 38)));
   for (let bytes = 0; bytes <= area.top; bytes += sizeStep) {
     pen.fillStyle = paint("var(--rule)");
     pen.fillRect(margin.left, Math.round(area.y(bytes)), area.width, 1);
@@ -72,10 +70,20 @@ function drawOwners({ pen, paint }, area) {
   }
 }
 
+function drawCursor({ pen, paint }, area) {
+  const x = area.x(chosen.time);
+  pen.fillStyle = paint("var(--text)");
+  pen.fillRect(x - 0.5, margin.top, 1, area.height);
+  pen.beginPath();
+  pen.arc(x, margin.top - 3, 4, 0, 2 * Math.PI);
+  pen.fill();
+}
+
 function drawTimeline() {
   const drawing = startDrawing(byId("timeline"));
   const { pen, paint } = drawing;
-  const area = plotArea();
+  const shown = lines.filter((line) => line.isOn && !line.isCount).map((line) => line.most);
+  const area = plotArea(byId("timeline"), Math.max(mostLive, ...shown));
   drawAxes(drawing, area);
   drawOwners(drawing, area);
   pen.lineWidth = 1.25;
@@ -86,18 +94,14 @@ function drawTimeline() {
     pen.setLineDash(line.dash);
     pen.stroke();
   }
-  const x = area.x(moments[chosenIndex].time);
-  pen.fillStyle = paint("var(--text)");
-  pen.fillRect(x - 0.5, margin.top, 1, area.height);
-  pen.beginPath();
-  pen.arc(x, margin.top - 3, 4, 0, 2 * Math.PI);
-  pen.fill();
+  drawCursor(drawing, area);
+  drawWorkers();
 }
 
 function figuresOf(moment) {
   const format = (line) => (line.isCount ? plural(moment.objects, "OpenCL object")
     : `${formatSize(moment[line.key])} ${line.label}`);
-  return [`${formatSize(moment.live)} live`, ...lines.map(format)];
+  return [`${formatSize(moment.live)} with an owner`, ...lines.filter((line) => moment[line.key] > 0).map(format)];
 }
 
 function holdingCells(bytes, total, colour, label) {
@@ -119,7 +123,8 @@ function stackText(id) {
 }
 
 function ownerInside(owner) {
-  const total = make("p", "faint", plural(owner.count, "block"));
+  const count = owner.error > 0 ? `about ${plural(owner.count, "allocation")}` : plural(owner.count, "block");
+  const total = make("p", "faint", owner.count > 0 ? count : "");
   if (owner.stacks[0].bytes === owner.bytes) return [total, stackView(owner.stacks[0].id)];
   const rows = owner.stacks.map((stack) => fold("row",
     holdingCells(stack.bytes, owner.bytes, colourOf(owner.id), code(stackText(stack.id))),
@@ -129,26 +134,39 @@ function ownerInside(owner) {
   return [total, ...rows, ...restRow(rest, owner.bytes, "other stacks")];
 }
 
-function chooseMoment(index) {
-  chosenIndex = Math.max(0, Math.min(moments.length - 1, index));
-  const moment = moments[chosenIndex];
-  const when = `${chosenIndex === peakIndex ? "The peak, at" : "At"} ${formatTime(moment.time)}`;
+function holderView(owner, total) {
+  const badges = [
+    ...(owner.kind === 0 ? [] : [withoutOf(data.kinds[owner.kind])]),
+    ...(owner.error > 0 ? [`estimate ${errorText(owner.bytes, owner.error)}`] : []),
+  ];
+  const label = ownerView(owner.id, owner.stacks[0].id, ...badges.map(badge));
+  return fold("row", holdingCells(owner.bytes, total, colourOf(owner.id), label), () => ownerInside(owner));
+}
+
+function chooseMoment(moment) {
+  chosen = moment;
+  const name = moment === peak ? "The peak, at" : moment === end ? "The end, at" : "At";
+  const when = `${name} ${formatTime(moment.time)}`;
   byId("moment-title").replaceChildren(when, make("small", "", figuresOf(moment).join(", ")));
   byId("timeline").setAttribute("aria-valuenow", Math.round((100 * moment.time) / duration));
   byId("timeline").setAttribute("aria-valuetext", when);
-  const rows = moment.owners.map((owner) => fold("row",
-    holdingCells(owner.bytes, moment.live, colourOf(owner.id), ownerView(ownerPlaces.get(owner.id))),
-    () => ownerInside(owner)));
-  const rest = moment.owners.reduce((left, owner) => left - owner.bytes, moment.live);
+  byId("to-peak").setAttribute("aria-pressed", moment === peak);
+  byId("to-end").setAttribute("aria-pressed", moment === end);
+  const owners = moment.owners.filter((owner) => owner.bytes > moment.live / 200 || colours.has(owner.id));
+  const rows = owners.map((owner) => holderView(owner, moment.live));
+  const rest = owners.reduce((left, owner) => left - owner.bytes, moment.live);
   byId("holders").replaceChildren(...rows, ...restRow(rest, moment.live, "other owners"));
-  if (moment.live === 0) byId("holders").append(make("p", "faint", "No block of the pool is live."));
+  if (moment.live === 0) byId("holders").append(make("p", "faint", "Nothing has an owner at this moment."));
+  showFlameOf(moment);
   drawTimeline();
 }
 
-function indexAt(event) {
-  const time = ((event.offsetX - margin.left) / plotArea().width) * duration;
-  return Math.max(0, moments.findLastIndex((moment) => moment.time <= time));
+function timeAt(event) {
+  const share = (event.offsetX - margin.left) / plotArea(event.target, 0).width;
+  return Math.max(0, Math.min(1, share)) * duration;
 }
+
+const indexAt = (time) => Math.max(0, moments.findLastIndex((moment) => moment.time <= time));
 
 function lineSwitch(line) {
   const box = Object.assign(make("input"), { type: "checkbox", checked: true });
@@ -167,11 +185,11 @@ function showTimeline() {
   byId("lines").append(...lines.map(lineSwitch));
   byId("legend").append(
     ...[...colours].map(([id, colour]) => make("span", "", swatch(colour), code(ownerText(id)))),
-    make("span", "", swatch("var(--other)"), "other live blocks"));
-  canvas.addEventListener("click", (event) => chooseMoment(indexAt(event)));
+    make("span", "", swatch("var(--other)"), "other owners"));
+  canvas.addEventListener("click", (event) => chooseMoment(moments[indexAt(timeAt(event))]));
   canvas.addEventListener("mouseleave", () => (tip.hidden = true));
   canvas.addEventListener("mousemove", (event) => {
-    const moment = moments[indexAt(event)];
+    const moment = moments[indexAt(timeAt(event))];
     const owners = moment.owners.slice(0, 4).map((owner) =>
       make("div", "", swatch(colourOf(owner.id)), `${formatSize(owner.bytes)} `, code(ownerText(owner.id))));
     showTip(tip, event, make("b", "", formatTime(moment.time)),
@@ -182,8 +200,10 @@ function showTimeline() {
     const move = { ArrowLeft: -stride, ArrowRight: stride, Home: -Infinity, End: Infinity }[event.key];
     if (move === undefined) return;
     event.preventDefault();
-    chooseMoment(chosenIndex + move);
+    const index = moments.includes(chosen) ? moments.indexOf(chosen) : indexAt(chosen.time);
+    chooseMoment(moments[Math.max(0, Math.min(moments.length - 1, index + move))]);
   });
-  byId("to-peak").addEventListener("click", () => chooseMoment(peakIndex));
-  chooseMoment(peakIndex);
+  byId("to-peak").addEventListener("click", () => chooseMoment(peak));
+  byId("to-end").addEventListener("click", () => chooseMoment(end));
+  chooseMoment(peak);
 }
