@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""How the time and memory of `tenure report --html` follow the number of events.
+"""How the time and memory of `tenure report --html`, and the time of a first plan, follow the
+number of events.
 
 Usage: report_scale.py [BUILD], after `cmake --build BUILD --target write_long`. The recordings are
 of an imagined server whose live set is the same at every length. With Playwright and Chromium, it
@@ -53,6 +54,13 @@ def time_report(build: Path, recording: Path) -> tuple[float, float]:
     return seconds, peak_kib / 1024
 
 
+def time_plan(build: Path, recording: Path) -> float:
+    start = time.perf_counter()
+    command = [str(build / "bin/tenure"), "plan", str(recording), "--time-limit", "0"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
 def time_page(page_file: Path) -> None:
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None or importlib.util.find_spec("playwright") is None:
@@ -91,6 +99,8 @@ def main() -> None:
                 f"{event_ns / first_ns:6.2f} {max(each[count][1] for each in rounds):9.0f} "
                 f"{file.with_suffix('.html').stat().st_size / 1e6:8.1f}"
             )
+        for count, file in files.items():
+            print(f"The first plan of {count} events takes {time_plan(build, file):.2f} s.")
         time_page(files[EVENT_COUNTS[-1]].with_suffix(".html"))
 
 

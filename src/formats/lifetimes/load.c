@@ -43,7 +43,9 @@ static bool starts_as_trace(peeked *source) {
 static tn_status add_allocation(const tn_trace *trace, const tn_trace_event *event,
                                 tn_map *use_counts, tn_plan_table *table) {
     uint64_t number = trace->ids != NULL ? trace->ids[event->allocation] : event->allocation;
-    uint32_t *use_count = tn_map_reach(use_counts, (tn_key){number, 0});
+    uint32_t unique_count = 0; /* Without ids, no number comes twice. */
+    uint32_t *use_count =
+        trace->ids != NULL ? tn_map_reach(use_counts, (tn_key){number, 0}) : &unique_count;
     TN_TRY_MEMORY(use_count);
     char id[32];
     if (++*use_count == 1) {

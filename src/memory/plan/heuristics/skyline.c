@@ -2,9 +2,11 @@
  * It takes the best item that fits, or else rises to its lower wall.
  *
  * An item is the point (first, end), so the items that fit a valley are a quadrant. They are found
- * in a tree of bounding boxes over the points in Z order, whose nodes know their best item. */
+ * in a tree of bounding boxes over the points in Z order, whose nodes know their best item. Most
+ * valleys have no item, which the tree is slowest to find out, so that is asked first. */
 #include "memory/plan/heuristics/skyline.h"
 
+#include "memory/plan/model/minima.h"
 #include "memory/plan/model/profile.h"
 
 enum {
@@ -14,6 +16,7 @@ enum {
     MOST_TO_SCAN = 96,
     TICKS_PER_SCAN = 2,
     TICKS_PER_NODE = 5,
+    TICKS_PER_QUESTION = 50,
     TICKS_PER_VALLEY = 25,
     TICKS_PER_ITEM = 30
 };
@@ -25,6 +28,7 @@ typedef struct point {
     uint32_t end;
 } point;
 
+/* Of the items under it that are left. */
 typedef struct node {
     point best;
     uint32_t last_first;
@@ -46,7 +50,9 @@ struct tn_skyline {
     uint32_t *slots; /* Each item's place among the leaves. */
     node *nodes;     /* A heap from 1. */
     uint32_t leaf_count;
-    uint64_t *floors; /* The top of the pinned items. */
+    uint32_t *diagonal; /* By section: the first slot from the point (section, section) on. */
+    tn_minima ends;     /* Of the items that are left. */
+    uint64_t *floors;   /* The top of the pinned items. */
     ledge *ledges;
 };
 
@@ -66,20 +72,15 @@ static void build_tree(tn_skyline *skyline, tn_keyed *order) {
         order[i] = (tn_keyed){spread_bits(item->first) << 1 | spread_bits(item->end), i};
     }
     tn_sort_keyed(order, order + model->item_count, model->item_count);
-    for (uint32_t i = 1; i < 2 * skyline->leaf_count; i++) {
-        skyline->nodes[i].first_end = UINT32_MAX;
+    for (uint32_t section = 0, slot = 0; section <= model->section_count; section++) {
+        while (slot < model->item_count && order[slot].key < 3 * spread_bits(section)) {
+            slot++;
+        }
+        skyline->diagonal[section] = slot;
     }
     for (uint32_t slot = 0; slot < model->item_count; slot++) {
-        point at = skyline->leaves[slot] = skyline->points[order[slot].index];
+        skyline->leaves[slot] = skyline->points[order[slot].index];
         skyline->slots[order[slot].index] = slot;
-        for (uint32_t i = skyline->leaf_count + slot / LEAF_ITEMS; i != 0; i /= 2) {
-            node *box = &skyline->nodes[i];
-            if (at.first <= box->last_first && at.end >= box->first_end) {
-                break;
-            }
-            box->last_first = (uint32_t)tn_max(box->last_first, at.first);
-            box->first_end = (uint32_t)tn_min(box->first_end, at.end);
-        }
     }
 }
 
@@ -107,6 +108,8 @@ tn_status tn_skyline_create(const tn_model *model, tn_pile *pile, tn_meter *mete
     TN_TAKE(pile, skyline->slots, model->item_count);
     TN_TAKE(pile, skyline->leaves, (size_t)skyline->leaf_count * LEAF_ITEMS);
     TN_TAKE(pile, skyline->nodes, 2 * (size_t)skyline->leaf_count);
+    TN_TAKE(pile, skyline->diagonal, model->section_count + 1);
+    skyline->ends = tn_minima_create(model->item_count, pile);
     TN_TAKE(pile, skyline->floors, model->section_count);
     TN_TAKE(pile, skyline->ledges, model->section_count + 1);
     TN_TRY(tn_pile_check(pile));
@@ -122,28 +125,43 @@ tn_status tn_skyline_create(const tn_model *model, tn_pile *pile, tn_meter *mete
     return TN_OK;
 }
 
-static void refresh(tn_skyline *skyline, uint32_t index) {
-    point *best = &skyline->nodes[index].best;
-    if (index < skyline->leaf_count) {
-        const node *children = &skyline->nodes[2 * index];
-        *best = children[children[1].best.key > children[0].best.key].best;
-        return;
-    }
-    const point *leaves = &skyline->leaves[(index - skyline->leaf_count) * LEAF_ITEMS];
+static node join(const node *a, const node *b) {
+    return (node){(b->best.key > a->best.key ? b : a)->best,
+                  (uint32_t)tn_max(a->last_first, b->last_first),
+                  (uint32_t)tn_min(a->first_end, b->first_end)};
+}
+
+static node sum_up_leaves(const point *leaves) {
+    node box = {.first_end = UINT32_MAX};
     uint32_t winner = 0;
-    for (uint32_t i = 1; i < LEAF_ITEMS; i++) {
+    for (uint32_t i = 0; i < LEAF_ITEMS; i++) {
+        uint32_t is_left = 0 - (uint32_t)(leaves[i].key != 0);
         winner = leaves[i].key > leaves[winner].key ? i : winner;
+        box.last_first = (uint32_t)tn_max(box.last_first, leaves[i].first & is_left);
+        box.first_end = (uint32_t)tn_min(box.first_end, leaves[i].end | ~is_left);
     }
-    *best = leaves[winner];
+    box.best = leaves[winner];
+    return box;
+}
+
+/* Says whether the node has changed. */
+static bool refresh(tn_skyline *skyline, uint32_t index) {
+    node *nodes = skyline->nodes;
+    const node old = nodes[index];
+    nodes[index] =
+        index < skyline->leaf_count
+            ? join(&nodes[2 * index], &nodes[2 * index + 1])
+            : sum_up_leaves(&skyline->leaves[(index - skyline->leaf_count) * LEAF_ITEMS]);
+    return nodes[index].best.key != old.best.key || nodes[index].last_first != old.last_first ||
+           nodes[index].first_end != old.first_end;
 }
 
 static void remove_item(tn_skyline *skyline, uint32_t item) {
-    uint64_t key = skyline->points[item].key;
     uint32_t slot = skyline->slots[item];
     skyline->points[item].key = skyline->leaves[slot].key = 0;
-    for (uint32_t i = skyline->leaf_count + slot / LEAF_ITEMS;
-         i != 0 && skyline->nodes[i].best.key == key; i /= 2) {
-        refresh(skyline, i);
+    tn_minima_remove(&skyline->ends, item);
+    for (uint32_t i = skyline->leaf_count + slot / LEAF_ITEMS; i != 0 && refresh(skyline, i);
+         i /= 2) {
         skyline->meter->ticks += TICKS_PER_NODE;
     }
 }
@@ -165,9 +183,19 @@ static uint64_t find_best(tn_skyline *skyline, uint32_t first, uint32_t end) {
         skyline->meter->ticks += TICKS_PER_SCAN * start_count;
         return scan(&skyline->points[starts[first]], start_count, first, end, 0);
     }
+    skyline->meter->ticks += TICKS_PER_QUESTION;
+    if (!tn_minima_has_any(&skyline->ends, starts[first], starts[end], end)) {
+        return 0;
+    }
+    /* In Z order the quadrant lies between its two corners, and so under two neighbouring nodes. */
+    uint32_t left = skyline->leaf_count + skyline->diagonal[first] / LEAF_ITEMS;
+    uint32_t right = skyline->leaf_count + (skyline->diagonal[end] - 1) / LEAF_ITEMS;
+    for (; right - left > 1; right /= 2) {
+        left /= 2;
+    }
     uint64_t best = 0;
-    uint32_t pending[INDEX_BITS + 2] = {1};
-    for (uint32_t depth = 1; depth != 0;) {
+    uint32_t pending[INDEX_BITS + 2] = {left, right};
+    for (uint32_t depth = 1 + right - left; depth != 0;) {
         uint32_t index = pending[--depth];
         const node *box = &skyline->nodes[index];
         skyline->meter->ticks += TICKS_PER_NODE;
@@ -217,7 +245,9 @@ static void reset(tn_skyline *skyline, const uint64_t *priorities, uint64_t *off
         uint64_t key = (priorities[i] + 1) << INDEX_BITS | (INDEX_MASK - i);
         skyline->points[i].key = skyline->leaves[skyline->slots[i]].key =
             offsets[i] == TN_NO_OFFSET ? key : 0;
+        skyline->ends.levels[0][i] = offsets[i] == TN_NO_OFFSET ? model->items[i].end : UINT32_MAX;
     }
+    tn_minima_refresh(&skyline->ends);
     for (uint32_t i = 2 * skyline->leaf_count; --i != 0;) {
         refresh(skyline, i);
     }
