@@ -206,32 +206,39 @@ void tn_recorder_miss_small_objects(const char *why) {
     }
 }
 
+/* Other threads may record meanwhile. */
+static void send_and_wait(tn_message_kind kind) {
+    lock();
+    send_text(kind, "");
+    tn_sender sender = recorder->sender;
+    tn_mutex_unlock(&recorder->lock);
+    tn_sender_wait_until_saved(&sender);
+}
+
+/* There is no census while a snapshot exists, so the last chance for one comes first. */
 void tn_recorder_note_snapshot(bool exists) {
     int saved_errno = 0;
     if (!enter(&saved_errno)) {
         return;
     }
-    lock();
+    if (exists && !recorder->is_tearing_down) {
+        send_and_wait(TN_MESSAGE_SAMPLE);
+    }
     if (recorder->sender.is_open) {
         recorder->sender.channel->has_snapshot = exists;
     }
-    if (exists && !recorder->is_tearing_down) {
-        send_text(TN_MESSAGE_SAMPLE, "");
-    }
-    tn_sender sender = recorder->sender;
-    tn_mutex_unlock(&recorder->lock);
     if (exists) {
-        tn_sender_wait_until_saved(&sender);
+        send_and_wait(TN_MESSAGE_SNAPSHOT);
     }
     leave(saved_errno);
 }
 
-void tn_recorder_send_chains(const tn_answer *answer, uint64_t taken_ns) {
+void tn_recorder_send_chains(const tn_answer *answer) {
     int saved_errno = 0;
     if (!enter(&saved_errno)) {
         return;
     }
-    tn_message message = {.kind = TN_MESSAGE_KEPT, .value = taken_ns};
+    tn_message message = {.kind = TN_MESSAGE_KEPT};
     uint64_t cursor = 0;
     for (const char *chain; answer->head.problem[0] == '\0' &&
                             (chain = tn_answer_next(answer, &cursor, &message.id)) != NULL;) {

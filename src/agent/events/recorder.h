@@ -41,7 +41,7 @@ void tn_recorder_cancel_gap(void);
 
 /* Call before a snapshot is taken, which waits for any census to end, and after it has gone. */
 void tn_recorder_note_snapshot(bool exists);
-void tn_recorder_send_chains(const tn_answer *answer, uint64_t taken_ns);
+void tn_recorder_send_chains(const tn_answer *answer);
 
 /* False if the process is not recorded. */
 bool tn_recorder_begin_teardown(void);

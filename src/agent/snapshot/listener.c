@@ -160,32 +160,53 @@ void tn_listener_resume(void) {
     change_pauses(-1);
 }
 
-static bool pause_and_drop(void) {
+/* Unless this fails, the thread is paused and has no snapshot. */
+static bool take_over(bool waits) {
     if (!change_pauses(1)) {
         return false;
     }
     int saved_errno = errno;
+    is_inside = true;
     tn_mutex_lock(&listener.lock);
+    tn_snapshot_finish(&listener.snapshot, waits && listener.snapshot.is_recorded);
     tn_snapshot_drop(&listener.snapshot);
     tn_mutex_unlock(&listener.lock);
+    is_inside = false;
     errno = saved_errno;
     return true;
 }
 
+bool tn_listener_record(uint64_t most_processor_ns) {
+    if (!take_over(false)) {
+        return false;
+    }
+    int saved_errno = errno;
+    is_inside = true;
+    tn_mutex_lock(&listener.lock);
+    listener.snapshot = tn_snapshot_take(
+        (tn_snapshot_options){-1, TN_MOST_PAUSE_MS * TN_NS_PER_MS, most_processor_ns});
+    bool is_taken = listener.snapshot.process_id != 0;
+    tn_mutex_unlock(&listener.lock);
+    is_inside = false;
+    errno = saved_errno;
+    tn_listener_resume();
+    return is_taken;
+}
+
 __attribute__((destructor)) void tn_listener_drop_snapshot(void) {
-    if (listener.snapshot.answer != NULL && pause_and_drop()) {
+    if (listener.snapshot.answer != NULL && take_over(false)) {
         tn_listener_resume();
     }
 }
 
-void tn_listener_end(void) {
-    pause_and_drop();
+void tn_listener_end(bool waits) {
+    take_over(waits);
 }
 
 /* The thread must not keep a process alive whose own threads have all ended. */
 static void end_with_main_thread(void *unused) {
     (void)unused;
-    tn_listener_end();
+    tn_listener_end(false);
 }
 
 static size_t measure_depth(void) {

@@ -3,6 +3,9 @@
 #ifndef TN_AGENT_SNAPSHOT_LISTENER_H
 #define TN_AGENT_SNAPSHOT_LISTENER_H
 
+#include <stdbool.h>
+#include <stdint.h>
+
 #pragma GCC visibility push(hidden)
 
 /* Once, on the main thread and outside malloc. */
@@ -12,11 +15,14 @@ void tn_listener_start(void);
 void tn_listener_pause(void);
 void tn_listener_resume(void);
 
+/* Takes a snapshot for the recording, which the thread will deliver. False if it could not. */
+bool tn_listener_record(uint64_t most_processor_ns);
+
 /* Before exec, after which the end of a snapshot would bring SIGCHLD. */
 void tn_listener_drop_snapshot(void);
 
-/* For good, with any snapshot. */
-void tn_listener_end(void);
+/* For good. Any snapshot goes with it, or is waited for. */
+void tn_listener_end(bool waits);
 
 #pragma GCC visibility pop
 

@@ -112,7 +112,7 @@ tn_snapshot tn_snapshot_take(tn_snapshot_options options) {
     }
     tn_snapshot snapshot = {.answer = (tn_answer *)tn_at((uintptr_t)address)};
     snapshot.answer->head.version = TN_ANSWER_VERSION;
-    uint64_t start_ns = tn_os_now_ns();
+    tn_recorder_note_snapshot(true);
     samples sampled = {0};
     tn_sampler_visit(add_sample, &sampled);
     tn_job job = {snapshot.answer,
@@ -127,10 +127,9 @@ tn_snapshot tn_snapshot_take(tn_snapshot_options options) {
         (void)REFUSE(job.answer, "the system refused a snapshot memory for its tables");
     } else if (is_possible(&job, options.most_pause_ns)) {
         (void)REFUSE(job.answer, "the snapshot was killed");
-        tn_recorder_note_snapshot(true);
         snapshot.process_id = fork_quietly(&job);
     }
-    snapshot.recorded_ns = options.socket < 0 ? start_ns : 0;
+    snapshot.is_recorded = options.socket < 0;
     syscall(SYS_madvise, address, sizeof(tn_answer), MADV_DONTFORK);
     if (sampled.items != NULL) {
         tn_os_table_free(sampled.items, sampled.size_bytes);
@@ -166,8 +165,8 @@ void tn_snapshot_drop(tn_snapshot *snapshot) {
 
 void tn_snapshot_finish(tn_snapshot *snapshot, bool waits) {
     if (snapshot->answer != NULL && reap(snapshot, waits)) {
-        if (snapshot->recorded_ns != 0) {
-            tn_recorder_send_chains(snapshot->answer, snapshot->recorded_ns);
+        if (snapshot->is_recorded) {
+            tn_recorder_send_chains(snapshot->answer);
         }
         tn_snapshot_drop(snapshot);
     }

@@ -8,9 +8,9 @@
 #pragma GCC visibility push(hidden)
 
 typedef struct tn_snapshot {
-    int process_id;       /* Zero if there is none. */
-    tn_answer *answer;    /* NULL once it has been dropped. */
-    uint64_t recorded_ns; /* When it was taken, if it is for the recording. */
+    int process_id;    /* Zero if there is none. */
+    tn_answer *answer; /* NULL once it has been dropped. */
+    bool is_recorded;
 } tn_snapshot;
 
 typedef struct tn_snapshot_options {

@@ -10,6 +10,7 @@
 #include "agent/snapshot/take.h"
 #include "base/os/os.h"
 #include "base/stacks/python.h"
+#include "base/stacks/python_layout.h"
 #include "memory/heap/walk.h"
 
 /* A process that has gained less since it started is not worth a snapshot. */
@@ -20,8 +21,11 @@
 
 enum {
     PATIENCE_DIVISOR = 10,
+    GAIN_DIVISOR = 16,
     TAKES_NO_ARGUMENTS = 4
 };
+
+typedef void (*deallocator)(void *object);
 
 /* PyMethodDef. */
 typedef struct method {
@@ -46,13 +50,18 @@ static bool is_on;
 static bool listens;
 static atomic_bool has_ended;
 static uint64_t start_ns;
-static uint64_t start_bytes;
+static uint64_t due_bytes; /* Live bytes that are worth another snapshot. */
+static bool has_early_snapshot;
+static deallocator free_code;
 
-static void record_chains(void) {
-    uint64_t patience_ns = tn_min(
-        LEAST_PATIENCE_NS + (tn_os_now_ns() - start_ns) / PATIENCE_DIVISOR, MOST_PATIENCE_NS);
-    tn_snapshot snapshot = tn_snapshot_take((tn_snapshot_options){-1, 0, patience_ns});
-    tn_snapshot_finish(&snapshot, true);
+static uint64_t choose_patience_ns(void) {
+    return tn_min(LEAST_PATIENCE_NS + (tn_os_now_ns() - start_ns) / PATIENCE_DIVISOR,
+                  MOST_PATIENCE_NS);
+}
+
+static bool is_worth_a_snapshot(void) {
+    return tn_recorder_is_on() && !tn_python_is_finalizing() &&
+           tn_heap_recall_use().live_bytes >= due_bytes;
 }
 
 void tn_why_end(void) {
@@ -61,14 +70,50 @@ void tn_why_end(void) {
         return;
     }
     int saved_errno = errno;
-    tn_listener_end();
-    /* The wait comes after the last sample, or it would pass for the end of growth. */
-    if (tn_recorder_is_on() && !tn_python_is_finalizing() &&
-        tn_heap_recall_use().live_bytes >= start_bytes + LEAST_GAIN_BYTES &&
-        tn_recorder_begin_teardown()) {
-        record_chains();
+    bool is_due = is_worth_a_snapshot();
+    /* A wait comes after the last sample, or it would pass for the end of growth. */
+    bool waits = (is_due || has_early_snapshot) && tn_recorder_begin_teardown();
+    tn_listener_end(waits && has_early_snapshot);
+    if (waits && is_due) {
+        tn_snapshot snapshot = tn_snapshot_take((tn_snapshot_options){-1, 0, choose_patience_ns()});
+        tn_snapshot_finish(&snapshot, true);
     }
     errno = saved_errno;
+}
+
+static bool has_left_main_code(void) {
+    static tn_python_place place;
+    tn_python_frame frames[2];
+    const void *limit = NULL;
+    size_t depth = tn_python_capture(frames, TN_COUNT_OF(frames), &limit);
+    if (depth > 1 || syscall(SYS_gettid) != getpid()) {
+        return false;
+    }
+    if (depth == 1) {
+        tn_python_describe(&frames[0], &place);
+    }
+    return depth == 0 || strcmp(place.function, "_run_module_as_main") == 0;
+}
+
+/* The main module's code is freed as soon as it has run. After that, pools end their threads and
+ * atexit functions empty their libraries, so this is the last sight of what those keep. */
+static void notice_and_free_code(void *code) {
+    if (!has_ended && is_worth_a_snapshot() && has_left_main_code() &&
+        tn_listener_record(choose_patience_ns())) {
+        uint64_t live_bytes = tn_heap_recall_use().live_bytes;
+        due_bytes = live_bytes + tn_max(LEAST_GAIN_BYTES, live_bytes / GAIN_DIVISOR);
+        has_early_snapshot = true;
+    }
+    free_code(code);
+}
+
+static void watch_code(void) {
+    const tn_python_layout *layout = tn_python_get_layout();
+    if (layout != NULL && layout->object_extra == 0) {
+        deallocator *slot = (deallocator *)(tn_python_get_code_type() + TN_PYTHON_TYPE_DEALLOCATOR);
+        free_code = *slot;
+        *slot = notice_and_free_code;
+    }
 }
 
 static void *end_for_python(void *self, void *unused) {
@@ -88,6 +133,7 @@ static int greet_python(void *unused) {
         tn_listener_start();
     }
     if (tn_recorder_is_on()) {
+        watch_code();
         void *module = import_module("atexit");
         void *function = module == NULL ? NULL : make_function(&definition, NULL, NULL);
         drop_reference(function == NULL ? NULL : call_method(module, "register", "O", function));
@@ -114,7 +160,8 @@ static void on_exit_start(void *unused) {
 static void note_birth(void) {
     has_ended = false;
     start_ns = tn_os_now_ns();
-    start_bytes = tn_heap_recall_use().live_bytes;
+    due_bytes = tn_heap_recall_use().live_bytes + LEAST_GAIN_BYTES;
+    has_early_snapshot = false;
 }
 
 void tn_why_start(void) {

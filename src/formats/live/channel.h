@@ -51,8 +51,9 @@ typedef enum tn_message_kind {
     TN_MESSAGE_MAP,
     TN_MESSAGE_UNMAP,
     TN_MESSAGE_NOTE,
-    /* The chain in the payload, or if that is empty the one before, kept the block at `id` at the
-     * time `value`. An `id` of zero ends a snapshot, and its payload says why that failed. */
+    TN_MESSAGE_SNAPSHOT, /* One is about to be taken. */
+    /* In that, the chain in the payload, or if that is empty the one before, kept the block at
+     * `id`. An `id` of zero ends the snapshot, and its payload says why that failed. */
     TN_MESSAGE_KEPT,
     TN_MESSAGE_SAMPLE, /* Asks for one. */
     TN_MESSAGE_TEARDOWN,

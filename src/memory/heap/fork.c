@@ -45,14 +45,8 @@ static void lock_before_fork(void) {
     tn_thread_doing = TN_THREAD_FORKING;
 }
 
-static void after_fork(bool is_child) {
-    tn_space *space = &tn_heap.space;
-    if (interrupting_count > 0) {
-        interrupting_count--;
-        return;
-    }
-    tn_thread_doing = TN_THREAD_INSIDE;
-    /* Live pages are shared now, and writing to them splits them. Fresh ones are cheaper. */
+/* Live pages are shared now, and writing to them splits them. Fresh ones are cheaper. */
+static void note_sharing(tn_space *space) {
     for (tn_segment *segment = space->newest_segment; segment != NULL; segment = segment->older) {
         for (uint64_t index = 0; index < segment->table->word_count; index++) {
             tn_page_word *word = &segment->table->words[index];
@@ -60,6 +54,16 @@ static void after_fork(bool is_child) {
             word->ready &= word->used;
         }
     }
+}
+
+static void after_fork(bool is_child) {
+    tn_space *space = &tn_heap.space;
+    if (interrupting_count > 0) {
+        interrupting_count--;
+        return;
+    }
+    tn_thread_doing = TN_THREAD_INSIDE;
+    note_sharing(space);
     if (takes_streams_lock) {
         (is_child ? reset_streams_lock : unlock_streams)();
     }
@@ -87,15 +91,17 @@ static void after_fork_in_child(void) {
 }
 
 bool tn_heap_freeze(void) {
-    if (tn_thread_doing != 0) {
+    if (tn_heap_is_forking() || !tn_heap_enter()) {
         return false;
     }
-    lock_before_fork();
+    tn_heap_lock();
     return true;
 }
 
 void tn_heap_thaw(void) {
-    after_fork(false);
+    note_sharing(&tn_heap.space);
+    tn_heap_unlock();
+    tn_heap_leave();
 }
 
 bool tn_heap_watch_forks(bool serves_malloc) {

@@ -79,7 +79,7 @@ void tn_round_sample(tn_collector *collector, tn_source *source, bool must_write
 /* Writes a census and a sample of every running process, if that is due. */
 void tn_round_consider(tn_collector *collector, bool must_count);
 
-/* In kept.c. Takes a TN_MESSAGE_KEPT. */
+/* In kept.c. Takes a TN_MESSAGE_SNAPSHOT or TN_MESSAGE_KEPT. */
 TN_MUST_CHECK tn_status tn_kept_take(tn_collector *collector, tn_source *source,
                                      const tn_message *message, const char *payload);
 

@@ -6,6 +6,7 @@
 #define LEAST_KEPT_BYTES (64 * TN_KIB)
 
 typedef struct sum {
+    uint32_t stack;
     uint64_t size_bytes;
     uint64_t late_bytes;
 } sum;
@@ -16,8 +17,8 @@ static void flush(tn_collector *collector, tn_source *source, uint64_t time_ns) 
         if (each->size_bytes >= LEAST_KEPT_BYTES) {
             tn_output_put(collector, source,
                           (tn_record){TN_RECORD_KEPT, 0, time_ns,
-                                      .kept = {(uint32_t)tn_map_key_of(each).id, each->size_bytes,
-                                               each->late_bytes, source->chain}});
+                                      .kept = {each->stack, each->size_bytes, each->late_bytes,
+                                               source->chain}});
         }
     }
     tn_map_clear(&source->kept);
@@ -26,42 +27,62 @@ static void flush(tn_collector *collector, tn_source *source, uint64_t time_ns) 
     source->chain = NULL;
 }
 
-/* An object that is younger than the snapshot only has the address of one that was in it. */
-static tn_status add(tn_source *source, uint64_t address, uint64_t taken_ns) {
-    const tn_known_object *object = tn_map_find(&source->objects.by_address, (tn_key){address, 0});
-    uint32_t index = tn_mapped_find(&source->ranges, address);
-    tn_known_object mapping = {.born_ns = taken_ns};
-    if (object == NULL && index < source->ranges.count &&
-        source->ranges.items[index].start == address) {
-        mapping.stack = source->ranges.items[index].stack;
-        mapping.estimate_bytes = source->ranges.items[index].end - address;
-        object = &mapping;
+static tn_status remember(tn_source *source, uint64_t address, sum object) {
+    sum *place = tn_map_reach(&source->in_snapshot, (tn_key){address, 0});
+    TN_TRY_MEMORY(place);
+    *place = object;
+    return TN_OK;
+}
+
+/* The program goes on, and may have freed an object by the time that its chain is known. */
+static tn_status begin(tn_source *source, uint64_t time_ns) {
+    tn_map_clear(&source->in_snapshot);
+    source->in_snapshot = TN_MAP_OF(sum);
+    for (uint32_t i = 0; i < source->ranges.count; i++) {
+        const tn_mapped_range *range = &source->ranges.items[i];
+        uint64_t size_bytes = range->end - range->start;
+        TN_TRY(remember(source, range->start, (sum){range->stack, size_bytes, size_bytes}));
     }
-    if (object == NULL || object->frames != NULL || object->born_ns > taken_ns) {
-        return TN_OK;
+    size_t cursor = 0;
+    for (const tn_known_object *object;
+         (object = tn_map_next(&source->objects.by_address, &cursor)) != NULL;) {
+        bool is_late = object->born_ns >= source->start_ns / 2 + time_ns / 2;
+        TN_TRY(remember(
+            source, tn_map_key_of(object).id,
+            (sum){object->stack, object->estimate_bytes, is_late ? object->estimate_bytes : 0}));
     }
-    sum *total = tn_map_reach(&source->kept, (tn_key){object->stack, 0});
-    TN_TRY_MEMORY(total);
-    total->size_bytes += object->estimate_bytes;
-    total->late_bytes +=
-        object->born_ns >= source->start_ns / 2 + taken_ns / 2 ? object->estimate_bytes : 0;
+    return TN_OK;
+}
+
+static tn_status add(tn_source *source, uint64_t address) {
+    const sum *object = tn_map_find(&source->in_snapshot, (tn_key){address, 0});
+    if (object != NULL && source->chain != NULL) {
+        sum *total = tn_map_reach(&source->kept, (tn_key){object->stack, 0});
+        TN_TRY_MEMORY(total);
+        *total = (sum){object->stack, total->size_bytes + object->size_bytes,
+                       total->late_bytes + object->late_bytes};
+    }
     return TN_OK;
 }
 
 tn_status tn_kept_take(tn_collector *collector, tn_source *source, const tn_message *message,
                        const char *payload) {
+    if (message->kind == TN_MESSAGE_SNAPSHOT) {
+        tn_round_flush(collector, source);
+        return begin(source, message->time_ns);
+    }
     if (message->id == 0 || payload[0] != '\0') {
         flush(collector, source, message->time_ns);
     }
     if (message->id == 0) {
+        tn_map_clear(&source->in_snapshot);
         tn_output_put(collector, source,
                       (tn_record){TN_RECORD_KEPT, 0, message->time_ns, .kept = {.text = payload}});
         return TN_OK;
     }
     if (payload[0] != '\0') {
-        tn_round_flush(collector, source);
         source->chain = strdup(payload);
         TN_TRY_MEMORY(source->chain);
     }
-    return source->chain == NULL ? TN_OK : add(source, message->id, message->value);
+    return add(source, message->id);
 }

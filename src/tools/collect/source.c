@@ -113,6 +113,7 @@ void tn_source_destroy(tn_source *source) {
     }
     tn_known_clear(&source->objects);
     tn_slices_clear(&source->parts.slices);
+    tn_map_clear(&source->in_snapshot);
     tn_map_clear(&source->kept);
     free(source->chain);
     free(source->ranges.items);

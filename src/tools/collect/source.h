@@ -39,10 +39,11 @@ typedef struct tn_source {
     TN_VECTOR(uint32_t) frames; /* By slot. */
     tn_known_objects objects;
     tn_mapped_ranges ranges;
-    char *chain;       /* The latest of a snapshot, or NULL, */
-    tn_map kept;       /* and what it keeps of each stack. */
-    tn_parts parts;    /* At its latest census, */
-    tn_sample counted; /* and the cheap figures then. */
+    tn_map in_snapshot; /* By address. */
+    char *chain;        /* The latest of a snapshot, or NULL, */
+    tn_map kept;        /* and what it keeps of each stack. */
+    tn_parts parts;     /* At its latest census, */
+    tn_sample counted;  /* and the cheap figures then. */
 } tn_source;
 
 /* An unconnected process, or NULL if there is no memory. */

@@ -174,7 +174,7 @@ static void handle(tn_collector *collector, tn_source *source, const tn_message 
         tn_output_check(collector, change_ranges(collector, source, message, payload));
     } else if (kind == TN_MESSAGE_NOTE) {
         tn_output_put(collector, source, (tn_record){TN_RECORD_NOTE, 0, time_ns, .note = payload});
-    } else if (kind == TN_MESSAGE_KEPT) {
+    } else if (kind == TN_MESSAGE_SNAPSHOT || kind == TN_MESSAGE_KEPT) {
         tn_output_check(collector, tn_kept_take(collector, source, message, payload));
     } else if (kind == TN_MESSAGE_SAMPLE) {
         put_last_sample(collector, source, time_ns);

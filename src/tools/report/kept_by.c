@@ -4,7 +4,8 @@
 #include "base/units.h"
 
 enum {
-    MOST_LINE_CHARACTERS = 400
+    MOST_LINE_CHARACTERS = 400,
+    MOST_PAGE_FINDINGS = 10
 };
 
 static const char *explain_absence(const tn_report *report, const tn_finding *finding) {
@@ -26,6 +27,17 @@ static const char *explain_absence(const tn_report *report, const tn_finding *fi
                : NULL;
 }
 
+/* The interpreter's own records of a thread say nothing. */
+static void keep_globals(tn_keepers *keepers) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < keepers->count; i++) {
+        if (keepers->items[i].chain[0] == TN_LINK_GLOBAL) {
+            keepers->items[count++] = keepers->items[i];
+        }
+    }
+    keepers->count = count;
+}
+
 tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding, bool is_growing) {
     tn_kept_by kept = {.is_growing = is_growing, .is_copied = finding->kind == TN_OBJECT_COPIED};
     if (finding->kind == TN_KIND_OUTSIDE || !tn_kind_is_host(finding->kind)) {
@@ -39,6 +51,9 @@ tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding
         &report->kept,
         (tn_keepers_query){report->sites.of_stack.items[finding->stack].owner, finding->process,
                            size_bytes, is_growing && !kept.is_copied});
+    if (finding->kind == TN_OBJECT_THREAD_STACK) {
+        keep_globals(&kept.keepers);
+    }
     kept.problem = is_growing && kept.keepers.count == 0 ? explain_absence(report, finding) : NULL;
     return kept;
 }
@@ -57,7 +72,7 @@ static tn_cause read_chain(const tn_kept_by *kept, uint32_t index, tn_chain *out
 
 void tn_kept_by_print(const tn_kept_by *kept, FILE *stream, const char *indent) {
     if (kept->problem != NULL) {
-        fprintf(stream, "%skept by what is not known: ", indent);
+        fprintf(stream, "%swhat keeps it is not known: ", indent);
         tn_text_print(stream, kept->problem, MOST_LINE_CHARACTERS);
         fputc('\n', stream);
     }
@@ -91,4 +106,33 @@ void tn_kept_by_write(const tn_kept_by *kept, tn_json *json) {
     if (kept->problem != NULL) {
         tn_json_text(json, "kept_by_problem", kept->problem);
     }
+}
+
+static void write_for_owner(tn_json *json, uint32_t owner, tn_kept_by kept) {
+    if (kept.keepers.count > 0 || kept.problem != NULL) {
+        tn_json_object(json, NULL);
+        tn_json_whole(json, "owner", owner);
+        tn_json_bool(json, "isGrowing", kept.is_growing);
+        tn_kept_by_write(&kept, json);
+        tn_json_end(json);
+    }
+}
+
+void tn_kept_by_write_for_page(const tn_report *report, tn_json *json) {
+    const tn_holders *moments[] = {&report->peak_holders, &report->end_holders};
+    const tn_findings *lists[] = {&report->doubtful, &report->growing};
+    tn_json_array(json, "keepers");
+    for (size_t i = 0; i < TN_COUNT_OF(moments); i++) {
+        for (uint32_t at = 0; at < moments[i]->owner_count; at++) {
+            const tn_owner *owner = &moments[i]->owners[at];
+            write_for_owner(json, owner->total.holder, tn_kept_by_owner(report, owner));
+        }
+    }
+    for (size_t i = 0; i < TN_COUNT_OF(lists); i++) {
+        for (uint32_t at = (uint32_t)tn_min(lists[i]->count, MOST_PAGE_FINDINGS); at-- > 0;) {
+            const tn_finding *finding = &lists[i]->items[at];
+            write_for_owner(json, finding->owner, tn_kept_by_finding(report, finding, true));
+        }
+    }
+    tn_json_end(json);
 }

@@ -21,4 +21,7 @@ void tn_kept_by_print(const tn_kept_by *kept, FILE *stream, const char *indent);
 /* Adds the key `kept_by`, and `kept_by_problem` if there is one. */
 void tn_kept_by_write(const tn_kept_by *kept, tn_json *json);
 
+/* Adds the key `keepers`. Of two entries for one owner, the later counts. */
+void tn_kept_by_write_for_page(const tn_report *report, tn_json *json);
+
 #endif

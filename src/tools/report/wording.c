@@ -48,6 +48,7 @@ const char *const tn_key_of_doubt[] = {
     [TN_DOUBT_LOADING] = "loading",
     [TN_DOUBT_LATE] = "late",
     [TN_DOUBT_UNSTEADY] = "unsteady",
+    [TN_DOUBT_GARBAGE] = "garbage",
     [TN_DOUBT_SHORT] = "too_short",
 };
 
@@ -173,6 +174,7 @@ static tn_phrase say_doubt(const tn_report *report) {
         [TN_DOUBT_LOADING] = "rose to the end, but the program may only have been loading",
         [TN_DOUBT_LATE] = "began to rise only shortly before the end",
         [TN_DOUBT_UNSTEADY] = "still rose of late, though not steadily, as a cache may",
+        [TN_DOUBT_GARBAGE] = "rose, but that was garbage which Python had yet to collect",
     };
     return say("Cannot tell: a line with %s %s. Record for longer, with the program at work.",
                tn_say_amount(first).text, reasons[report->doubt]);

@@ -20,6 +20,8 @@ history = []
     "ending",
     [
         "serve(history)",
+        "import atexit; atexit.register(history.clear); serve(history)",
+        "import atexit; atexit.register(history.clear); serve(history); raise SystemExit",
         "serve(history); os._exit(0)",
         "serve(history); signal.raise_signal(signal.SIGTERM)",
         "os.wait() if os.fork() else (serve(history), os._exit(0))",
@@ -37,6 +39,20 @@ def test_an_interrupted_function_still_has_its_locals(build, tmp_path):
     ]
     assert chain["text"] == "local rows in main (list of 100) -> bytearray, 98 KiB"
     assert chain["cause"] is None
+
+
+def test_uncollected_garbage_is_not_called_a_leak(build, tmp_path):
+    script = """
+import gc, time
+gc.disable()
+for _ in range(200):
+    cycle = [bytearray(100_000)]
+    cycle.append(cycle)
+    time.sleep(0.005)
+"""
+    result = report(build, tmp_path, sys.executable, "-S", "-c", script)
+    assert result["outcome"] == "cannot_tell"
+    assert result["doubtful"][0]["kept_by"][0]["cause"] == "garbage"
 
 
 def test_a_lost_block_is_kept_by_nothing(build, tmp_path):
@@ -66,7 +82,7 @@ exec(open("{HOLDERS}").read())
         run([tenure, "report", *flags, recording]).check().output for flags in ([], ["--json"])
     ]
     for output in [*outputs, page.read_text(), recording.read_text(errors="replace")]:
-        assert "__main__.by_user" in output or output.startswith("<!DOCTYPE")
+        assert "__main__.by_user" in output
         assert SECRET[:7] not in output
 
 

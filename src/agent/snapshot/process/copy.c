@@ -21,7 +21,7 @@
 enum {
     AMPLE_FACTOR = 16,
     /* It may take this much longer than its share of the processor, on a busy machine. */
-    WAIT_FACTOR = 4,
+    WAIT_FACTOR = 10,
     WATCH_US = 20000,
     FIRST_LIST_BYTES = 64 * 1024,
     SOCKET = 3 /* Clear of the streams, which a library may write to as it faults. */

@@ -83,6 +83,10 @@ static tn_shape_id step_to(const tn_extent *block, const char *name, tn_shape_id
         return from;
     }
     edge.from = before->link == TN_LINK_NATIVE ? before->from : from;
+    /* Some of oneDNN's caches are thread-local, so a static word that leads there may be stale. */
+    if (edge.cause == TN_CAUSE_ONEDNN && tn_shape_at(edge.from)->edge.link == TN_LINK_STATIC) {
+        edge.from = tn_shapes_follow(tn_edge_from(0, TN_LINK_UNNAMED));
+    }
     tn_shape_id id = tn_shapes_follow(edge);
     tn_shape_at(id)->item_count += rows;
     return id;

@@ -91,6 +91,7 @@ void tn_trace_run(const tn_job *job) {
     tn_py_start();
     if (tn_py_minor != 0) {
         reach_modules();
+        tn_objects_drain();
         tn_names_follow_threads();
         tn_objects_drain();
         tn_garbage_find();

@@ -2,8 +2,9 @@
  *
  * A block belongs to the first chain that reaches it, and surer references are followed first:
  *
- * 1. Python's own, breadth first from the modules and the running functions. So a chain is the
- *    shortest, and of equals the one that starts in the user's code. Tensors' graphs are here too.
+ * 1. Python's own, breadth first from the modules, and then from the running functions. So a chain
+ * is the shortest, and of equals the one that starts in the user's code. Tensors' graphs are here
+ * too.
  * 2. Words in native memory that point to the start of a block, from those Python objects and from
  *    the libraries' variables. Such a word may be stale, so it never leads to Python's garbage.
  * 3. Garbage.

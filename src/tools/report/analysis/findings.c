@@ -87,6 +87,28 @@ static void merge_and_rank(tn_findings *list, const tn_report *report) {
     tn_vector_sort(list, compare_importance);
 }
 
+/* Garbage may go at the next collection, or be all that a main function left as it returned. */
+static tn_status doubt_garbage(tn_report *report) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < report->growing.count; i++) {
+        tn_finding finding = report->growing.items[i];
+        tn_keepers keepers = {0};
+        if (finding.kind == TN_OBJECT_BLOCK || finding.kind == TN_OBJECT_SMALL) {
+            keepers = tn_keepers_find(
+                &report->kept, (tn_keepers_query){report->sites.of_stack.items[finding.stack].owner,
+                                                  finding.process, finding.level, true});
+        }
+        if (keepers.count == 1 && keepers.items[0].chain[0] == TN_LINK_GARBAGE) {
+            finding.doubt = TN_DOUBT_GARBAGE;
+            TN_TRY(tn_vector_push(&report->doubtful, finding));
+        } else {
+            report->growing.items[count++] = finding;
+        }
+    }
+    report->growing.count = count;
+    return TN_OK;
+}
+
 /* A program that still runs is judged as far as it has come. */
 static tn_doubt find_doubt(const tn_report *report) {
     const tn_recording_info *info = tn_recording_get_info(report->recording);
@@ -98,7 +120,8 @@ static tn_doubt find_doubt(const tn_report *report) {
                                                                              : first;
 }
 
-void tn_findings_settle(tn_report *report) {
+tn_status tn_findings_settle(tn_report *report) {
+    TN_TRY(doubt_garbage(report));
     tn_findings *lists[] = {&report->doubtful, &report->levelled, &report->growing};
     for (size_t i = 0; i < TN_COUNT_OF(lists); i++) {
         drop_storage_of_objects(lists[i], report);
@@ -115,6 +138,7 @@ void tn_findings_settle(tn_report *report) {
         tn_excess(end->row_bytes[TN_ROW_STRANDED], 2 * TN_MIB * end->process_count);
     report->is_fragmented = stranded_bytes >= tn_max(16 * TN_MIB, end->live_bytes / 3) &&
                             stranded_bytes >= report->at_peak.resident_bytes / 20;
+    return TN_OK;
 }
 
 static bool passes_bound(const tn_findings *list, uint64_t bound_bytes, uint64_t *sum_bytes) {

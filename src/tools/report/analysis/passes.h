@@ -82,6 +82,6 @@ TN_MUST_CHECK tn_status tn_growth_take(tn_growth *growth, tn_report *report,
 void tn_growth_destroy(tn_growth *growth);
 
 /* Merges the findings by line, ranks them, and gives the outcome. */
-void tn_findings_settle(tn_report *report);
+TN_MUST_CHECK tn_status tn_findings_settle(tn_report *report);
 
 #endif

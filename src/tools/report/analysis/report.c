@@ -106,7 +106,7 @@ tn_status tn_report_make(tn_recording *recording, const tn_report_options *optio
     TN_TRY(tn_sites_reach(&out_report->sites, 0));
     TN_TRY(find_totals(out_report));
     TN_TRY(find_holders_and_growth(out_report));
-    tn_findings_settle(out_report);
+    TN_TRY(tn_findings_settle(out_report));
     if (options->on_progress != NULL) {
         options->on_progress(100);
     }

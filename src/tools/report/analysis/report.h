@@ -124,6 +124,7 @@ typedef enum tn_doubt {
     TN_DOUBT_LOADING,     /* A line rose to the end, in what may have been loading. */
     TN_DOUBT_LATE,        /* A line began to rise shortly before the end. */
     TN_DOUBT_UNSTEADY,    /* A line rose of late, but ever more slowly or in a few steps. */
+    TN_DOUBT_GARBAGE,     /* A line rose, and most of it waited for Python's collector. */
     TN_DOUBT_SHORT,       /* There was too little work. */
     TN_DOUBT_COUNT
 } tn_doubt;

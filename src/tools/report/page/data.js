@@ -28,6 +28,8 @@ function unpackOwner([kind, error, ...numbers]) {
 const stacks = unpackStacks(data.stacks);
 const ownerPlaces = new Map([...stacks.values()].map((each) => [each.owner, each.places[each.own]]));
 
+const keepers = new Map(data.keepers.map((each) => [each.owner, each]));
+
 const withoutOf = (plural) => plural.replace(/^of /, "");
 
 // The tree of call_tree.h. A label is a place, the number of a call with that place, or a kind.

@@ -94,6 +94,7 @@ function redraw() {
 const doubts = {
   loading: "perhaps only loading",
   late: "only shortly before the end",
+  garbage: "garbage that waits for the collector",
   unsteady: "not steadily",
 };
 

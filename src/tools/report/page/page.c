@@ -5,6 +5,7 @@
 #include "tools/report/page/page.h"
 
 #include "base/arithmetic.h"
+#include "tools/report/kept_by.h"
 #include "tools/report/wording.h"
 #include "tools/report/write.h"
 
@@ -259,6 +260,7 @@ static tn_status write_data(page *out) {
     write_findings(out, "doubtful", &report->doubtful);
     write_findings(out, "levelled", &report->levelled);
     write_findings(out, "unreleased", &report->unreleased);
+    tn_kept_by_write_for_page(report, out->json);
     write_moments(out);
     write_blocks(out);
     TN_TRY(tn_flames_write(out->flames, report, out->json));

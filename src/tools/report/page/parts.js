@@ -60,12 +60,21 @@ function inferredBadge() {
   return Object.assign(badge("inferred"), { title });
 }
 
+function keeperViews(owner) {
+  const { kept_by: chains = [], kept_by_problem: problem, isGrowing } = keepers.get(owner) ?? {};
+  const views = chains.flatMap((chain) => [
+    make("div", "", make("span", "faint", `${formatSize(chain.bytes)} kept by `), code(chain.text)),
+    ...(isGrowing && chain.advice ? [make("div", "faint", chain.advice)] : []),
+  ]);
+  return problem ? [make("div", "faint", `What keeps it is not known: ${problem}.`)] : views;
+}
+
 // `stack` is the owner's largest.
 function ownerView(owner, stack, ...badges) {
   const place = ownerPlaces.get(owner);
   const source = place?.source ? [make("div", "source", code(place.source))] : [];
   const inferred = stacks.get(stack)?.isInferred ? [inferredBadge()] : [];
-  return make("div", "", code(placeText(place, true)), ...badges, ...inferred, ...source);
+  return make("div", "", code(placeText(place, true)), ...badges, ...inferred, ...source, ...keeperViews(owner));
 }
 
 // Innermost first. The native frames inside the user's line are folded away.
