@@ -11,7 +11,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) $(CTEST_ARGS)
 MAKEFLAGS += --no-print-directory
 
 .NOTPARALLEL:
-.PHONY: all demo install test test-full test-suites bench corpus lint sanitize sanitize-address sanitize-thread \
+.PHONY: all demo install test test-full test-suites bench soak corpus lint sanitize sanitize-address sanitize-thread \
         clean wheel abi-check abi-baseline configure configure-tests test-tools full-venv
 
 all: configure
@@ -46,6 +46,10 @@ bench: all full-venv
 	-@scripts/fetch-vma.sh $(BUILD)/vma && cmake $(BUILD) >/dev/null
 	cmake --build $(BUILD) -j $(JOBS) --target bench_programs
 	$(FULL_PYTHON) bench/run.py --build $(BUILD) $(BENCH_ARGS)
+
+soak: all full-venv
+	@scripts/make-prometheus.sh $(BUILD)/prometheus
+	$(FULL_PYTHON) bench/soak.py --build $(BUILD)
 
 corpus: all full-venv
 	$(FULL_PYTHON) bench/corpus.py --build $(BUILD) --again

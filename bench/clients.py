@@ -13,6 +13,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 from models import draw_texts
 
@@ -20,7 +21,7 @@ CLIENTS = 4
 TIMEOUT_SECONDS = 120
 
 
-def ask(address: str, body: str) -> tuple[float, float]:
+def post(address: str, body: str) -> tuple[float, Any]:
     start = time.perf_counter()
     connection = http.client.HTTPConnection("localhost")
     with socket.socket(socket.AF_UNIX) as connection.sock:
@@ -32,7 +33,12 @@ def ask(address: str, body: str) -> tuple[float, float]:
     milliseconds = (time.perf_counter() - start) * 1000
     if response.status != http.HTTPStatus.OK:
         raise RuntimeError(f"the server answered {response.status}: {answer!r}")
-    return milliseconds, sum(abs(value) for row in json.loads(answer) for value in row)
+    return milliseconds, json.loads(answer)
+
+
+def ask(address: str, body: str) -> tuple[float, float]:
+    milliseconds, rows = post(address, body)
+    return milliseconds, sum(abs(value) for row in rows for value in row)
 
 
 def main(address: str) -> None:
