@@ -30,7 +30,8 @@ enum {
      * searches left behind, beneath the frames of an allocator and of a captured stack. */
     OUTER_WORDS = 256,
     /* How long a conclusion about a thread that has not run is trusted. */
-    TRUST_NS = 10 * 1000 * 1000
+    TRUST_NS = 10 * 1000 * 1000,
+    LONG_TRUST_NS = 50 * TRUST_NS
 };
 
 typedef enum likelihood {
@@ -55,6 +56,7 @@ typedef struct worker {
 static _Thread_local tn_python_thread last_waiter;
 static _Thread_local uintptr_t pointed_limit; /* Zero unless the worker pointed into its stack. */
 static _Thread_local uint64_t searched_ns;
+static _Thread_local uint64_t compared_ns; /* When it last looked at every thread. */
 static _Thread_local uintptr_t own_top;
 
 static bool holds(extent range, uintptr_t address) {
@@ -201,7 +203,7 @@ static likelihood judge_unless_idle(const worker *self, const tn_python_thread *
     uint64_t progress = read_progress(thread->id);
     uint64_t hash = tn_hash_add(self->library_hash, thread->id);
     uint64_t *idler = &self->search->idlers[hash % TN_WAITER_IDLER_COUNT];
-    hash = tn_hash_add(tn_hash_add(hash, progress), searched_ns / TRUST_NS / 16);
+    hash = tn_hash_add(tn_hash_add(hash, progress), searched_ns / LONG_TRUST_NS);
     likelihood result = progress != 0 && *idler == hash ? ELSEWHERE : judge(self, thread);
     *idler = result == ELSEWHERE ? hash : 0;
     return result;
@@ -211,6 +213,12 @@ static likelihood choose(const worker *self) {
     tn_peeker *peeker = &self->search->peeker;
     tn_python_thread last = last_waiter;
     likelihood best = last.state == NULL ? ELSEWHERE : judge_unless_idle(self, &last);
+    /* Only a pointer beats a sleeper, and this worker's pool has been giving none. */
+    uint64_t trust_ns = best == SLEEPS_IN_LIBRARY ? LONG_TRUST_NS : TRUST_NS;
+    if (best != ELSEWHERE && pointed_limit == 0 && searched_ns - compared_ns < trust_ns) {
+        return best;
+    }
+    compared_ns = searched_ns;
     tn_python_thread thread = {0};
     for (int i = 0; i < MOST_THREADS && best != POINTED_AT; i++) {
         tn_peeker_refresh(peeker);
