@@ -14,6 +14,9 @@ endif()
 
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.c)
 add_library(tenure_python MODULE ${native_sources})
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  target_sources(tenure_python PRIVATE ${PROJECT_SOURCE_DIR}/src/agent/process/redirect.c)
+endif()
 target_include_directories(tenure_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_link_libraries(tenure_python PRIVATE tenure_core)
 # Its copy of the library stays its own, and its deleters have to outlive the interpreter.

@@ -5,14 +5,30 @@
 
 #include "module.h"
 
+#include <stdatomic.h>
+
+/* The interposer's threshold, so that a limit covers the same arrays with it and without. */
+#define TN_PY_LARGE_BYTES (64 * TN_KIB)
+
 typedef enum tn_py_kind {
     TN_PY_ARRAY,
     TN_PY_TENSOR,
+    TN_PY_TORCH,
     TN_PY_BLOCK
 } tn_py_kind;
 
+extern _Atomic unsigned tn_py_ledger_open_count;
+
+static inline bool tn_py_ledger_is_open(void) {
+    return atomic_load_explicit(&tn_py_ledger_open_count, memory_order_relaxed) != 0;
+}
+
 /* Enters an allocation with the calling thread's Python stack, and takes the GIL to read that. */
 void tn_py_ledger_add(const void *key, uint64_t size_bytes, tn_py_kind kind);
+
+/* The same, far cheaper, and fit for the inside of an allocator. It passes over NULL, and finds no
+ * stack on a Python whose frames the recorder does not know. */
+void tn_py_ledger_add_without_gil(const void *key, uint64_t size_bytes, tn_py_kind kind);
 
 /* Gives the entry's size, or zero for a key that is not listed. Needs no GIL or interpreter. */
 uint64_t tn_py_ledger_remove(const void *key);

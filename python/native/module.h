@@ -34,5 +34,6 @@ extern PyMethodDef tn_py_numpy_functions[];
 extern PyMethodDef tn_py_place_functions[];
 extern PyMethodDef tn_py_plan_functions[];
 extern PyMethodDef tn_py_tensor_functions[];
+extern PyMethodDef tn_py_torch_functions[];
 
 #endif

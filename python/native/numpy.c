@@ -12,8 +12,6 @@
 #include "memory/pool/default.h"
 
 #define CAPSULE_NAME "mem_handler"
-/* The interposer's threshold, so that a limit covers the same arrays either way. */
-#define LARGE_BYTES (64 * TN_KIB)
 /* From this size NumPy's own handler asks for huge pages. */
 #define HUGE_BYTES (4 * TN_MIB)
 
@@ -64,55 +62,60 @@ static uint32_t choose_pages(size_t size) {
     return size >= HUGE_BYTES ? huge_flag : 0;
 }
 
+static inline void *list_small(void *data, size_t size) {
+    if (TN_UNLIKELY(tn_py_ledger_is_open())) {
+        tn_py_ledger_add_without_gil(data, size, TN_PY_ARRAY);
+    }
+    return data;
+}
+
 static void *array_malloc(void *context, size_t size) {
-    return TN_LIKELY(size < LARGE_BYTES) ? numpy_handler.malloc(context, size)
-                                         : allocate_large(size, choose_pages(size));
+    return TN_LIKELY(size < TN_PY_LARGE_BYTES)
+               ? list_small(numpy_handler.malloc(context, size), size)
+               : allocate_large(size, choose_pages(size));
 }
 
 static void *array_calloc(void *context, size_t count, size_t size) {
     uint64_t total = 0;
-    return TN_LIKELY(!tn_checked_multiply(count, size, &total) || total < LARGE_BYTES)
-               ? numpy_handler.calloc(context, count, size)
+    return TN_LIKELY(!tn_checked_multiply(count, size, &total) || total < TN_PY_LARGE_BYTES)
+               ? list_small(numpy_handler.calloc(context, count, size), total)
                : allocate_large(total, TN_HOST_ZEROED | choose_pages(total));
 }
 
-__attribute__((noinline)) static void free_aligned(void *context, void *data, size_t size) {
-    if (!table->contains(data)) {
+__attribute__((noinline)) static void free_slowly(void *context, void *data, size_t size) {
+    tn_py_ledger_remove(data);
+    if (!is_in_heap(data)) {
         numpy_handler.free(context, data, size);
         return;
     }
-    tn_py_ledger_remove(data);
     (void)table->release(data);
 }
 
 /* The address decides, since NumPy has passed wrong sizes here. */
 static void array_free(void *context, void *data, size_t size) {
-    if (TN_LIKELY(((uintptr_t)data & alignment_mask) != 0)) {
+    if (TN_LIKELY(((uintptr_t)data & alignment_mask) != 0 && !tn_py_ledger_is_open())) {
         numpy_handler.free(context, data, size);
     } else {
-        free_aligned(context, data, size);
+        free_slowly(context, data, size);
     }
 }
 
 static void *resize_in_heap(void *context, void *data, size_t size) {
-    if (size < LARGE_BYTES) {
+    if (size < TN_PY_LARGE_BYTES) {
         /* The realloc of NumPy's handler, unlike its malloc, works without the GIL. */
         void *small = numpy_handler.realloc(context, NULL, size);
         if (small != NULL) {
             memcpy(small, data, size);
-            free_aligned(context, data, LARGE_BYTES);
+            free_slowly(context, data, TN_PY_LARGE_BYTES);
         }
         return small;
     }
     void *resized = NULL;
-    uint64_t listed_bytes = tn_py_ledger_remove(data);
     tn_py_ledger_mute();
     tn_status status = table->resize(data, size, &resized);
     tn_py_ledger_unmute();
     if (status == TN_OK) {
         tn_py_ledger_add(resized, size, TN_PY_ARRAY);
-    } else if (listed_bytes != 0) {
-        tn_py_ledger_add(data, listed_bytes, TN_PY_ARRAY);
     }
     return resized;
 }
@@ -124,8 +127,8 @@ static void *realloc_while_off(void *context, void *data, size_t size) {
 
 /* The old size is not known, so the block first grows where it is. Under the interposer that alone
  * moves it to the heap. */
-static void *array_realloc(void *context, void *data, size_t size) {
-    if (size < LARGE_BYTES || is_in_heap(data) || table->watch != NULL) {
+static void *resize(void *context, void *data, size_t size) {
+    if (size < TN_PY_LARGE_BYTES || is_in_heap(data) || table->watch != NULL) {
         return realloc_while_off(context, data, size);
     }
     void *large = allocate_large(size, 0);
@@ -134,12 +137,21 @@ static void *array_realloc(void *context, void *data, size_t size) {
     }
     void *grown = numpy_handler.realloc(context, data, size);
     if (grown == NULL) {
-        free_aligned(context, large, size);
+        free_slowly(context, large, size);
         return NULL;
     }
     memcpy(large, grown, size);
     numpy_handler.free(context, grown, size);
     return large;
+}
+
+static void *array_realloc(void *context, void *data, size_t size) {
+    uint64_t listed_bytes = tn_py_ledger_remove(data);
+    void *resized = resize(context, data, size);
+    if (resized == NULL && listed_bytes != 0) {
+        tn_py_ledger_add(data, listed_bytes, TN_PY_ARRAY);
+    }
+    return size < TN_PY_LARGE_BYTES ? list_small(resized, size) : resized;
 }
 
 static bool set_up(PyObject *default_capsule) {

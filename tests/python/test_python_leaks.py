@@ -3,6 +3,7 @@
 import importlib
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -61,6 +62,49 @@ def test_an_array_that_could_not_grow_is_still_a_leak(live):
         return array
 
     assert "1.0 MiB in 1 array" in leak_report(fail_to_grow)
+
+
+@pytest.mark.parametrize("make", [np.empty, np.zeros])
+def test_small_arrays_are_a_leak_once_they_add_up_to_64_kib(make):
+    with tenure.no_leaks():
+        _few = [make(1024, "uint8") for _ in range(63)]
+        for _ in range(1000):
+            make(1024, "uint8")
+    report = leak_report(lambda: [make(1024, "uint8") for _ in range(64)])
+    assert f"64 KiB in 64 arrays from {__file__}:" in report
+
+
+@pytest.mark.parametrize("sizes", [(100, 2048), (100, MIB, 2048), (MIB, 2048)])
+def test_a_resized_array_counts_once_at_its_last_size(sizes):
+    def resized():
+        array = np.empty(sizes[0], "uint8")
+        for size in sizes[1:]:
+            array.resize(size, refcheck=False)
+        return array
+
+    report = leak_report(lambda: [resized() for _ in range(40)])
+    assert report.startswith("80 KiB allocated") and "80 KiB in 40 arrays" in report
+
+
+def test_a_pytorch_whose_tensors_cannot_be_seen_does_not_pass(monkeypatch):
+    class Storage:
+        def __init__(self, size, device):
+            pass
+
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(UntypedStorage=Storage))
+    with pytest.raises(RuntimeError, match="cannot see the tensors"), tenure.no_leaks():
+        pass
+
+
+def test_a_rise_in_pytorchs_cuda_memory_is_a_leak(monkeypatch):
+    allocated = {0: 5 * MIB, 1: 0}
+    cuda = SimpleNamespace(
+        is_initialized=lambda: True, device_count=lambda: 2, memory_allocated=allocated.get
+    )
+    monkeypatch.setitem(sys.modules, "torch.cuda", cuda)
+    with tenure.no_leaks():
+        allocated[0] -= MIB
+    assert "2.0 MiB in PyTorch's CUDA" in leak_report(lambda: allocated.update({1: 2 * MIB}))
 
 
 def test_another_threads_leak_is_found():

@@ -55,3 +55,39 @@ def test_under_tenure_run_pytorch_is_limited_and_its_leaks_are_named(python):
             tenure.empty(40 << 20, "uint8")
     """
     python(program, flags="").check()
+
+
+@pytest.mark.parametrize("flags", [None, ""])
+def test_the_fixture_fails_leaked_tensors_and_passes_clean_layers(python, flags):
+    program = """
+        import pytest
+        kept = []
+
+        def test_leak_just_after_the_import(no_leaks):
+            import torch
+            kept.append(torch.ones(1 << 20))
+
+        def test_leak_of_small_tensors(no_leaks):
+            import torch
+            kept.extend(torch.ones(256) for _ in range(2048))
+
+        @pytest.mark.parametrize("rows", [256, 256, 2048])
+        def test_clean_linear(no_leaks, rows):
+            import torch
+            torch.nn.Linear(512, 512)(torch.ones(rows, 512)).sum().backward()
+
+        def test_clean_convolution(no_leaks):
+            import torch
+            torch.nn.Conv2d(16, 32, 3)(torch.ones(8, 16, 64, 64)).sum().backward()
+
+        def test_clean_refusal(no_leaks):
+            import torch
+            with pytest.raises(RuntimeError):
+                torch.empty(1 << 60, dtype=torch.uint8)
+    """
+    pytest_command = ["-m", "pytest", "-q", "-p", "tenure.pytest_plugin"]
+    output = python(program, flags=flags, module=pytest_command).output
+    assert "2 failed, 5 passed" in output, output
+    assert "4.0 MiB in 1 PyTorch tensor from " in output
+    assert "program.py:6 in test_leak_just_after_the_import" in output
+    assert "2.0 MiB in 2048 PyTorch tensors from " in output
