@@ -28,11 +28,15 @@ PyObject *tn_py_raise(tn_status status);
 #define TN_PY_ENTRY(name)                                                                          \
     { #name, name, METH_VARARGS, NULL }
 
+/* Call once, before the functions of remarks.c. */
+void tn_py_remarks_start(void);
+
 extern PyMethodDef tn_py_dlpack_functions[];
 extern PyMethodDef tn_py_ledger_functions[];
 extern PyMethodDef tn_py_numpy_functions[];
 extern PyMethodDef tn_py_place_functions[];
 extern PyMethodDef tn_py_plan_functions[];
+extern PyMethodDef tn_py_remarks_functions[];
 extern PyMethodDef tn_py_tensor_functions[];
 extern PyMethodDef tn_py_torch_functions[];
 

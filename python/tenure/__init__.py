@@ -2,6 +2,8 @@
 
 from tenure import _native
 from tenure._leaks import LeakError, no_leaks
+from tenure._native import mark
+from tenure._notebook import load_ipython_extension
 from tenure._numpy import use_for_numpy
 from tenure._plan import Buffer, Plan, plan
 from tenure._pools import Stats, clear, pressure, set_limit, stats, trim
@@ -21,6 +23,8 @@ __all__ = [
     "empty",
     "from_dlpack",
     "from_scipy",
+    "load_ipython_extension",
+    "mark",
     "no_leaks",
     "plan",
     "pressure",

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from tenure import _native, _numpy, _torch
+from tenure import _native, _notebook, _numpy, _torch
 
 _MOST_SITES = 10
 _MOST_FRAMES = 4
@@ -101,7 +101,7 @@ def _describe_site(site: _Site, groups: list[_Group]) -> Iterator[str]:
         yield f"  {amount}, with no Python stack"
     for depth, (file, line, function) in enumerate(frames):
         lead = "    called from" if depth else f"  {amount} from"
-        yield f"{lead} {file}:{line} in {function}"
+        yield f"{lead} {_notebook.describe_line(file, line)} in {function}"
         if source := linecache.getline(file, line).strip():
             yield f"      {source}"
 

@@ -11,7 +11,7 @@ target_include_directories(python_linked PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(python_linked PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(python_linked PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-set(topics tensors sparse devices streams plan pools leaks numpy process)
+set(topics tensors sparse devices streams plan pools leaks marks numpy process)
 list(TRANSFORM topics REPLACE "(.+)" "test_python_\\1.py")
 tenure_add_pytest(python_module_test ${topics})
 set_property(TEST python_module_test APPEND PROPERTY ENVIRONMENT
@@ -20,3 +20,4 @@ tenure_add_pytest(python_sdist_test test_python_sdist.py)
 tenure_add_pytest(python_pip_test FULL test_python_pip.py)
 tenure_add_pytest(python_wheel_test FULL test_python_wheel.py)
 tenure_add_pytest(python_torch_test FULL test_python_torch.py)
+tenure_add_pytest(python_notebook_test FULL test_python_notebook.py)

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/events/cells.h"
 #include "agent/process/next.h"
 #include "base/arithmetic.h"
 #include "base/stacks/stack.h"
@@ -105,6 +106,7 @@ static uint16_t find_native(tn_frame_table *table, tn_sender *sender, uintptr_t 
 }
 
 static char *put_place(tn_frame_table *table) {
+    tn_cells_rename(&table->place);
     return stpcpy(stpcpy(table->payload, table->place.file) + 1, table->place.function);
 }
 

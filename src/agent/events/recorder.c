@@ -9,7 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/events/cells.h"
 #include "agent/events/frames.h"
+#include "agent/events/marks.h"
 #include "agent/process/next.h"
 #include "agent/process/say.h"
 #include "agent/process/state.h"
@@ -25,6 +27,7 @@ typedef struct process_recorder {
     bool is_tearing_down;
     tn_sender sender;
     tn_heap_counters *_Atomic counters; /* In the channel, once that is open. */
+    tn_mark_table marks;
     tn_frame_table frames;
 } process_recorder;
 
@@ -69,6 +72,7 @@ static void lock(void) {
         return;
     }
     tn_frames_forget(&recorder->frames);
+    recorder->marks = (tn_mark_table){0};
     send_command_line();
     tell_if_unsampled();
 }
@@ -98,6 +102,7 @@ static void begin_teardown(void) {
         return;
     }
     recorder->is_tearing_down = true;
+    tn_marks_send(&recorder->marks, &recorder->sender);
     /* A child that the collector has yet to notice is too brief to wait for. */
     bool is_noticed = recorder->sender.is_open && recorder->sender.channel->heartbeat != 0;
     if ((recorder->has_objects && is_noticed) || recorder->process_id == top_process_id) {
@@ -129,6 +134,7 @@ static void send_event(tn_message message, const void *payload) {
         thread_id = (uint32_t)syscall(SYS_gettid);
     }
     message.thread = thread_id;
+    tn_marks_send(&recorder->marks, &recorder->sender);
     tn_sender_send(&recorder->sender, message, payload);
 }
 
@@ -193,6 +199,27 @@ void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size
 
 void tn_recorder_mapping_released(const void *start, size_t size) {
     record((tn_message){TN_MESSAGE_UNMAP, .id = (uintptr_t)start, .value = size}, false);
+}
+
+void tn_recorder_mark(const char *name) {
+    int saved_errno = 0;
+    if (enter(&saved_errno)) {
+        lock();
+        tn_marks_count(&recorder->marks, &recorder->sender, name);
+        tn_mutex_unlock(&recorder->lock);
+        leave(saved_errno);
+    }
+}
+
+void tn_recorder_name_cell(const char *file, uint32_t number) {
+    int saved_errno = 0;
+    if (enter(&saved_errno)) {
+        lock();
+        tn_cells_add(file, number);
+        tn_frames_forget(&recorder->frames);
+        tn_mutex_unlock(&recorder->lock);
+        leave(saved_errno);
+    }
 }
 
 void tn_recorder_miss_small_objects(const char *why) {

@@ -24,6 +24,10 @@ void tn_recorder_object_released(tn_object_kind kind, uint64_t id);
 /* A small object that stands for `estimate_bytes`. It is released as TN_OBJECT_SMALL. */
 void tn_recorder_sample_made(uint64_t id, uint64_t size_bytes, uint64_t estimate_bytes);
 
+/* As formats/live/remarks.h describes. */
+void tn_recorder_mark(const char *name);
+void tn_recorder_name_cell(const char *file, uint32_t number);
+
 /* Says that this process and those forked from it sample nothing. `why` must last. */
 void tn_recorder_miss_small_objects(const char *why);
 

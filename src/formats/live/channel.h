@@ -51,6 +51,7 @@ typedef enum tn_message_kind {
     TN_MESSAGE_MAP,
     TN_MESSAGE_UNMAP,
     TN_MESSAGE_NOTE,
+    TN_MESSAGE_MARK, /* `id` is its slot, `value` its count, and the payload its name. */
     TN_MESSAGE_SNAPSHOT, /* One is about to be taken. */
     /* In that, the chain in the payload, or if that is empty the one before, kept the block at
      * `id`. An `id` of zero ends the snapshot, and its payload says why that failed. */

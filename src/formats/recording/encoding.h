@@ -20,6 +20,7 @@
  *       SAMPLE     the fields of tn_sample, in order
  *       END        ending, end_signal
  *       NOTE       note
+ *       MARK       slot, count, name
  *       CENSUS     the fields of tn_process_census, in order
  *       KEPT       stack, size_bytes, late_bytes, text
  *

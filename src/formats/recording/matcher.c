@@ -100,7 +100,8 @@ static tn_status match(tn_matcher *matcher, tn_record *record, bool *out_is_give
     bool is_object = record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE;
     bool is_optional = is_object
                            ? !tn_object_is_exact(record->object.kind)
-                           : record->kind == TN_RECORD_CENSUS || record->kind == TN_RECORD_KEPT;
+                           : record->kind == TN_RECORD_CENSUS || record->kind == TN_RECORD_MARK ||
+                                 record->kind == TN_RECORD_KEPT;
     if (process->has_ended || (is_optional && !matcher->gives_all)) {
         *out_is_given = false;
     } else if (is_object) {

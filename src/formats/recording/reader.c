@@ -247,6 +247,10 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         record->kept.size_bytes = tn_take_number(entry);
         record->kept.late_bytes = tn_take_number(entry);
         record->kept.text = take_text(recording, entry);
+    } else if (record->kind == TN_RECORD_MARK) {
+        record->mark.slot = tn_take_below(entry, TN_MARK_SLOTS);
+        record->mark.count = tn_take_number(entry);
+        record->mark.name = take_text(recording, entry);
     } else if (record->kind == TN_RECORD_NOTE) {
         record->note = take_text(recording, entry);
     }
@@ -292,7 +296,7 @@ static tn_status read_record(tn_recording *recording, tn_cursor *entry, tn_recor
 
 static tn_status read_entry(tn_recording *recording, uint64_t tag, tn_cursor *entry,
                             tn_record *record) {
-    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_KEPT) {
+    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_MARK) {
         record->kind = (tn_record_kind)tag;
         return read_record(recording, entry, record);
     }

@@ -14,6 +14,14 @@
 #include "base/status.h"
 
 #define TN_NO_PROCESS UINT32_MAX
+#define TN_WARM_MARK "warm"
+#define TN_CELL_PREFIX "In [" /* Begins the file of a frame in a notebook's cell: "In [12]". */
+
+enum {
+    TN_WARM_SLOT = 0,
+    TN_MARK_SLOTS = 17,
+    TN_MOST_MARK_BYTES = 40
+};
 
 enum {
     TN_RECORDING_VERSION = 2,
@@ -42,6 +50,9 @@ typedef enum tn_record_kind {
     /* What a snapshot found to keep the live objects of one stack. One of no size ends a snapshot,
      * and its text is then empty, or says why the snapshot failed. */
     TN_RECORD_KEPT = 9,
+    /* How often the process has given a mark so far. A count is up to date at each later object,
+     * and otherwise may lag. TN_WARM_MARK comes at most once. */
+    TN_RECORD_MARK = 11,
 } tn_record_kind;
 
 typedef enum tn_object_kind {
@@ -159,6 +170,11 @@ typedef struct tn_record {
             tn_process_ending ending;
             uint32_t end_signal; /* That killed a process that vanished. Zero if it is not known. */
         };
+        struct {
+            uint32_t slot; /* Below TN_MARK_SLOTS. In one process, it stands for the name. */
+            uint64_t count;
+            const char *name; /* The program's text. */
+        } mark;
         const char *note;
         struct {
             uint32_t stack;

@@ -44,6 +44,7 @@ typedef struct process {
     uint64_t proportional_bytes;
     birth last_sample;
     birth last_census;
+    birth last_marks[TN_MARK_SLOTS];
     uint32_t teardown_index;
     uint32_t new_number; /* Of itself if it is kept, or else of its nearest ancestor that is. */
 } process;
@@ -157,7 +158,7 @@ static void end_process(thinning *work, uint32_t number, birth now) {
     }
 }
 
-/* A sample or a census stands for the time until the next. */
+/* A sample, a census or a count of marks stands for the time until the next. */
 static void supersede(thinning *work, birth *last, birth now) {
     if (last->index != 0) {
         work->levels.items[last->index] = level_between(work, *last, now);
@@ -190,6 +191,8 @@ static tn_status survey_record(thinning *work, const tn_record *record, birth no
         follow(&work->resident, &owner->proportional_bytes, record->sample.proportional_bytes, now);
     } else if (record->kind == TN_RECORD_CENSUS) {
         supersede(work, &owner->last_census, now);
+    } else if (record->kind == TN_RECORD_MARK) {
+        supersede(work, &owner->last_marks[record->mark.slot], now);
     }
     return TN_OK;
 }

@@ -268,6 +268,9 @@ static tn_status put_details(tn_writer *writer, const tn_record *record, tn_prev
         TN_TRY(refer_to_stack(writer, record->kept.stack, at));
         *at = tn_put_number(tn_put_number(*at, record->kept.size_bytes), record->kept.late_bytes);
         return put_text(writer, record->kept.text, at);
+    case TN_RECORD_MARK:
+        *at = tn_put_number(tn_put_number(*at, record->mark.slot), record->mark.count);
+        return put_text(writer, record->mark.name, at);
     case TN_RECORD_NOTE:
         return put_text(writer, record->note, at);
     case TN_RECORD_TEARDOWN:

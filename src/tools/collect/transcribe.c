@@ -156,6 +156,21 @@ static void put_last_sample(tn_collector *collector, tn_source *source, uint64_t
     }
 }
 
+/* The small objects that wait to be written belong to the warm-up that such a mark ends. */
+static void put_mark(tn_collector *collector, tn_source *source, const tn_message *message,
+                     const char *name) {
+    source->is_damaged = message->id >= TN_MARK_SLOTS;
+    if (message->id == TN_WARM_SLOT) {
+        source->seen_ns = message->time_ns;
+        tn_round_flush(collector, source);
+    }
+    if (!source->is_damaged) {
+        tn_output_put(collector, source,
+                      (tn_record){TN_RECORD_MARK, 0, message->time_ns,
+                                  .mark = {(uint32_t)message->id, message->value, name}});
+    }
+}
+
 static void handle(tn_collector *collector, tn_source *source, const tn_message *message,
                    const char *payload) {
     uint64_t time_ns = message->time_ns;
@@ -176,6 +191,8 @@ static void handle(tn_collector *collector, tn_source *source, const tn_message 
         tn_output_put(collector, source, (tn_record){TN_RECORD_NOTE, 0, time_ns, .note = payload});
     } else if (kind == TN_MESSAGE_SNAPSHOT || kind == TN_MESSAGE_KEPT) {
         tn_output_check(collector, tn_kept_take(collector, source, message, payload));
+    } else if (kind == TN_MESSAGE_MARK) {
+        put_mark(collector, source, message, payload);
     } else if (kind == TN_MESSAGE_SAMPLE) {
         put_last_sample(collector, source, time_ns);
     } else if (kind == TN_MESSAGE_TEARDOWN && !source->is_tearing_down) {

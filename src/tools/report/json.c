@@ -84,6 +84,17 @@ static tn_status write_stack(tn_json *json, tn_sites *sites, uint32_t stack) {
     return TN_OK;
 }
 
+static void write_pace_by_mark(tn_json *json, const tn_finding *finding) {
+    if (finding->mark == NULL) {
+        return;
+    }
+    double level = tn_finding_per_mark(finding, finding->level_per_minute);
+    double count = tn_finding_per_mark(finding, finding->count_per_minute);
+    tn_json_text(json, "mark", finding->mark);
+    tn_json_real(json, "bytes_per_mark", tn_kind_has_size(finding->kind) ? level : 0);
+    tn_json_real(json, "count_per_mark", tn_kind_has_count(finding->kind) ? count : 0);
+}
+
 static tn_status write_findings(tn_report *report, tn_json *json, const char *key,
                                 const tn_findings *list) {
     tn_json_array(json, key);
@@ -106,6 +117,7 @@ static tn_status write_findings(tn_report *report, tn_json *json, const char *ke
                           has_size ? tn_round_rate(finding->level_per_minute) : 0);
             tn_json_real(json, "count_per_minute",
                          tn_kind_has_count(finding->kind) ? finding->count_per_minute : 0);
+            write_pace_by_mark(json, finding);
         }
         if (list != &report->unreleased) {
             tn_json_seconds(json, "from_seconds", finding->first_us);
@@ -140,6 +152,22 @@ static tn_status write_owners(tn_report *report, tn_json *json, const char *key,
     return TN_OK;
 }
 
+static void write_marks(tn_json *json, const tn_process *process) {
+    if (tn_process_is_warmed(process)) {
+        tn_json_seconds(json, "warm_seconds", process->warm_us);
+    }
+    tn_json_array(json, "marks");
+    for (size_t slot = TN_WARM_SLOT + 1; slot < TN_MARK_SLOTS; slot++) {
+        if (process->marks[slot].name != NULL) {
+            tn_json_object(json, NULL);
+            tn_json_text(json, "name", process->marks[slot].name);
+            tn_json_whole(json, "count", process->marks[slot].count);
+            tn_json_end(json);
+        }
+    }
+    tn_json_end(json);
+}
+
 static void write_processes(const tn_report *report, tn_json *json) {
     tn_json_array(json, "processes");
     for (uint32_t i = 0; i < report->processes.count; i++) {
@@ -152,6 +180,7 @@ static void write_processes(const tn_report *report, tn_json *json) {
         tn_json_whole(json, "peak_resident_bytes", process->peak_resident_bytes);
         tn_json_whole(json, "signal", process->end_signal);
         tn_json_text(json, "command", process->command);
+        write_marks(json, process);
         tn_json_end(json);
     }
     tn_json_end(json);

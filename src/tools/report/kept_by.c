@@ -48,9 +48,8 @@ tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding
                               ? 0
                               : finding->level / tn_max(finding->process_count, 1);
     kept.keepers = tn_keepers_find(
-        &report->kept,
-        (tn_keepers_query){report->sites.of_stack.items[finding->stack].owner, finding->process,
-                           size_bytes, is_growing && !kept.is_copied});
+        &report->kept, (tn_keepers_query){tn_finding_get_holder(report, finding), finding->process,
+                                          size_bytes, is_growing && !kept.is_copied});
     if (finding->kind == TN_OBJECT_THREAD_STACK) {
         keep_globals(&kept.keepers);
     }

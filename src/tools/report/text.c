@@ -40,7 +40,8 @@ static const char *shorten(const printer *out, const char *path) {
 static void print_name(const printer *out, const tn_place *place) {
     if (place->file[0] != '\0') {
         tn_text_print(out->stream, shorten(out, place->file), MOST_PATH_CHARACTERS);
-        fprintf(out->stream, ":%" PRIu32, place->line);
+        fprintf(out->stream, "%s%" PRIu32, tn_place_is_numbered_cell(place) ? ", line " : ":",
+                place->line);
     } else {
         tn_text_print(out->stream, shorten(out, place->module), MOST_PATH_CHARACTERS);
         fprintf(out->stream, "+0x%" PRIx64, place->address);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/arithmetic.h"
+#include "base/text.h"
 
 const tn_kind_words tn_words_of_kind[] = {
     [TN_OBJECT_BLOCK] = {"pool", "block", "blocks"},
@@ -102,23 +103,31 @@ tn_phrase tn_say_amount(const tn_finding *finding) {
         return say("%s %s", size.text, words->plural);
     }
     if (tn_kind_has_size(finding->kind)) {
-        return say("%s in %s%" PRIu64 " %s", size.text, finding->variance < 1 ? "" : "about ",
-                   finding->count, noun);
+        return say("%s in %s%" PRIu64 " %s%s", size.text, finding->variance < 1 ? "" : "about ",
+                   finding->count, noun, finding->spans_cells ? " from all cells" : "");
     }
     return say("%" PRIu64 " %s", finding->count, noun);
 }
 
 tn_phrase tn_say_rate(const tn_finding *finding) {
     double rate = finding->level_per_minute;
-    if (tn_kind_has_size(finding->kind)) {
-        return say("%s per minute", TN_SIZE(tn_round_rate(rate)));
+    char unit[2 * TN_MOST_MARK_BYTES] = "minute";
+    if (finding->mark != NULL) {
+        rate = tn_finding_per_mark(finding, rate);
+        tn_text_escape(finding->mark, unit, sizeof unit);
     }
-    return rate < 10 ? say("%.2g per minute", rate) : say("%.0f per minute", rate);
+    bool has_size = tn_kind_has_size(finding->kind);
+    if (rate < 10) {
+        return say("%.2g%s per %s", rate, has_size ? " B" : "", unit);
+    }
+    return has_size ? say("%s per %s", TN_SIZE(tn_round_rate(rate)), unit)
+                    : say("%.0f per %s", rate, unit);
 }
 
 /* The findings that have a size, or the others, as one. Its count is of their lines. */
 static tn_finding sum_of(const tn_findings *list, bool has_size) {
     tn_finding sum = {.kind = has_size ? TN_OBJECT_BLOCK : TN_OBJECT_CL_EVENT};
+    double per_mark = 0;
     for (uint32_t i = 0; i < list->count; i++) {
         const tn_finding *finding = &list->items[i];
         if (tn_kind_has_size(finding->kind) != has_size) {
@@ -128,10 +137,14 @@ static tn_finding sum_of(const tn_findings *list, bool has_size) {
         while (same->owner != finding->owner || tn_kind_has_size(same->kind) != has_size) {
             same++;
         }
+        sum.mark = sum.count == 0 || sum.mark == finding->mark ? finding->mark : NULL;
+        per_mark += sum.mark == NULL ? 0 : tn_finding_per_mark(finding, finding->level_per_minute);
         sum.count += same == finding;
         sum.level += finding->level;
         sum.level_per_minute += finding->level_per_minute;
     }
+    sum.mark = per_mark > 0 ? sum.mark : NULL;
+    sum.marks_per_minute = per_mark > 0 ? sum.level_per_minute / per_mark : 0;
     return sum;
 }
 

@@ -43,13 +43,14 @@ tn_phrase tn_say_size(uint64_t size_bytes, double variance);
 /* "12 MiB in 40 blocks", "3.0 MiB of shared memory", "200 OpenCL events". */
 tn_phrase tn_say_amount(const tn_finding *finding);
 
-/* "3.0 MiB per minute", "1200 per minute". */
+/* "3.0 MiB per minute", "1200 per minute", "512 KiB per request". */
 tn_phrase tn_say_rate(const tn_finding *finding);
 
 /* A rate as a whole number. */
 uint64_t tn_round_rate(double per_minute);
 
-/* The sentences that answer "is it a leak?". They hold none of the program's text. */
+/* The sentences that answer "is it a leak?". Of the program's text they hold only the name of a
+ * mark, escaped. */
 typedef struct tn_verdict {
     tn_phrase sentences[6];
     uint32_t count;

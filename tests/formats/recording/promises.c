@@ -51,6 +51,9 @@ static tn_status read_once(tn_recording *recording, uint64_t *hash) {
             *hash = hash_stack(*hash, recording, record.object.stack);
         } else if (record.kind == TN_RECORD_KEPT) {
             *hash = hash_text(hash_stack(*hash, recording, record.kept.stack), record.kept.text);
+        } else if (record.kind == TN_RECORD_MARK) {
+            PROMISE(record.mark.slot < TN_MARK_SLOTS);
+            *hash = hash_text(*hash, record.mark.name);
         } else if (record.kind == TN_RECORD_NOTE) {
             *hash = hash_text(*hash, record.note);
         }

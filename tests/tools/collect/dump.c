@@ -33,8 +33,8 @@ static void print_stack(const tn_recording *recording, uint32_t stack) {
 }
 
 static void print_record(const tn_record *record) {
-    static const char *const kinds[] = {"",         "process", "allocate", "free",   "sample",
-                                        "teardown", "end",     "note",     "census", "kept"};
+    static const char *const kinds[] = {"",    "process", "allocate", "free", "sample", "teardown",
+                                        "end", "note",    "census",   "kept", "",       "mark"};
     static const char *const types[TN_OBJECT_KIND_COUNT] = {
         "block", "cl_buffer", "cl_event", "cl_kernel", "cl_program",   "cl_queue",
         "small", "mapping",   "shared",   "file",      "thread_stack", "copied"};
@@ -76,6 +76,9 @@ static void print_record(const tn_record *record) {
         }
         print_number("untouched", record->census.untouched_shared_bytes);
         print_number("misses_small", record->census.misses_small_objects);
+    } else if (record->kind == TN_RECORD_MARK) {
+        print_text("name", record->mark.name);
+        print_number("count", record->mark.count);
     } else if (record->kind == TN_RECORD_NOTE) {
         print_text("note", record->note);
     }

@@ -32,6 +32,18 @@ void tn_curve_close(tn_curve *curve, tn_point point) {
     curve->lows[END] = point;
 }
 
+tn_point tn_curve_lower(tn_curve *curve) {
+    tn_point lowest = curve->lows[0];
+    for (uint32_t i = 1; i <= END; i++) {
+        lowest = curve->lows[i].level < lowest.level ? curve->lows[i] : lowest;
+    }
+    for (uint32_t i = 0; i <= END; i++) {
+        curve->lows[i].level -= lowest.level;
+        curve->lows[i].count = tn_excess(curve->lows[i].count, lowest.count);
+    }
+    return lowest;
+}
+
 /* A fall from the highest point in the last third is tear-down, and is undone. */
 static bool undo_release(tn_point *lows) {
     uint32_t top = 0;

@@ -12,8 +12,9 @@ enum {
 
 typedef struct tn_point {
     uint64_t level;
-    uint64_t count;   /* Of objects. */
-    uint64_t time_us; /* When it came to that level. */
+    uint64_t count;      /* Of objects. */
+    uint64_t time_us;    /* When it came to that level, */
+    uint64_t mark_count; /* and how many marks its process had given by then. */
 } tn_point;
 
 /* The lowest point in each of a number of equal windows, so temporaries never show. Starts zeroed
@@ -30,6 +31,9 @@ void tn_curve_hold(tn_curve *curve, tn_point point, uint64_t reading);
 
 /* Says that it stayed at `point` to the end. */
 void tn_curve_close(tn_curve *curve, tn_point point);
+
+/* Lowers a closed curve to the ground, and returns the point that it took away. */
+tn_point tn_curve_lower(tn_curve *curve);
 
 typedef enum tn_shape {
     TN_SHAPE_LEVEL,    /* It does not rise any more, if it ever did. */

@@ -49,6 +49,8 @@ static tn_finding merge(const tn_report *report, const tn_finding *findings, uin
         sum.variance += next->variance;
         sum.level_per_minute += next->level_per_minute;
         sum.count_per_minute += next->count_per_minute;
+        sum.mark = sum.mark == next->mark ? sum.mark : NULL;
+        sum.marks_per_minute += next->marks_per_minute;
         sum.first_us = tn_min(sum.first_us, next->first_us);
         sum.last_us = tn_max(sum.last_us, next->last_us);
     }
@@ -94,9 +96,9 @@ static tn_status doubt_garbage(tn_report *report) {
         tn_finding finding = report->growing.items[i];
         tn_keepers keepers = {0};
         if (finding.kind == TN_OBJECT_BLOCK || finding.kind == TN_OBJECT_SMALL) {
-            keepers = tn_keepers_find(
-                &report->kept, (tn_keepers_query){report->sites.of_stack.items[finding.stack].owner,
-                                                  finding.process, finding.level, true});
+            keepers = tn_keepers_find(&report->kept,
+                                      (tn_keepers_query){tn_finding_get_holder(report, &finding),
+                                                         finding.process, finding.level, true});
         }
         if (keepers.count == 1 && keepers.items[0].chain[0] == TN_LINK_GARBAGE) {
             finding.doubt = TN_DOUBT_GARBAGE;
@@ -120,8 +122,25 @@ static tn_doubt find_doubt(const tn_report *report) {
                                                                              : first;
 }
 
+/* Each cell's own share has stopped, but it is a part of what grows. */
+static void drop_levelled_cells(tn_report *report) {
+    for (uint32_t i = 0; i < report->growing.count; i++) {
+        const tn_finding *whole = &report->growing.items[i];
+        uint32_t kept = 0;
+        for (uint32_t j = 0; j < report->levelled.count; j++) {
+            const tn_finding *part = &report->levelled.items[j];
+            if (!whole->spans_cells || part->process != whole->process ||
+                part->kind != whole->kind || !report->sites.of_stack.items[part->stack].is_cell) {
+                report->levelled.items[kept++] = *part;
+            }
+        }
+        report->levelled.count = kept;
+    }
+}
+
 tn_status tn_findings_settle(tn_report *report) {
     TN_TRY(doubt_garbage(report));
+    drop_levelled_cells(report);
     tn_findings *lists[] = {&report->doubtful, &report->levelled, &report->growing};
     for (size_t i = 0; i < TN_COUNT_OF(lists); i++) {
         drop_storage_of_objects(lists[i], report);

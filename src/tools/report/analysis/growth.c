@@ -15,10 +15,8 @@ enum {
     SECOND_US = 1000000,
     MINUTE_US = 60000000,
     THREAD_SLOTS = 64,
+    LEAST_MARKS = 4, /* To take a pace from. */
 };
-
-/* A notebook's cells are each run once, so they are also followed together, as this owner. */
-#define ALL_CELLS UINT32_MAX
 
 /* What one of the user's lines holds of one kind. */
 typedef struct series {
@@ -27,6 +25,7 @@ typedef struct series {
     tn_point now;
     tn_point taken; /* At its latest allocation. */
     tn_point freed; /* Before its latest free. */
+    tn_point base;  /* What it kept from a warm-up. Known once it is closed. */
     uint64_t taken_id;
     double variance;
     double taken_variance;
@@ -35,6 +34,9 @@ typedef struct series {
 
 typedef struct tn_watch {
     tn_clock clock;
+    uint64_t mark_count; /* Of its most frequent mark. */
+    bool is_warm;
+    uint64_t warm_worked_us;
     tn_map lines; /* Series by owner and kind. */
     /* By thread: the owner, plus one, whose latest object it has only just freed. */
     uint32_t just_freed[THREAD_SLOTS];
@@ -89,17 +91,19 @@ static bool was_true(const tn_report *report, uint64_t since_us, const tn_record
 }
 
 static void follow(series *line, const tn_record *record, bool is_true, bool is_resize,
-                   uint64_t reading) {
+                   const watch *process) {
     uint64_t count = tn_record_count_objects(record);
     uint64_t amount = tn_kind_has_size(record->object.kind) ? record->object.size_bytes : count;
     double variance = (double)record->object.error_bytes * (double)record->object.error_bytes;
     tn_point before = line->now;
     if (record->kind == TN_RECORD_FREE) {
         line->freed = before;
-        line->now = (tn_point){before.level - amount, before.count - count, record->time_ns / 1000};
+        line->now = (tn_point){before.level - amount, before.count - count, record->time_ns / 1000,
+                               process->mark_count};
         line->variance -= variance;
     } else {
-        line->now = (tn_point){before.level + amount, before.count + count, record->time_ns / 1000};
+        line->now = (tn_point){before.level + amount, before.count + count, record->time_ns / 1000,
+                               process->mark_count};
         line->variance += variance;
         line->taken = line->now;
         line->taken_id = record->object.id;
@@ -107,7 +111,7 @@ static void follow(series *line, const tn_record *record, bool is_true, bool is_
         before = is_resize && line->now.level > line->freed.level ? line->freed : before;
     }
     if (is_true) {
-        tn_curve_hold(line->curve, before, reading);
+        tn_curve_hold(line->curve, before, process->clock.reading);
     }
 }
 
@@ -121,21 +125,22 @@ static tn_status take_for_owner(watch *process, const tn_report *report,
         TN_TRY(start_series(line, &process->clock, &report->processes.items[record->process]));
         line->stack = record->object.stack;
     }
+    /* No later allocation of a cell's would bring this one into the comparison. */
+    uint64_t new_bytes = owner == TN_ALL_CELLS ? record->object.size_bytes + 1 : 0;
     if (record->kind == TN_RECORD_ALLOCATE && record->object.stack != line->stack &&
-        tn_holders_count(holders, record->object.stack, kind) >
+        tn_holders_count(holders, record->object.stack, kind) + new_bytes >
             tn_holders_count(holders, line->stack, kind)) {
         line->stack = record->object.stack;
     }
     /* A resize is a free and an allocation, and the gap between them is no fall. */
     uint32_t *just_freed = &process->just_freed[record->object.thread % THREAD_SLOTS];
     bool is_resize = false;
-    if (owner != ALL_CELLS && kind == TN_OBJECT_BLOCK) {
+    if (owner != TN_ALL_CELLS && kind == TN_OBJECT_BLOCK) {
         is_resize = *just_freed == owner + 1;
         bool is_latest = record->kind == TN_RECORD_FREE && record->object.id == line->taken_id;
         *just_freed = is_latest ? owner + 1 : 0;
     }
-    follow(line, record, was_true(report, line->now.time_us, record), is_resize,
-           process->clock.reading);
+    follow(line, record, was_true(report, line->now.time_us, record), is_resize, process);
     return TN_OK;
 }
 
@@ -152,7 +157,7 @@ static tn_status take_object(watch *process, const tn_report *report,
         process->own_low_bytes = tn_min(process->own_low_bytes, process->own_bytes);
     }
     TN_TRY(take_for_owner(process, report, holders, record, site->owner));
-    return site->is_cell ? take_for_owner(process, report, holders, record, ALL_CELLS) : TN_OK;
+    return site->is_cell ? take_for_owner(process, report, holders, record, TN_ALL_CELLS) : TN_OK;
 }
 
 /* The whole is everything but files, the pool's free pages, and what came during imports. */
@@ -174,12 +179,50 @@ static void take_sample(watch *process, const tn_record *record, bool has_import
     whole->now.level =
         tn_excess(process->own_low_bytes + outside_bytes, (uint64_t)process->imported_bytes);
     whole->now.time_us = record->time_ns / 1000;
+    whole->now.mark_count = process->mark_count;
     whole->taken = whole->now;
     process->own_low_bytes = process->own_bytes;
 }
 
-static tn_finding describe(const series *line, const tn_climb *climb, uint32_t kind,
-                           uint32_t process) {
+static void restart_series(series *line, const tn_clock *clock, uint64_t mark_count,
+                           uint64_t now_us) {
+    line->curve->first_reading = clock->reading;
+    line->curve->filled_count = 0;
+    line->born = *clock;
+    line->now.time_us = line->now.time_us == 0 ? 0 : now_us;
+    line->now.mark_count = mark_count;
+    line->taken = line->freed = line->now;
+}
+
+/* The end of a warm-up starts every curve afresh, from the level that it has reached. */
+static void take_mark(watch *process, const tn_process *about, const tn_record *record) {
+    if (record->mark.slot != TN_WARM_SLOT) {
+        process->mark_count =
+            record->mark.slot == about->unit_slot ? record->mark.count : process->mark_count;
+    } else if (!process->is_warm && tn_process_is_warmed(about)) {
+        process->is_warm = true;
+        process->warm_worked_us = process->clock.worked_us;
+        size_t cursor = 0;
+        for (series *line = &process->whole; line != NULL;
+             line = tn_map_next(&process->lines, &cursor)) {
+            restart_series(line, &process->clock, process->mark_count, about->warm_us);
+        }
+    }
+}
+
+static void close_series(const watch *process, series *line) {
+    tn_curve_close(line->curve, line->now);
+    if (process->is_warm) {
+        line->base = tn_curve_lower(line->curve);
+        line->taken.level = tn_excess(line->taken.level, line->base.level);
+        line->taken.count = tn_excess(line->taken.count, line->base.count);
+    }
+}
+
+static tn_finding describe(const tn_report *report, const series *line, const tn_climb *climb,
+                           uint32_t kind, uint32_t process) {
+    const tn_process *about = &report->processes.items[process];
+    uint64_t mark_count = tn_excess(climb->to.mark_count, climb->from.mark_count);
     uint64_t gain = climb->to.level - climb->from.level;
     double minutes =
         (double)tn_max(tn_excess(climb->to.time_us, climb->from.time_us), 1) / MINUTE_US;
@@ -199,6 +242,8 @@ static tn_finding describe(const series *line, const tn_climb *climb, uint32_t k
         .variance = variance,
         .level_per_minute = (double)gain / minutes,
         .count_per_minute = (double)tn_excess(climb->to.count, climb->from.count) / minutes,
+        .mark = mark_count >= LEAST_MARKS ? about->marks[about->unit_slot].name : NULL,
+        .marks_per_minute = (double)mark_count / minutes,
         .first_us = line->born.counted_us,
         .last_us = top.time_us,
         .was_released = climb->was_released,
@@ -224,14 +269,15 @@ static tn_doubt find_doubt(const watch *process, const series *line, const tn_fi
     uint64_t span_us = end->worked_us - line->born.worked_us;
     bool is_repeating = end->waited_us - line->born.waited_us > span_us / 8 ||
                         (end->freed_bytes - line->born.freed_bytes) / 4 > finding->level;
-    if (span_us < tn_min(end->worked_us / 8, 10 * SECOND_US)) {
+    if (span_us < tn_min((end->worked_us - process->warm_worked_us) / 8, 10 * SECOND_US)) {
         return TN_DOUBT_LATE;
     }
     uint64_t taken_bytes = end->taken_bytes - line->born.taken_bytes;
     bool may_load = end->loaded_bytes - line->born.loaded_bytes > taken_bytes - taken_bytes / 8 ||
                     (span_us < BRIEF_US && tn_kind_is_host(finding->kind));
-    return may_load && !is_repeating && tn_kind_has_size(finding->kind) ? TN_DOUBT_LOADING
-                                                                        : TN_DOUBT_NONE;
+    return may_load && !is_repeating && !process->is_warm && tn_kind_has_size(finding->kind)
+               ? TN_DOUBT_LOADING
+               : TN_DOUBT_NONE;
 }
 
 /* What is made in the last moments is a result. So is what a passing process gathers and lets go
@@ -240,7 +286,8 @@ static bool is_result(const watch *process, const tn_report *report, const serie
                       const tn_finding *finding) {
     const tn_process *about = &report->processes.items[finding->process];
     uint64_t worked_us = process->clock.worked_us;
-    if (worked_us - line->born.worked_us < tn_min(worked_us / 16, SECOND_US)) {
+    if (worked_us - line->born.worked_us <
+        tn_min((worked_us - process->warm_worked_us) / 16, SECOND_US)) {
         return true;
     }
     bool is_passing = about->end_us - about->start_us < tn_min(report->duration_us / 8, MINUTE_US);
@@ -262,14 +309,18 @@ static tn_status judge_line(const watch *process, tn_report *report, uint32_t nu
     if (climb.shape == TN_SHAPE_WAVERING && process->whole_climb.shape == TN_SHAPE_LEVEL) {
         climb.shape = TN_SHAPE_LEVEL;
     }
-    tn_finding finding = describe(line, &climb, kind, number);
+    tn_finding finding = describe(report, line, &climb, kind, number);
+    finding.spans_cells = tn_map_key_of(line).id == TN_ALL_CELLS;
     if (climb.shape != TN_SHAPE_LEVEL && tn_kind_is_host(kind)) {
         *explained_per_minute += finding.level_per_minute;
     }
     if (climb.shape == TN_SHAPE_LEVEL || is_result(process, report, line, &finding) ||
         is_replacing(process, line)) {
-        bool is_listed = climb.shape == TN_SHAPE_LEVEL && climb.from.level >= TN_MIB &&
-                         tn_map_key_of(line).id != ALL_CELLS;
+        finding.level += line->base.level;
+        finding.count += line->base.count;
+        bool is_listed = climb.shape == TN_SHAPE_LEVEL &&
+                         climb.from.level + line->base.level >= TN_MIB &&
+                         tn_map_key_of(line).id != TN_ALL_CELLS;
         return is_listed ? tn_vector_push(&report->levelled, finding) : TN_OK;
     }
     finding.doubt =
@@ -281,26 +332,26 @@ static tn_status judge_line(const watch *process, tn_report *report, uint32_t nu
 static tn_status judge_process(watch *process, tn_report *report, uint32_t number) {
     size_t cursor = 0;
     for (series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
-        tn_curve_close(line->curve, line->now);
+        close_series(process, line);
     }
     series *whole = &process->whole;
-    tn_curve_close(whole->curve, whole->now);
+    close_series(process, whole);
     process->whole_climb = tn_curve_judge(whole->curve, (tn_scale){LEAST_WHOLE_BYTES, 0});
     double explained_per_minute = 0;
     uint32_t known_count = report->growing.count;
     cursor = 0;
     for (series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
-        if (tn_map_key_of(line).id != ALL_CELLS) {
+        if (tn_map_key_of(line).id != TN_ALL_CELLS) {
             TN_TRY(judge_line(process, report, number, line, &explained_per_minute));
         }
     }
     bool is_named = report->growing.count > known_count;
     for (uint32_t kind = 0; !is_named && kind < TN_OBJECT_KIND_COUNT; kind++) {
-        const series *cells = tn_map_find(&process->lines, (tn_key){ALL_CELLS, kind});
+        const series *cells = tn_map_find(&process->lines, (tn_key){TN_ALL_CELLS, kind});
         TN_TRY(cells == NULL ? TN_OK
                              : judge_line(process, report, number, cells, &explained_per_minute));
     }
-    tn_finding finding = describe(whole, &process->whole_climb, TN_KIND_OUTSIDE, number);
+    tn_finding finding = describe(report, whole, &process->whole_climb, TN_KIND_OUTSIDE, number);
     finding.doubt = TN_DOUBT_UNEXPLAINED;
     bool is_unexplained = process->whole_climb.shape != TN_SHAPE_LEVEL &&
                           finding.level_per_minute > 4 * explained_per_minute &&
@@ -348,6 +399,8 @@ tn_status tn_growth_take(tn_growth *growth, tn_report *report, const tn_holders_
     tn_report_advance(report, &process->clock, record);
     if (record->kind == TN_RECORD_SAMPLE) {
         take_sample(process, record, has_imported);
+    } else if (record->kind == TN_RECORD_MARK) {
+        take_mark(process, &report->processes.items[record->process], record);
     }
     return tn_record_is_object(record) ? take_object(process, report, holders, record) : TN_OK;
 }

@@ -41,10 +41,16 @@ tn_status tn_kept_parts_take(tn_kept_parts *kept, tn_sites *sites, const tn_reco
         return TN_OK;
     }
     TN_TRY(tn_sites_reach(sites, record->kept.stack));
-    return tn_vector_push(&kept->parts,
-                          (tn_kept_part){sites->of_stack.items[record->kept.stack].owner,
-                                         record->process, snapshots->count, record->kept.size_bytes,
-                                         record->kept.late_bytes, record->kept.text});
+    const tn_site *site = &sites->of_stack.items[record->kept.stack];
+    tn_kept_part part = {site->owner,
+                         record->process,
+                         snapshots->count,
+                         record->kept.size_bytes,
+                         record->kept.late_bytes,
+                         record->kept.text};
+    TN_TRY(tn_vector_push(&kept->parts, part));
+    part.owner = TN_ALL_CELLS;
+    return site->is_cell ? tn_vector_push(&kept->parts, part) : TN_OK;
 }
 
 void tn_kept_parts_destroy(tn_kept_parts *kept) {

@@ -94,6 +94,11 @@ typedef struct tn_reading {
         resident_bytes; /* The highest until the next, shared pages divided among their users. */
 } tn_reading;
 
+typedef struct tn_mark {
+    const char *name; /* The program's text, or NULL if it never gave this one. */
+    uint64_t count;
+} tn_mark;
+
 typedef struct tn_process {
     const char *command;
     uint32_t pid;
@@ -103,6 +108,10 @@ typedef struct tn_process {
     uint64_t start_us;
     uint64_t end_us;
     tn_clock clock; /* When it began to exit. */
+    tn_mark marks[TN_MARK_SLOTS];
+    uint32_t unit_slot;      /* Of its most frequent mark. TN_WARM_SLOT if it has no other. */
+    uint64_t warm_us;        /* When it gave that one, */
+    uint64_t warm_worked_us; /* and how long it had worked by then. */
     uint64_t peak_live_bytes;
     uint64_t peak_resident_bytes;
     TN_VECTOR(tn_reading) readings; /* Only for the page. At most TN_MOST_READINGS. */
@@ -148,9 +157,13 @@ typedef struct tn_finding {
     double variance; /* Of the level. */
     double level_per_minute;
     double count_per_minute;
+    /* The name that its processes marked most, unless they gave too few to take a pace from. */
+    const char *mark;
+    double marks_per_minute;
     uint64_t first_us; /* The first gain and the last. */
     uint64_t last_us;
     tn_doubt doubt;
+    bool spans_cells;  /* It is of all a notebook's cells, and `stack` is only the largest. */
     bool was_released; /* Most of it went just before the end, which was taken for tear-down. */
 } tn_finding;
 
@@ -213,6 +226,19 @@ void tn_report_destroy(tn_report *report);
 /* The outcome for a user who allows some growth. Objects with no size pass any bound, since their
  * cost is unknown. */
 tn_outcome tn_report_gate(const tn_report *report, uint64_t bound_bytes);
+
+/* Whether a process's warm-up is left out. That needs enough work after it to judge. */
+bool tn_process_is_warmed(const tn_process *process);
+
+/* The owner whose objects a finding is made of. */
+static inline uint32_t tn_finding_get_holder(const tn_report *report, const tn_finding *finding) {
+    return finding->spans_cells ? TN_ALL_CELLS : report->sites.of_stack.items[finding->stack].owner;
+}
+
+/* For a finding that has a mark. */
+static inline double tn_finding_per_mark(const tn_finding *finding, double per_minute) {
+    return per_minute / finding->marks_per_minute;
+}
 
 static inline bool tn_kind_is_host(uint32_t kind) {
     return kind < TN_OBJECT_CL_BUFFER || kind > TN_OBJECT_CL_QUEUE;

@@ -84,6 +84,10 @@ bool tn_place_is_users(const tn_place *place) {
     return standing_of(place) >= NAMELESS;
 }
 
+bool tn_place_is_numbered_cell(const tn_place *place) {
+    return place->is_python && starts_with(place->file, TN_CELL_PREFIX);
+}
+
 static tn_place bare_place(const tn_frame *frame) {
     if (frame->is_python) {
         return (tn_place){.file = frame->file,
@@ -144,7 +148,8 @@ static void consider(search *state, const tn_place *place, uint32_t frame, uint3
         state->owner_identity = identity_of(place);
         state->site = (tn_site){.frame = frame, .inlined = inlined};
         state->site.is_import = state->is_within_import;
-        state->site.is_cell = strstr(place->file, "/ipykernel_") != NULL ||
+        state->site.is_cell = tn_place_is_numbered_cell(place) ||
+                              strstr(place->file, "/ipykernel_") != NULL ||
                               starts_with(place->file, "<ipython-input-");
     }
     state->is_within_import |= starts_with(place->file, "<frozen importlib");

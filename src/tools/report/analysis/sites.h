@@ -6,6 +6,9 @@
 #include "base/containers/vector.h"
 #include "tools/report/analysis/symbols.h"
 
+/* A notebook's cells are each run once, so they are also followed together, as this owner. */
+#define TN_ALL_CELLS UINT32_MAX
+
 typedef struct tn_site {
     uint32_t owner; /* Stacks with the same user's line share a number. Dense, from 0. */
     uint32_t frame; /* Where the user's line is: a position in the stack, and an inlined call. */
@@ -51,5 +54,8 @@ TN_MUST_CHECK tn_status tn_sites_expand(tn_sites *sites, uint32_t stack, tn_call
 
 /* Whether the place is in code that the user wrote, to judge by where its file is. */
 bool tn_place_is_users(const tn_place *place);
+
+/* Whether its file is the name of a notebook's cell, as "In [12]". */
+bool tn_place_is_numbered_cell(const tn_place *place);
 
 #endif

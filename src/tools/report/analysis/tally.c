@@ -157,7 +157,12 @@ static tn_status stop_watching(tn_tally *tally, tn_report *report, const tn_matc
         return TN_OK;
     }
     tally->processes.items[process].is_tearing_down = true;
-    report->worked_us += report->processes.items[process].clock.worked_us;
+    const tn_process *about = &report->processes.items[process];
+    report->worked_us += about->clock.worked_us;
+    if (about->marks[TN_WARM_SLOT].name != NULL && !tn_process_is_warmed(about)) {
+        TN_TRY(tn_report_add_note(report, "a process worked for under half a second after its "
+                                          "\"warm\" mark, so it is judged from its start"));
+    }
     return note_leftovers(report, matcher, process);
 }
 
@@ -202,6 +207,24 @@ static tn_status finish(tn_tally *tally, tn_report *report, const tn_matcher *ma
     return TN_OK;
 }
 
+static void take_mark(tn_process *about, const tn_record *record) {
+    uint32_t slot = record->mark.slot;
+    if (slot == TN_WARM_SLOT && about->marks[slot].name == NULL) {
+        about->warm_us = record->time_ns / 1000;
+        about->warm_worked_us = about->clock.worked_us;
+    }
+    about->marks[slot] = (tn_mark){record->mark.name, record->mark.count};
+    if (slot != TN_WARM_SLOT && (about->unit_slot == TN_WARM_SLOT ||
+                                 record->mark.count > about->marks[about->unit_slot].count)) {
+        about->unit_slot = slot;
+    }
+}
+
+bool tn_process_is_warmed(const tn_process *process) {
+    return process->marks[TN_WARM_SLOT].name != NULL &&
+           process->clock.worked_us - process->warm_worked_us >= TN_LEAST_WORK_US;
+}
+
 static tn_status take_record(tn_tally *tally, tn_report *report, const tn_matcher *matcher,
                              const tn_record *record) {
     tn_process *about = &report->processes.items[record->process];
@@ -212,6 +235,8 @@ static tn_status take_record(tn_tally *tally, tn_report *report, const tn_matche
         about->peak_resident_bytes =
             tn_max(about->peak_resident_bytes,
                    tn_max(record->sample.resident_bytes, record->sample.peak_resident_bytes));
+    } else if (record->kind == TN_RECORD_MARK) {
+        take_mark(about, record);
     } else if (record->kind == TN_RECORD_TEARDOWN) {
         TN_TRY(stop_watching(tally, report, matcher, record->process));
     } else if (record->kind == TN_RECORD_END) {

@@ -46,7 +46,7 @@ const swatch = (colour) => styled(make("span", "swatch"), { background: colour }
 function placeText(place, isShort) {
   if (!place) return "(no stack)";
   const file = place.file.replace(isShort ? /.*-packages\/|.*\// : /.*-packages\//, "");
-  const where = place.line ? `:${place.line}` : place.isPython ? "" : `+0x${place.address.toString(16)}`;
+  const where = place.line ? `${file.startsWith("In [") ? ", line " : ":"}${place.line}` : place.isPython ? "" : `+0x${place.address.toString(16)}`;
   const name = isShort && place.name.length > 70 ? `${place.name.slice(0, 70)}...` : place.name;
   return `${file}${where}${name ? ` in ${name}` : ""}`;
 }
