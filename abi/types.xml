@@ -49,6 +49,7 @@
     <elf-symbol name="tn_gemm_create" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_gemm_get_host_path" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_gemm_quantize_scale" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_heap_share" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_opencl_buffer_get_native" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_opencl_check_launch" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_opencl_device_adopt" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -1386,6 +1387,10 @@
       <parameter type-id="a0eb0f08" />
       <parameter type-id="4aafb922" />
       <parameter type-id="4aafb922" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_heap_share" elf-symbol-id="tn_heap_share@@TENURE_0.2">
+      <parameter type-id="5d6479ae" />
       <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_opencl_buffer_get_native" elf-symbol-id="tn_opencl_buffer_get_native@@TENURE_0.1">

@@ -21,6 +21,7 @@
 #include "tenure/remote.h"
 #include "tenure/scope.h"
 #include "tenure/sequence.h"
+#include "tenure/share.h"
 #include "tenure/sparse.h"
 #include "tenure/status.h"
 #include "tenure/tensor.h"

@@ -2,6 +2,7 @@
 #include "tensor.h"
 
 #include "tenure/cuda.h"
+#include "tenure/share.h"
 
 #define CAPSULE_NAME "tenure.place"
 
@@ -130,6 +131,13 @@ TN_PY_FUNCTION(clear) {
     return status == TN_OK ? PyLong_FromUnsignedLongLong(released_bytes) : tn_py_raise(status);
 }
 
+/* Keeps the GIL, so that no other thread runs Python meanwhile. */
+TN_PY_FUNCTION(share) {
+    uint64_t shared_bytes = 0;
+    tn_status status = tn_heap_share(&shared_bytes);
+    return status == TN_OK ? PyLong_FromUnsignedLongLong(shared_bytes) : tn_py_raise(status);
+}
+
 TN_PY_FUNCTION(set_limit) {
     tn_py_place *place = NULL;
     unsigned long long limit_bytes = 0;
@@ -142,5 +150,6 @@ TN_PY_FUNCTION(set_limit) {
 }
 
 PyMethodDef tn_py_place_functions[] = {
-    TN_PY_ENTRY(open_place), TN_PY_ENTRY(finish), TN_PY_ENTRY(stats),     TN_PY_ENTRY(pressure),
-    TN_PY_ENTRY(trim),       TN_PY_ENTRY(clear),  TN_PY_ENTRY(set_limit), {0}};
+    TN_PY_ENTRY(open_place), TN_PY_ENTRY(finish),    TN_PY_ENTRY(stats),
+    TN_PY_ENTRY(pressure),   TN_PY_ENTRY(trim),      TN_PY_ENTRY(clear),
+    TN_PY_ENTRY(share),      TN_PY_ENTRY(set_limit), {0}};

@@ -6,7 +6,7 @@ from tenure._native import mark
 from tenure._notebook import load_ipython_extension
 from tenure._numpy import use_for_numpy
 from tenure._plan import Buffer, Plan, plan
-from tenure._pools import Stats, clear, pressure, set_limit, stats, trim
+from tenure._pools import Stats, clear, pressure, set_limit, share, stats, trim
 from tenure._sparse import CsrTensor, from_scipy
 from tenure._tensor import Tensor, empty, from_dlpack
 
@@ -29,6 +29,7 @@ __all__ = [
     "plan",
     "pressure",
     "set_limit",
+    "share",
     "stats",
     "trim",
     "use_for_numpy",

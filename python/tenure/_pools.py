@@ -49,6 +49,15 @@ def clear() -> int:
     return _native.clear()
 
 
+def share() -> int:
+    """Under `tenure run --share`, puts large blocks on shared copies now. Otherwise does nothing.
+
+    Call it while no other thread writes to a large block, as after loading a model. Returns the
+    bytes that then lie on shared copies.
+    """
+    return _native.share()
+
+
 def set_limit(limit: int | str | None, device: str = "cpu") -> None:
     """Bounds a pool's live bytes: a number, a size such as "512M", or None for no limit.
 

@@ -15,6 +15,7 @@
 #include "agent/process/next.h"
 #include "agent/process/publisher.h"
 #include "agent/process/say.h"
+#include "agent/process/sharing.h"
 #include "agent/process/state.h"
 #include "agent/snapshot/why.h"
 #include "memory/check/mode.h"
@@ -28,9 +29,9 @@ const char *tn_asan_options(void) {
 void tn_asan_start(void) __asm__("__asan_init") __attribute__((weak, visibility("default")));
 
 static void read_settings(tn_settings *settings) {
-    static const char *const variables[] = {TN_LIMIT_VARIABLE,      TN_KEEP_VARIABLE,
-                                            TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE,
-                                            TN_SMALL_VARIABLE,      TN_WHY_VARIABLE};
+    static const char *const variables[] = {
+        TN_LIMIT_VARIABLE, TN_KEEP_VARIABLE, TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE,
+        TN_SMALL_VARIABLE, TN_WHY_VARIABLE,  TN_SHARE_VARIABLE};
     *settings = TN_DEFAULT_SETTINGS;
     for (size_t i = 0; i < TN_COUNT_OF(variables); i++) {
         const char *text = tn_state_variable(variables[i]);
@@ -137,6 +138,7 @@ __attribute__((constructor)) static void start_process(void) {
         }
         start_small_objects();
         tn_ort_bring_in();
+        tn_sharing_start();
     }
     tn_summary_initialize();
     tn_recorder_finish_starting();

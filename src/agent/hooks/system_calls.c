@@ -15,6 +15,7 @@
 /* Newer than some C libraries that we build with. */
 enum {
     ADVICE_COLD = 20,
+    ADVICE_DONTNEED_LOCKED = 24,
     ADVICE_COLLAPSE = 25
 };
 
@@ -57,6 +58,21 @@ static bool leaves_no_mark(int advice) {
            (advice >= ADVICE_COLD && advice <= ADVICE_COLLAPSE);
 }
 
+/* Shared pages are a file's, and the system refuses MADV_FREE for those. */
+static int finish_dropping(void *start, size_t size, int advice, int result) {
+    int saved_errno = errno;
+    bool drops = advice == MADV_DONTNEED || advice == ADVICE_DONTNEED_LOCKED;
+    if (advice == MADV_FREE && result != 0 && errno == EINVAL && tn_heap_contains(start)) {
+        drops = true;
+        result = tn_next_madvise(start, size, MADV_DONTNEED);
+    }
+    if (drops && result == 0) {
+        tn_heap_discard_shared(start, size);
+    }
+    errno = saved_errno;
+    return result;
+}
+
 TN_INTERPOSE int madvise(void *start, size_t size, int advice) {
     if (advice == MADV_HUGEPAGE && tn_heap_advise_huge(start, size)) {
         return 0;
@@ -64,7 +80,8 @@ TN_INTERPOSE int madvise(void *start, size_t size, int advice) {
     if (!leaves_no_mark(advice)) {
         tn_heap_mark_altered(start, size);
     }
-    return tn_next_madvise(start, size, advice);
+    int result = tn_next_madvise(start, size, advice);
+    return TN_UNLIKELY(tn_share_is_on) ? finish_dropping(start, size, advice, result) : result;
 }
 
 TN_INTERPOSE int mlock(const void *start, size_t size) {

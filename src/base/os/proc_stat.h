@@ -18,6 +18,7 @@ enum {
     TN_STAT_MAPPED_BYTES = 23,
     TN_STAT_CODE_END = 27,
     TN_STAT_STACK_START = 28,
+    TN_STAT_EXIT_SIGNAL = 38,
     TN_STAT_EXIT_STATUS = 52,
     TN_STAT_BYTES = 1280 /* Enough for these. */
 };

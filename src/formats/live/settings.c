@@ -36,12 +36,26 @@ static tn_status apply_switch(bool *setting, const char *text) {
     return TN_OK;
 }
 
+static tn_status apply_share(tn_settings *settings, const char *text) {
+    static const char *const names[] = {"0", "1", "manual"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (strcmp(text, names[i]) == 0) {
+            settings->sharing = (tn_sharing)i;
+            return TN_OK;
+        }
+    }
+    return tn_fail(TN_INVALID_ARGUMENT, "not 0, 1 or 'manual'");
+}
+
 tn_status tn_settings_apply(tn_settings *settings, const char *variable, const char *text) {
     if (strcmp(variable, TN_LIMIT_VARIABLE) == 0) {
         return apply_limit(settings, text);
     }
     if (strcmp(variable, TN_KEEP_VARIABLE) == 0) {
         return apply_keep(settings, text);
+    }
+    if (strcmp(variable, TN_SHARE_VARIABLE) == 0) {
+        return apply_share(settings, text);
     }
     if (strcmp(variable, TN_SMALL_VARIABLE) == 0) {
         return apply_switch(&settings->small_objects, text);

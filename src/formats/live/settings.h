@@ -13,6 +13,7 @@
 #define TN_QUIET_VARIABLE "TENURE_QUIET"
 #define TN_SMALL_VARIABLE "TENURE_SMALL"
 #define TN_WHY_VARIABLE "TENURE_WHY"
+#define TN_SHARE_VARIABLE "TENURE_SHARE"
 /* Read by agent/hooks/libraries/ort.py. */
 #define TN_ORT_ARENA_VARIABLE "TENURE_ORT_ARENA"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
@@ -26,6 +27,8 @@
 #define TN_WATCH_VARIABLE "TENURE_PRIVATE_WATCH"
 /* Private: the absolute path of the recording. */
 #define TN_RECORDING_VARIABLE "TENURE_PRIVATE_RECORDING"
+/* Private: names the run within which blocks are shared. */
+#define TN_SHARE_RUN_VARIABLE "TENURE_PRIVATE_SHARE"
 #define TN_PRELOAD_NAME "libtenure-preload.so"
 
 typedef enum tn_why_setting {
@@ -33,6 +36,12 @@ typedef enum tn_why_setting {
     TN_WHY_OFF,   /* No snapshot is taken, not even for a recording. */
     TN_WHY_ON
 } tn_why_setting;
+
+typedef enum tn_sharing {
+    TN_SHARING_OFF,
+    TN_SHARING_ON,
+    TN_SHARING_MANUAL, /* Only when the program asks. */
+} tn_sharing;
 
 typedef struct tn_settings {
     uint64_t limit_bytes; /* Zero for none. */
@@ -43,12 +52,13 @@ typedef struct tn_settings {
     bool quiet;
     bool small_objects;
     tn_why_setting why;
+    tn_sharing sharing;
 } tn_settings;
 
 #define TN_DEFAULT_SETTINGS                                                                        \
     ((tn_settings){.keep_ms = 1000, .keep_adapts = true, .huge_pages = true, .small_objects = true})
 
-/* Applies the text of one of the first six variables. A failure changes nothing. */
+/* Applies the text of one of the first seven variables. A failure changes nothing. */
 TN_MUST_CHECK tn_status tn_settings_apply(tn_settings *settings, const char *variable,
                                           const char *text);
 

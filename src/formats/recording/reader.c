@@ -204,6 +204,7 @@ static void take_census(tn_cursor *entry, tn_process_census *census) {
         census->part_bytes[part] = tn_take_number(entry);
     }
     census->untouched_shared_bytes = tn_take_number(entry);
+    census->saved_bytes = tn_take_number(entry);
     census->misses_small_objects = tn_take_below(entry, 2) != 0;
 }
 

@@ -140,6 +140,7 @@ typedef struct tn_process_census {
     /* In no part: shared memory that it has mapped, which was filled by a process that has let go
      * of it. It takes memory all the same. */
     uint64_t untouched_shared_bytes;
+    uint64_t saved_bytes;      /* Its part of what `tenure run --share` saves. */
     bool misses_small_objects; /* Some are not sampled. A note says why. */
 } tn_process_census;
 

@@ -225,6 +225,7 @@ static uint8_t *put_census(uint8_t *at, const tn_process_census *census) {
         at = tn_put_number(at, census->part_bytes[part]);
     }
     at = tn_put_number(at, census->untouched_shared_bytes);
+    at = tn_put_number(at, census->saved_bytes);
     return tn_put_number(at, census->misses_small_objects);
 }
 

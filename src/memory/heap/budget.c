@@ -68,9 +68,11 @@ const char *tn_budget_take_unreadable(void) {
 static uint64_t read_own_bytes(void) {
     char text[2048];
     uint64_t anonymous_kib = 0;
+    uint64_t shared_kib = 0;
     return tn_os_read_text("/proc/self/status", text, sizeof text) &&
-                   tn_os_find_number(text, "RssAnon:", &anonymous_kib)
-               ? anonymous_kib * TN_KIB
+                   tn_os_find_number(text, "RssAnon:", &anonymous_kib) &&
+                   (!tn_share_is_on || tn_os_find_number(text, "RssShmem:", &shared_kib))
+               ? (anonymous_kib + shared_kib) * TN_KIB
                : UINT64_MAX;
 }
 

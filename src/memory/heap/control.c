@@ -60,6 +60,23 @@ bool tn_heap_advise_huge(const void *start, uint64_t size_bytes) {
     return true;
 }
 
+void tn_heap_discard_shared(void *start, uint64_t size_bytes) {
+    if (tn_large_has_mark(&tn_heap, start, size_bytes, TN_PAGE_SHARED)) {
+        tn_share_discard(&tn_heap, start, size_bytes);
+    }
+}
+
+void tn_heap_start_sharing(const tn_share_options *options, char key[TN_BOARD_KEY_BYTES]) {
+    tn_share_start(&tn_heap, options, key);
+}
+
+tn_status tn_heap_share_now(uint64_t *out_shared_bytes) {
+    TN_ENTER_OR_FAIL();
+    *out_shared_bytes = tn_share_is_on && !tn_heap_is_forking() ? tn_share_now() : 0;
+    tn_heap_leave();
+    return TN_OK;
+}
+
 void tn_heap_stop_moves(void) {
     atomic_store(&tn_heap.pages.moves_are_off, true);
 }
@@ -76,6 +93,9 @@ bool tn_heap_pause(void) {
     if (!tn_heap_enter()) {
         return false;
     }
+    if (tn_share_is_on && !tn_heap_is_forking()) {
+        tn_share_pause();
+    }
     tn_idle_pause(&tn_heap.space);
     tn_space_shrink(&tn_heap.space, 0);
     tn_heap_show(false);
@@ -84,5 +104,8 @@ bool tn_heap_pause(void) {
 
 void tn_heap_resume(void) {
     tn_idle_resume(&tn_heap.space);
+    if (tn_share_is_on && !tn_heap_is_forking()) {
+        tn_share_resume();
+    }
     tn_heap_leave();
 }

@@ -75,6 +75,9 @@ static void after_fork(bool is_child) {
         tn_idle_reset(space);
         tn_large_show_at(&tn_heap, NULL, NULL);
         tn_heap_unlock();
+        if (tn_share_is_on) {
+            tn_share_resume();
+        }
         tn_heap_leave();
     } else {
         tn_heap_unlock();

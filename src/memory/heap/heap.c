@@ -91,6 +91,9 @@ tn_status tn_heap_serve(tn_heap_call call, void **out_block) {
         tn_heap.shown->refusal_count++;
     }
     tn_heap_show(false);
+    if (TN_UNLIKELY(tn_share_is_on) && status == TN_OK && !is_forking && !call.is_span) {
+        tn_share_note_growth(call.held_bytes);
+    }
     tn_heap_leave();
     *out_block = status == TN_OK ? call.result : NULL;
     return status;

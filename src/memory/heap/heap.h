@@ -10,6 +10,7 @@
 
 #include "memory/heap/host_table.h"
 #include "memory/heap/large/large.h"
+#include "memory/heap/share/share.h"
 #include "memory/heap/small/classes.h"
 
 #pragma GCC visibility push(hidden)
@@ -27,6 +28,9 @@ typedef struct tn_heap_options {
 
 /* Once, before any other thread uses the heap. */
 bool tn_heap_start(const tn_heap_options *options);
+
+/* After that, and before the program has other threads. See share/share.h. */
+void tn_heap_start_sharing(const tn_share_options *options, char key[TN_BOARD_KEY_BYTES]);
 
 /* Registers the heap's fork handlers, before or after the start. If it is called again, the later
  * ones do the work, and so run before any that came between. */
@@ -47,6 +51,7 @@ TN_MUST_CHECK tn_status tn_heap_set_limit(uint64_t limit_bytes);
 tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes);
 uint64_t tn_heap_get_alignment(void);
 TN_MUST_CHECK tn_status tn_heap_get_pressure(double *out_pressure);
+TN_MUST_CHECK tn_status tn_heap_share_now(uint64_t *out_shared_bytes);
 
 /* The table of those, given the calls that its owner may wrap. */
 #define TN_HEAP_TABLE(...)                                                                         \
@@ -54,7 +59,8 @@ TN_MUST_CHECK tn_status tn_heap_get_pressure(double *out_pressure);
         .struct_size = sizeof(tn_host_table), .version = TN_HOST_TABLE_VERSION,                    \
         .get_message = tn_status_message, .contains = tn_heap_contains,                            \
         .get_stats = tn_heap_get_stats, .set_limit = tn_heap_set_limit, .trim = tn_heap_trim,      \
-        .get_alignment = tn_heap_get_alignment, .get_pressure = tn_heap_get_pressure, __VA_ARGS__  \
+        .get_alignment = tn_heap_get_alignment, .get_pressure = tn_heap_get_pressure,              \
+        .share = tn_heap_share_now, __VA_ARGS__                                                    \
     }
 
 typedef enum tn_heap_freed {
@@ -82,7 +88,11 @@ bool tn_heap_advise_huge(const void *start, uint64_t size_bytes);
 void tn_heap_stop_moves(void);
 void tn_heap_shed_addresses(void);
 
-/* Ends the heap's thread and gives back what that would have. If it returns true, resume follows.
+/* Call after the system has dropped pages for the program, so that shared ones are zeros too. Safe
+ * in a signal handler. */
+void tn_heap_discard_shared(void *start, uint64_t size_bytes);
+
+/* Ends the heap's threads and gives back what they would have. If it returns true, resume follows.
  */
 bool tn_heap_pause(void);
 void tn_heap_resume(void);

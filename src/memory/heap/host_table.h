@@ -57,6 +57,8 @@ typedef struct tn_host_table {
     uint64_t (*get_alignment)(void);
     /* An older table ends before this. */
     tn_status (*get_pressure)(double *out_pressure);
+    /* tn_heap_share. */
+    tn_status (*share)(uint64_t *out_shared_bytes);
 } tn_host_table;
 
 #endif

@@ -38,13 +38,19 @@ typedef struct tn_page_word {
     uint64_t evicting;   /* Under the range that is being placed, and still to be dropped. */
 } tn_page_word;
 
+/* What has happened to some part of a host page since it was backed. */
+typedef enum tn_page_mark {
+    TN_PAGE_ALTERED = 1, /* The program has changed its attributes. */
+    TN_PAGE_SHARED = 2,  /* It has lain on a shared copy, so dropping it may not give zeros. */
+} tn_page_mark;
+
 /* Guarded by `device_lock`; `punched_bytes` is written with `lock` too. */
 typedef struct tn_page {
     uint32_t punched_bytes; /* Given back from between live ranges. */
     uint8_t idle_ticks;
-    uint8_t look_count;  /* How often it was inspected in vain since it was backed. */
-    bool is_swept;       /* Considered for punching since a range on it was last freed. */
-    atomic_bool altered; /* The program has changed its attributes. Needs no lock. */
+    uint8_t look_count;    /* How often it was inspected in vain since it was backed. */
+    bool is_swept;         /* Considered for punching since a range on it was last freed. */
+    _Atomic uint8_t marks; /* Needs no lock. */
 } tn_page;
 
 typedef struct tn_page_table {

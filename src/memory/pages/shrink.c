@@ -10,7 +10,7 @@ static void record_decommit(tn_space *space, tn_segment *segment, uint64_t index
         space->held_bytes -= space->device->page_bytes - page->punched_bytes;
         page->punched_bytes = 0;
         page->look_count = 0;
-        atomic_store(&page->altered, false);
+        atomic_store(&page->marks, 0);
     }
     space->pages->moved_page_count -= (uint64_t)__builtin_popcountll(mask & word->moved);
     word->backed &= ~mask;

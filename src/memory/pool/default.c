@@ -7,6 +7,7 @@
 #include "memory/check/switch.h"
 #include "memory/heap/heap.h"
 #include "memory/pool/registry.h"
+#include "tenure/share.h"
 
 enum {
     KEEP_MS = 1000
@@ -191,6 +192,20 @@ tn_status tn_default_pool_get_table(const tn_host_table **out_table) {
     TN_TRY(tn_pool_get_default(&ready));
     *out_table = table;
     return TN_OK;
+}
+
+tn_status tn_heap_share(uint64_t *out_shared_bytes) {
+    uint64_t shared_bytes = 0;
+    const tn_host_table *heap = NULL;
+    tn_status status = tn_default_pool_get_table(&heap);
+    if (status == TN_OK && heap->struct_size <= offsetof(tn_host_table, share)) {
+        status = tn_fail(TN_UNSUPPORTED, "the preloaded Tenure is too old to share");
+    }
+    status = status == TN_OK ? take_message(heap->share(&shared_bytes)) : status;
+    if (out_shared_bytes != NULL) {
+        *out_shared_bytes = shared_bytes;
+    }
+    return status;
 }
 
 tn_status tn_pool_clear_all(uint64_t *out_released_bytes) {

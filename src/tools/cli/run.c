@@ -168,6 +168,7 @@ int tn_command_run(int count, char **arguments) {
     const char *no_huge_pages = NULL;
     const char *no_ort_arena = NULL;
     const char *quiet = NULL;
+    const char *share = NULL;
     const char *check = NULL;
     const char *opencl = NULL;
     const char *record = NULL;
@@ -179,6 +180,7 @@ int tn_command_run(int count, char **arguments) {
          &limit},
         {"--keep", "DURATION", "keep idle memory this long, or 'forever' (default: about 1s)",
          &keep},
+        {"--share", NULL, "keep one copy of large blocks that several processes hold", &share},
         {"--record", "FILE", "record large allocations and their stacks, for tenure report",
          &record},
         {"--record-max", "SIZE", "thin the recording to stay within this size (default: 128M)",
@@ -209,6 +211,8 @@ int tn_command_run(int count, char **arguments) {
     pass_setting("--keep", TN_KEEP_VARIABLE, keep);
     pass_setting("--no-huge-pages", TN_HUGE_PAGES_VARIABLE, no_huge_pages == NULL ? NULL : "0");
     pass_setting("--quiet", TN_QUIET_VARIABLE, quiet == NULL ? NULL : "1");
+    pass_setting("--share", TN_SHARE_VARIABLE, share == NULL ? NULL : "1");
+    unsetenv(TN_SHARE_RUN_VARIABLE);
     if (no_ort_arena != NULL) {
         set_variable(TN_ORT_ARENA_VARIABLE, "0");
     }

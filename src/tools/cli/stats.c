@@ -24,6 +24,14 @@ static void print_sizes(const tn_sample *sample, bool has_pool) {
     }
 }
 
+static uint64_t add_up_saved(const tn_inspected_list *processes) {
+    uint64_t saved_bytes = 0;
+    for (uint32_t i = 0; i < processes->count; i++) {
+        saved_bytes += processes->items[i].saved_bytes;
+    }
+    return saved_bytes;
+}
+
 static void print_table(const tn_inspected_list *processes) {
     printf("%7s %9s %9s %9s %9s %9s %9s  %s\n", "pid", "resident", "held", "live", "cached",
            "stranded", "peak held", "command");
@@ -43,6 +51,9 @@ static void print_table(const tn_inspected_list *processes) {
         printf("%7s", "total");
         print_sizes(&total, true);
         putchar('\n');
+    }
+    if (add_up_saved(processes) != 0) {
+        printf("--share saves %s\n", TN_SIZE(add_up_saved(processes)));
     }
 }
 
@@ -69,6 +80,7 @@ static void print_json_process(tn_json *json, const tn_inspected *process) {
     tn_json_whole(json, "peak_held_bytes", pool->peak_held_bytes);
     tn_json_whole(json, "peak_live_bytes", tn_max(pool->peak_live_bytes, pool->live_bytes));
     tn_json_whole(json, "allocation_count", pool->allocation_count);
+    tn_json_whole(json, "shared_bytes", pool->shared_bytes);
     tn_json_whole(json, "refusal_count", pool->refusal_count);
     if (pool->limit_bytes == UINT64_MAX) {
         tn_json_null(json, "limit_bytes");
@@ -92,6 +104,7 @@ static void print_json(const tn_inspected_list *processes) {
     tn_json_object(&json, "total");
     tn_json_whole(&json, "resident_bytes", total.resident_bytes);
     print_json_pool(&json, &total);
+    tn_json_whole(&json, "saved_bytes", add_up_saved(processes));
     tn_json_end(&json);
     tn_json_end(&json);
 }

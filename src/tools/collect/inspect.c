@@ -77,6 +77,9 @@ static tn_status add_process(const tn_segment_list *segments, relation place,
         (void)snprintf(process->problem, sizeof process->problem, "%s", tn_status_message());
     }
     process->shared_bytes = tn_probe_survey(&probe, &spans, &process->sample);
+    if (process->counters.devices[0].pool.shared_bytes != 0) {
+        process->saved_bytes = tn_probe_count_copies(&probe).saved_bytes;
+    }
     processes->count -= !tn_probe_sample(&probe, &process->sample);
     return TN_OK;
 }

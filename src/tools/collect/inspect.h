@@ -16,8 +16,9 @@ typedef struct tn_inspected {
     tn_status status;
     char problem[TN_MESSAGE_BYTES];
     tn_sample sample;
-    /* The part of the pool's resident bytes that others account for, as it shares them by fork. */
+    /* The part of the pool's resident bytes that others account for, since they share them. */
     uint64_t shared_bytes;
+    uint64_t saved_bytes; /* Its part of what `tenure run --share` saves. */
     tn_counters counters;
 } tn_inspected;
 

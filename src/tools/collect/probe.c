@@ -13,6 +13,7 @@
 #include "base/os/os.h"
 #include "base/os/proc_stat.h"
 #include "formats/recording/command.h"
+#include "memory/heap/share/barrier/barrier.h"
 #include "tools/collect/census/regions.h"
 
 /* The wheel is built against headers older than these. */
@@ -51,21 +52,34 @@ static size_t read_file(const tn_probe *probe, const char *name, char *text, siz
     return length;
 }
 
-tn_probe tn_probe_make(uint32_t pid) {
-    char stat[TN_STAT_BYTES];
+static tn_probe make_probe(uint32_t pid, char stat[TN_STAT_BYTES]) {
     tn_probe probe = {.pid = pid};
-    read_file(&probe, "stat", stat, sizeof stat);
+    read_file(&probe, "stat", stat, TN_STAT_BYTES);
     probe.parent_pid = (uint32_t)tn_stat_number(stat, TN_STAT_PARENT);
     probe.start_ticks = tn_stat_number(stat, TN_STAT_START_TICKS);
     return probe;
+}
+
+tn_probe tn_probe_make(uint32_t pid) {
+    char stat[TN_STAT_BYTES];
+    return make_probe(pid, stat);
+}
+
+/* Its memory is its parent's. */
+static bool is_pause_helper(const char *stat) {
+    return strstr(stat, "(" TN_BARRIER_HELPER_NAME ")") != NULL &&
+           tn_stat_number(stat, TN_STAT_EXIT_SIGNAL) == 0;
 }
 
 bool tn_probe_next(DIR *processes, tn_probe *out_probe) {
     for (struct dirent *entry; (entry = readdir(processes)) != NULL;) {
         uint32_t pid = (uint32_t)strtoul(entry->d_name, NULL, 10);
         if (pid != 0 && pid != (uint32_t)getpid()) {
-            *out_probe = tn_probe_make(pid);
-            return true;
+            char stat[TN_STAT_BYTES];
+            *out_probe = make_probe(pid, stat);
+            if (!is_pause_helper(stat)) {
+                return true;
+            }
         }
     }
     return false;
@@ -187,6 +201,21 @@ uint64_t tn_probe_survey(const tn_probe *probe, const tn_pool_spans *pool, tn_sa
     sample->outside_bytes = outside_bytes;
     sample->proportional_bytes = proportional_bytes;
     return shared_bytes;
+}
+
+tn_copy_use tn_probe_count_copies(const tn_probe *probe) {
+    tn_copy_use use = {0};
+    tn_region_reader reader = {.stream = tn_probe_open_stream(probe, "smaps")};
+    if (reader.stream == NULL) {
+        return use;
+    }
+    for (tn_region region; tn_region_next(&reader, &region);) {
+        use.used_bytes += tn_region_is_shared_copy(&region) ? region.proportional_bytes : 0;
+        use.saved_bytes += tn_region_count_saved(&region);
+    }
+    free(reader.line);
+    (void)fclose(reader.stream);
+    return use;
 }
 
 void tn_sample_divide(tn_sample *sample, uint64_t cached_bytes) {

@@ -43,6 +43,15 @@ bool tn_probe_sample(const tn_probe *probe, tn_sample *sample);
  * that other processes account for. The kernel walks all of the process's page tables for this. */
 uint64_t tn_probe_survey(const tn_probe *probe, const tn_pool_spans *pool, tn_sample *sample);
 
+/* A process's part of the copies that `tenure run --share` has made, and of what they save. */
+typedef struct tn_copy_use {
+    uint64_t used_bytes;
+    uint64_t saved_bytes;
+} tn_copy_use;
+
+/* Costs as much as a survey. */
+tn_copy_use tn_probe_count_copies(const tn_probe *probe);
+
 /* As tn_command_redact gives it. Empty if the process has gone. */
 void tn_probe_command(const tn_probe *probe, char out_command[TN_RECORDING_MOST_TEXT_BYTES]);
 

@@ -27,6 +27,8 @@ void tn_report_write_totals(const tn_report *report, tn_json *json) {
     tn_json_seconds(json, "duration_seconds", report->duration_us);
     tn_json_object(json, "memory");
     tn_json_whole(json, "peak_live_bytes", report->objects[TN_OBJECT_BLOCK].peak_bytes);
+    tn_json_whole(json, "saved_bytes", report->saved_bytes);
+    tn_json_whole(json, "shareable_bytes", report->shareable_bytes);
     write_split(json, "peak", &report->at_peak);
     write_split(json, "end", &report->at_end);
     tn_json_end(json);

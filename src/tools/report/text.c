@@ -246,6 +246,19 @@ static void print_processes(const printer *out) {
     print_rest(out, count, MOST_ROWS);
 }
 
+static void print_sharing(const tn_report *report, FILE *stream) {
+    const uint64_t least_bytes = 16 * TN_MIB;
+    if (report->saved_bytes != 0) {
+        fprintf(stream, "\n--share saved up to %s, which the table leaves out.\n",
+                TN_SIZE(report->saved_bytes));
+    } else if (report->shareable_bytes >= least_bytes) {
+        fprintf(
+            stream,
+            "\ntenure run --share would probably save %s: several processes hold like blocks.\n",
+            TN_SIZE(report->shareable_bytes));
+    }
+}
+
 tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     printer out = {.report = report, .stream = stream};
     if (getcwd(out.folder, sizeof out.folder) == NULL) {
@@ -261,6 +274,7 @@ tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     }
     TN_TRY(print_rising(&out, &report->doubtful));
     print_split(&out);
+    print_sharing(report, stream);
     TN_TRY(print_peak(&out));
     TN_TRY(print_list(&out, "Levelled off, as weights and bounded caches do", &report->levelled));
     print_objects(&out);

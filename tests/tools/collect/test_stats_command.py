@@ -219,7 +219,7 @@ def test_a_longer_block_of_a_later_release_is_read_and_another_version_is_named(
         later.stdout.readline()
         assert list(read_pool(tenure, later.pid).values()) == [
             *(900, 500, 300, 100),
-            *(1000, 600, 7, 3, 2000),
+            *(1000, 600, 7, 0, 3, 2000),
         ]
     with start([sys.executable, "-Sc", OTHER_RELEASE, "2"]) as unknown:
         unknown.stdout.readline()

@@ -16,20 +16,47 @@ static tn_page_span find_pages(tn_large *large, uint64_t address, uint64_t size_
 void tn_large_mark_altered(tn_large *large, const void *start, uint64_t size_bytes) {
     tn_page_span span = find_pages(large, (uintptr_t)start, size_bytes);
     for (uint64_t page = span.first; page < span.end; page++) {
-        atomic_store(&span.segment->table->pages[page].altered, true);
+        atomic_fetch_or(&span.segment->table->pages[page].marks, TN_PAGE_ALTERED);
         atomic_store(&large->has_altered_pages, true);
     }
+}
+
+bool tn_large_has_mark(tn_large *large, const void *start, uint64_t size_bytes, tn_page_mark mark) {
+    tn_page_span span = find_pages(large, (uintptr_t)start, size_bytes);
+    unsigned marks = 0;
+    for (uint64_t page = span.first; page < span.end; page++) {
+        marks |= atomic_load(&span.segment->table->pages[page].marks);
+    }
+    return (marks & mark) != 0;
+}
+
+bool tn_large_mark_shared(tn_large *large, uint64_t block, uint64_t address, uint64_t size_bytes) {
+    tn_space *space = &large->space;
+    tn_spinlock_lock(&space->lock);
+    const uint32_t *link = tn_ranges_look_up(&space->ranges, block);
+    tn_range *range = link == NULL ? NULL : tn_space_range(space, *link);
+    bool is_live = range != NULL && range->state >= TN_RANGE_WATCHED &&
+                   range->state <= TN_RANGE_SHARED &&
+                   address + size_bytes <= block + tn_min(range->value, range->size);
+    if (is_live) {
+        range->state = TN_RANGE_SHARED;
+    }
+    tn_spinlock_unlock(&space->lock);
+    tn_page_span span = find_pages(large, address, is_live ? size_bytes : 0);
+    for (uint64_t page = span.first; page < span.end; page++) {
+        atomic_fetch_or(&span.segment->table->pages[page].marks, TN_PAGE_SHARED);
+    }
+    return is_live;
 }
 
 bool tn_large_restore(tn_large *large, const tn_range *range, uint64_t kept_bytes) {
     uint64_t address = range->offset + kept_bytes;
     uint64_t size_bytes = range->size - kept_bytes;
     tn_page_span span = find_pages(large, address, size_bytes);
-    bool is_altered = range->state == TN_RANGE_RESETS &&
-                      !tn_host_reset_protection(tn_way_address_of(range) + kept_bytes, size_bytes);
-    for (uint64_t page = span.first; page < span.end && !is_altered; page++) {
-        is_altered = atomic_load(&span.segment->table->pages[page].altered);
-    }
+    uint8_t *start = tn_way_address_of(range) + kept_bytes;
+    bool is_altered = range->state == TN_RANGE_SHARED ||
+                      (tn_large_resets(range) && !tn_host_reset_protection(start, size_bytes)) ||
+                      tn_large_has_mark(large, start, size_bytes, TN_PAGE_ALTERED);
     if (!is_altered || span.segment == NULL) {
         return true;
     }

@@ -21,7 +21,8 @@ void tn_large_clear(tn_large *large, tn_segment *segment, uint8_t *start, uint64
         uint8_t *part = segment->block.host_address + offset_bytes;
         if (is_dirty && (part_bytes < INSPECT_FROM_BYTES || part[part_bytes / 2] != 0 ||
                          calls->inspect(device, &segment->block, page_start) > TN_PAGE_SPARSE ||
-                         !calls->punch(device, &segment->block, offset_bytes, part_bytes))) {
+                         !calls->punch(device, &segment->block, offset_bytes, part_bytes) ||
+                         tn_large_has_mark(large, part, part_bytes, TN_PAGE_SHARED))) {
             memset(part, 0, part_bytes);
         }
         offset_bytes += part_bytes;

@@ -108,13 +108,16 @@ static bool release(tn_space *space, void *pointer, bool may_start_thread) {
     bool is_span = tn_space_range(space, id)->state == TN_RANGE_SPAN;
     large->count_at_release = is_span ? large->count_at_release : space->allocation_count;
     bool is_reusable = true;
-    if (TN_UNLIKELY(tn_space_range(space, id)->state == TN_RANGE_RESETS ||
+    if (TN_UNLIKELY(tn_large_resets(tn_space_range(space, id)) ||
                     atomic_load_explicit(&large->has_altered_pages, memory_order_relaxed))) {
         tn_range range = *tn_space_range(space, id);
         large->recycled_bytes = tn_max(
             large->recycled_bytes, range.size <= MOST_RECYCLED_BYTES && !is_span ? range.size : 0);
         tn_spinlock_unlock(&space->lock);
         is_reusable = tn_large_restore(large, &range, 0);
+        if (range.state == TN_RANGE_SHARED && may_start_thread) {
+            large->on_shared_release();
+        }
         tn_spinlock_lock(&space->lock);
     }
     if (is_span) {

@@ -22,6 +22,8 @@ typedef struct tn_large {
     tn_shown_range *shown_ranges;
     tn_reuse reuse;
     tn_shown_pool unseen;
+    uint64_t shared_bytes; /* On shared copies, as of sharing's latest look. Guarded by `lock`. */
+    void (*on_shared_release)(void); /* Is called with no lock held, and may start a thread. */
 } tn_large;
 
 #define TN_KEEP_FOREVER UINT64_MAX
@@ -77,6 +79,13 @@ void tn_large_shed_addresses(tn_large *large);
  * attributes in a range, and is safe in a signal handler. */
 void tn_large_mark_altered(tn_large *large, const void *start, uint64_t size_bytes);
 
+/* Says whether a page under a range has that mark. Safe in a signal handler. */
+bool tn_large_has_mark(tn_large *large, const void *start, uint64_t size_bytes, tn_page_mark mark);
+
+/* `device_lock` held, which then keeps the bytes from being reused. Notes that a part of a block
+ * may be put on a shared copy. False if that is no longer a part of a live block. */
+bool tn_large_mark_shared(tn_large *large, uint64_t block, uint64_t address, uint64_t size_bytes);
+
 /* Grants a program's request for huge pages, in whole ones. */
 void tn_large_advise_huge(tn_large *large, const void *start, uint64_t size_bytes);
 
@@ -88,6 +97,10 @@ TN_MUST_CHECK tn_status tn_large_resize(tn_large *large, tn_heap_call *call);
 
 /* Makes a block that was just placed read as zeros. */
 void tn_large_clear(tn_large *large, tn_segment *segment, uint8_t *start, uint64_t size_bytes);
+
+static inline bool tn_large_resets(const tn_range *range) {
+    return range->state >= TN_RANGE_RESETS && range->state <= TN_RANGE_SHARED;
+}
 
 /* Undoes what was set on a live block past `kept_bytes`. False if that cannot be used again. */
 bool tn_large_restore(tn_large *large, const tn_range *range, uint64_t kept_bytes);

@@ -32,7 +32,7 @@ static tn_status extend(tn_large *large, tn_heap_call *call, uint32_t id, const 
     tn_spinlock_lock(&space->lock);
     tn_ranges_join(&space->ranges, id);
     tn_space_range(space, id)->value = call->size_bytes;
-    if (call->size_bytes > large->recycled_bytes) {
+    if (call->size_bytes > large->recycled_bytes && !tn_large_resets(tn_space_range(space, id))) {
         tn_space_range(space, id)->state = TN_RANGE_RESETS;
     }
     TN_DEBUG_CHECK(tn_space_check(space));
@@ -133,6 +133,8 @@ tn_status tn_large_resize(tn_large *large, tn_heap_call *call) {
     if (status == TN_OK) {
         tn_space_recount(space, &tn_space_range(space, id)->value, call->size_bytes);
     }
+    /* Its end may have been shared since the look, and from here on cannot be. */
+    old.state = tn_space_range(space, id)->state;
     tn_spinlock_unlock(&space->lock);
     if (status == TN_OK && span_bytes < old.size) {
         cut(large, id, &old, span_bytes);

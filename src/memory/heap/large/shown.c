@@ -29,5 +29,6 @@ void tn_large_show_at(tn_large *large, tn_shown_pool *pool, tn_shown_range *rang
     large->shown = pool == NULL ? &large->unseen : pool;
     large->shown_ranges = ranges;
     tn_show(&large->shown->exempt_bytes, tn_large_get_exempt_bytes(large));
+    tn_show(&large->shown->shared_bytes, large->shared_bytes);
     tn_large_show(large, true);
 }

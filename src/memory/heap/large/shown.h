@@ -24,7 +24,8 @@ typedef struct tn_shown_pool {
     _Atomic uint64_t exempt_bytes; /* Live, and not counted against the limit. */
     _Atomic uint64_t refusal_count;
     _Atomic uint64_t inherited_bytes; /* Live when the process was forked. */
-    uint64_t spare[4];
+    _Atomic uint64_t shared_bytes;    /* Live, and on copies that `tenure run --share` has made. */
+    uint64_t spare[3];
 } tn_shown_pool;
 
 /* Unused ones are empty. */

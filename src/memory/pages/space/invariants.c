@@ -22,7 +22,7 @@ uint64_t tn_space_check(tn_space *space) {
             if (!range->is_free) {
                 assert(range->size % space->granule_bytes == 0 && range->state <= TN_RANGE_RETIRED);
                 bytes[range->state] += range->state == TN_RANGE_PARKED ? range->size : range->value;
-                live_count += range->state <= TN_RANGE_RESETS;
+                live_count += range->state <= TN_RANGE_SHARED;
             }
         }
     }
@@ -32,8 +32,8 @@ uint64_t tn_space_check(tn_space *space) {
     assert(bytes[TN_RANGE_SPAN] == space->span_bytes);
     assert(bytes[TN_RANGE_WAITING] == space->waiting_bytes);
     /* While the space grows, the request's range may be taken and not yet counted. */
-    assert(bytes[TN_RANGE_LIVE] + bytes[TN_RANGE_RESETS] + space->span_bytes +
-                   space->outside_bytes ==
+    assert(bytes[TN_RANGE_LIVE] + bytes[TN_RANGE_RESETS] + bytes[TN_RANGE_WATCHED] +
+                   bytes[TN_RANGE_SHARED] + space->span_bytes + space->outside_bytes ==
                space->live_bytes ||
            space->promised_bytes != 0);
     space->calls->check(space);

@@ -22,8 +22,10 @@ enum {
 typedef enum tn_range_state {
     TN_RANGE_LIVE,
     TN_RANGE_RESETS,  /* Live in a heap, which resets its protection when it is freed. */
-    TN_RANGE_SPAN,    /* Live in a heap, and divided into small objects. */
-    TN_RANGE_PARKED,  /* Free but not yet merged; `next` links those of its size. */
+    TN_RANGE_WATCHED, /* The same, and seen by the heap's sharing. */
+    TN_RANGE_SHARED, /* Live in a heap, perhaps on a shared copy: mapped afresh when it is freed. */
+    TN_RANGE_SPAN,   /* Live in a heap, and divided into small objects. */
+    TN_RANGE_PARKED, /* Free but not yet merged; `next` links those of its size. */
     TN_RANGE_WAITING, /* `previous` is its place in a pool's waiting list. */
     TN_RANGE_RETIRED, /* Never to be used again. */
 } tn_range_state;

@@ -65,6 +65,9 @@ static tn_memory_part choose_part(const counter *work, const tn_region *region,
         (region->is_wiped_on_fork && use == TN_MAPPING_UNKNOWN)) {
         return TN_PART_GLOBALS; /* The recorder's. */
     }
+    if (tn_region_is_shared_copy(region)) {
+        return TN_PART_POOL;
+    }
     if (region->is_shared && (use == TN_MAPPING_SHARED_MEMORY || is_named(region, "/SYSV") ||
                               is_named(region, "/dev/shm/") || is_named(region, "/dev/zero") ||
                               is_named(region, "/memfd:") || is_named(region, "[anon_shmem:"))) {
@@ -159,6 +162,7 @@ static tn_status add_region(counter *work, const tn_region *region) {
     if (region->resident_bytes == 0 && !region->is_shared) {
         return TN_OK;
     }
+    work->parts->census.saved_bytes += tn_region_count_saved(region);
     TN_TRY(cut_into_pieces(work, region));
     piece *pieces = work->pieces.items;
     double total = 0;

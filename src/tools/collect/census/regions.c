@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
+#include "memory/heap/share/copies.h"
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE NAME */
 static void read_heading(char *line, tn_region *region) {
@@ -45,4 +46,14 @@ bool tn_region_next(tn_region_reader *reader, tn_region *out_region) {
         }
     }
     return true;
+}
+
+bool tn_region_is_shared_copy(const tn_region *region) {
+    return strncmp(region->name, TN_COPY_PATH, strlen(TN_COPY_PATH)) == 0;
+}
+
+uint64_t tn_region_count_saved(const tn_region *region) {
+    return tn_region_is_shared_copy(region)
+               ? tn_excess(region->resident_bytes, region->proportional_bytes)
+               : 0;
 }

@@ -33,4 +33,10 @@ typedef struct tn_region_reader {
  * kernel walks each region's page tables, and lets go of the process's lock between regions. */
 bool tn_region_next(tn_region_reader *reader, tn_region *out_region);
 
+/* Says whether it maps a copy that `tenure run --share` has made. */
+bool tn_region_is_shared_copy(const tn_region *region);
+
+/* Its part of what such copies save: summed over all processes, all uses of a page but one. */
+uint64_t tn_region_count_saved(const tn_region *region);
+
 #endif

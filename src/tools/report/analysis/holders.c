@@ -119,6 +119,7 @@ static tn_status take_moment(tn_holders_pass *pass, tn_report *report, const tn_
     }
     if (is_end) {
         find_holders(pass, &report->sites, &report->end_holders);
+        TN_TRY(tn_sharing_estimate(report, matcher));
     }
     const tn_report_options *options = &report->options;
     return options->on_holdings != NULL && (is_peak || is_end || pass->next_moment > first_moment)

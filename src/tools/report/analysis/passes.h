@@ -71,6 +71,9 @@ void tn_holders_destroy(tn_holders_pass *pass);
 /* The host bytes that a stack holds now, in all processes. */
 uint64_t tn_holders_count(const tn_holders_pass *pass, uint32_t stack, uint32_t kind);
 
+/* At the end's record, sets the report's `shareable_bytes`. */
+TN_MUST_CHECK tn_status tn_sharing_estimate(tn_report *report, const tn_matcher *matcher);
+
 /* The findings. Takes each record before the holders do. Starts zeroed. */
 
 typedef struct tn_growth {

@@ -202,6 +202,8 @@ struct tn_report {
     tn_findings levelled;
     tn_findings unreleased; /* OpenCL objects that were left. */
     bool is_fragmented;
+    uint64_t saved_bytes;     /* The most that --share saved at once. */
+    uint64_t shareable_bytes; /* What it would probably save at the end. */
 
     /* Without a census, as in version 1, the peak is that of live blocks and not of resident
      * memory.

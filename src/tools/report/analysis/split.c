@@ -19,6 +19,7 @@ typedef struct member {
     uint64_t untouched_bytes; /* Of shared memory. */
     uint64_t live_bytes;
     uint64_t shared_bytes; /* Resident here, but counted for another process. */
+    uint64_t saved_bytes;
     uint64_t high_water_bytes;
     tn_split *lately; /* The tree at its last samples before tear-down, the latest first. */
     bool was_sampled;
@@ -39,6 +40,7 @@ typedef struct tn_splitter {
     TN_VECTOR(member) members;
     tn_split tree;
     uint64_t part_bytes[TN_PART_COUNT];
+    uint64_t saved_bytes;
     uint64_t counted_small_bytes; /* Sampled objects at the latest census. */
     instant fullest;              /* Since the latest samples. */
     instant most_blocks;
@@ -140,6 +142,8 @@ static void replace_census(splitter *state, member *process, const tn_process_ce
         process->part_bytes[part] = size_bytes;
     }
     process->untouched_bytes = census->untouched_shared_bytes;
+    state->saved_bytes += census->saved_bytes - process->saved_bytes;
+    process->saved_bytes = census->saved_bytes;
 }
 
 /* What one process adds to the tree: neither the blocks nor the pages that it shares by fork. */
@@ -296,6 +300,7 @@ tn_status tn_splitter_take(tn_tally *tally, tn_report *report, uint64_t record_c
         report->has_census = true;
         state->counted_small_bytes = now.small.size_bytes;
         replace_census(state, process, &record->census);
+        report->saved_bytes = tn_max(report->saved_bytes, state->saved_bytes);
     } else if (record->kind == TN_RECORD_TEARDOWN) {
         process->is_tearing_down = true;
     } else if (record->kind == TN_RECORD_END) {

@@ -121,6 +121,23 @@ static void write_pools(FILE *stream, const tn_members *members) {
     }
 }
 
+/* Only with --share, since the kernel walks a process's page tables for the saving. */
+static void write_sharing(FILE *stream, const tn_members *members) {
+    uint64_t shared_bytes = 0;
+    uint64_t saved_bytes = 0;
+    for (uint32_t i = 0; i < members->count; i++) {
+        if (members->items[i].counters.devices[0].pool.shared_bytes != 0) {
+            tn_copy_use use = tn_probe_count_copies(&members->items[i].probe);
+            shared_bytes += use.used_bytes;
+            saved_bytes += use.saved_bytes;
+        }
+    }
+    write_single(stream, "shared_bytes", "Live blocks that --share has folded, counted once.",
+                 shared_bytes);
+    write_single(stream, "share_saved_bytes", "What they would take beyond that, unshared.",
+                 saved_bytes);
+}
+
 static void write_line(FILE *stream, const char *name, const tn_line *line, double value) {
     fprintf(stream, "tenure_%s{", name);
     write_label(stream, "line", line->place);
@@ -159,6 +176,7 @@ void tn_exposition_write(FILE *stream, tn_members *members, const tn_lines *line
                  members->count);
     write_processes(stream, members);
     write_pools(stream, members);
+    write_sharing(stream, members);
     const tn_cgroup_room *room = &members->room;
     if (room->limit_bytes != UINT64_MAX) {
         write_single(stream, "cgroup_limit_bytes", "The limit of the cgroup with the least room.",

@@ -1,0 +1,83 @@
+#include "memory/heap/share/barrier/proc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/arithmetic.h"
+
+enum {
+    FIELDS_FROM_RIGHTS_TO_NAME = 4
+};
+
+static tn_mapping parse(char *line) {
+    tn_mapping mapping = {.start = strtoull(line, &line, 16)};
+    mapping.end = strtoull(line + 1, &line, 16);
+    line++;
+    mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
+                         (line[2] == 'x' ? PROT_EXEC : 0);
+    mapping.is_private = line[3] == 'p';
+    for (int i = 0; i < FIELDS_FROM_RIGHTS_TO_NAME; i++) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    mapping.name = line;
+    return mapping;
+}
+
+/* Through the thread, since the process's list is empty once its first thread has ended. */
+bool tn_proc_visit_mappings(void (*visit)(const tn_mapping *mapping, void *context),
+                            void *context) {
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        return false;
+    }
+    char text[2048];
+    char line[512] = "";
+    size_t length = 0;
+    long count = 0;
+    while ((count = syscall(SYS_read, file, text, sizeof text - 1)) > 0) {
+        text[count] = '\0';
+        for (const char *at = text; *at != '\0';) {
+            size_t part = strcspn(at, "\n");
+            size_t kept = tn_min(part, sizeof line - 1 - length);
+            memcpy(line + length, at, kept);
+            length += kept;
+            at += part;
+            if (*at == '\n') {
+                line[length] = '\0';
+                tn_mapping mapping = parse(line);
+                visit(&mapping, context);
+                length = 0;
+                at++;
+            }
+        }
+    }
+    syscall(SYS_close, file);
+    return count == 0;
+}
+
+bool tn_proc_visit_numbers(const char *path, void (*visit)(int number, void *context),
+                           void *context) {
+    long folder = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) {
+        return false;
+    }
+    _Alignas(struct dirent64) char entries[4096];
+    long size = 0;
+    while ((size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
+        const struct dirent64 *entry = NULL;
+        for (long at = 0; at < size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)(entries + at);
+            if (entry->d_name[0] != '.') {
+                visit((int)strtol(entry->d_name, NULL, 10), context);
+            }
+        }
+    }
+    syscall(SYS_close, folder);
+    return size == 0;
+}
