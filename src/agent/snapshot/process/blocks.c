@@ -55,9 +55,14 @@ bool tn_mark_set(tn_mark mark, uintptr_t address) {
     return true;
 }
 
+static uint32_t measure_slot(size_t unit) {
+    size_t size_class = tn_unit_class(unit);
+    return size_class < TN_CLASS_COUNT ? tn_class_bytes(size_class) : TN_UNIT_BYTES;
+}
+
 static bool find_slot(uintptr_t address, size_t unit, tn_extent *out_extent) {
     uintptr_t span = tn_round_down(address, TN_UNIT_BYTES) - unit / 256 * TN_UNIT_BYTES;
-    uint32_t size_bytes = tn_class_bytes(tn_unit_class(unit));
+    uint32_t size_bytes = measure_slot(unit);
     uintptr_t slot = address - (uint32_t)(address - span) % size_bytes;
     const uintptr_t *object =
         tn_mark_is_set(TN_MARK_SAMPLED, slot) ? tn_map_find(&sampled, (tn_key){slot, 0}) : NULL;
@@ -147,7 +152,7 @@ static void visit_range(const tn_extent *range, void (*visit)(tn_extent extent))
 
 void tn_blocks_visit(void (*visit)(tn_extent extent)) {
     for (const tn_extent *span = spans.items; span < spans.items + spans.count; span++) {
-        uint32_t size_bytes = tn_class_bytes(tn_unit_class(tn_unit_of(tn_at(span->start))));
+        uint32_t size_bytes = measure_slot(tn_unit_of(tn_at(span->start)));
         for (uint64_t used = size_bytes; used <= span->size_bytes; used += size_bytes) {
             tn_extent extent;
             if (tn_blocks_find(span->start + used - 1, &extent)) {

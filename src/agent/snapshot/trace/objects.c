@@ -124,8 +124,9 @@ void tn_objects_reach_names(uintptr_t dict, tn_edge edge) {
         if (is_notebook && is_alias_of_output(tn_py_ascii(key))) {
             continue;
         }
-        named.cause =
-            is_notebook && strcmp(tn_py_ascii(key), "Out") == 0 ? TN_CAUSE_OUTPUT : edge.cause;
+        if (is_notebook && strcmp(tn_py_ascii(key), "Out") == 0) {
+            named.cause = TN_CAUSE_OUTPUT;
+        }
         tn_objects_reach(value, named);
         tn_objects_reach(
             key, tn_edge_from(edge.from, edge.from == 0 ? TN_LINK_UNNAMED : TN_LINK_REFERENCE));
