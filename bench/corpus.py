@@ -6,8 +6,8 @@ A program's opening comment says what is right, in lines of this form:
     Verdict: growing           or "not growing"
     Kept by: history           for a leak: the variable to fix, or "nothing" if none points to it
 
-The report must name one of the lines that end in ALLOCATES, if there are any. Recordings are kept,
-and a program is run only if it has none, so a change to the report is judged again in seconds.
+The report must name first one of the lines that end in ALLOCATES, if there are any.
+Recordings are kept, and a program is run only if it has none, so judging again takes seconds.
 Each row gives the outcome, the share of the peak that is unexplained, and the verdict.
 A leak's first chain must name that variable. Chains are scored where the verdict is right.
 The exit status is 1 if a chain names another variable, or under nine in ten name the right one; or
@@ -93,7 +93,7 @@ def judge(program: Program, report: dict[str, Any]) -> str:
         return CANNOT_TELL
     if verdict != program.verdict:
         return "missed leak" if verdict == NOT_GROWING else "false alarm"
-    first = report["growing" if verdict == GROWING else "peak_owners"][:1]
+    first = report["growing"][:1] or report["levelled"][:1] + report["peak_owners"][:1]
     if program.lines and not any(map(program.is_named_by, first)):
         return "wrong line"
     return "false alarm" if "Fragmented" in report["verdict"] else "right"

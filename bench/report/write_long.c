@@ -39,9 +39,10 @@ int main(int count, char **arguments) {
             synthetic_allocate(&run, leak, 4 * TN_MIB);
         }
         run.current = (uint32_t)synthetic_random(&run, 0, WORKERS - 1);
-        synthetic_block *slot = &slots[run.current][synthetic_random(&run, 0, SLOTS - 1)];
+        uint64_t place = synthetic_random(&run, 0, SLOTS - 1);
+        synthetic_block *slot = &slots[run.current][place];
         synthetic_free(&run, *slot);
-        *slot = synthetic_allocate(&run, stacks[synthetic_random(&run, 0, stack_count - 1)],
+        *slot = synthetic_allocate(&run, stacks[(place * WORKERS + run.current) % stack_count],
                                    synthetic_random(&run, 64 * TN_KIB, 2 * TN_MIB));
         synthetic_pass(&run, 500, true);
     }

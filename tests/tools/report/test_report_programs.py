@@ -7,14 +7,24 @@ import shutil
 import sys
 
 import pytest
-from reporting import HOSTILE, PROGRAMS, marked, record, report, report_json, run, where
+from reporting import (
+    HOSTILE,
+    PROGRAMS,
+    first_rising,
+    marked,
+    record,
+    report,
+    report_json,
+    run,
+    where,
+)
 
 RESULTS = PROGRAMS / "keeps_results.py"
 
 
 def test_kept_results_are_found_at_the_users_line(tenure, tmp_path):
     path = record(tenure, tmp_path / "run.rec", sys.executable, RESULTS, "leak")
-    finding = report_json(tenure, path)["growing"][0]
+    finding = first_rising(report_json(tenure, path))
     assert where(finding["frames"][0]) == marked(RESULTS, "# leak")
     assert [frame["function"] for frame in finding["frames"]] == ["step", "main", "<module>"]
     assert (finding["bytes"], finding["count"]) == pytest.approx((120 * 2**17, 120), rel=0.02)
@@ -36,7 +46,7 @@ def test_small_objects_are_found_at_their_line_and_the_table_adds_up(tenure, tmp
     program = PROGRAMS / "small_objects.py"
     path = record(tenure, tmp_path / "run.rec", sys.executable, program)
     result = report_json(tenure, path)
-    finding = result["growing"][0]
+    finding = first_rising(result)
     assert (finding["kind"], where(finding["frames"][0])) == ("small", marked(program, "# leak"))
     true_bytes = 500_000 * (sys.getsizeof("100000") + 8)
     assert abs(finding["bytes"] - true_bytes) < 4 * finding["error_bytes"] < true_bytes / 4
@@ -70,7 +80,7 @@ def test_a_buffer_that_is_resized_again_and_again_is_growing(tenure, tmp_path):
     )
     program = "import time; " + program
     path = record(tenure, tmp_path / "run.rec", sys.executable, "-c", program)
-    finding = report_json(tenure, path)["growing"][0]
+    finding = first_rising(report_json(tenure, path))
     assert (where(finding["frames"][0]), finding["count"]) == (("<string>", 3), 1)
 
 
@@ -94,7 +104,7 @@ def test_names_from_the_program_stay_text(tenure, tmp_path):
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e]", output)
     assert "\\x1b[2J" in text and "\u540d\u524d" in text and "\\x9b\\xff" in text
     result = json.loads(as_json)
-    assert result["growing"][0]["frames"][0] == {"file": HOSTILE, "line": 10, "function": HOSTILE}
+    assert first_rising(result)["frames"][0] == {"file": HOSTILE, "line": 10, "function": HOSTILE}
     assert result["processes"][-1]["command"].endswith("\ufffd\ufffd ...")
     assert page.count("</script") == 2 and "<img" not in page and "<!--" not in page
 
@@ -106,7 +116,7 @@ def native_run(tenure, build_dir, tmp_path):
 
 
 def test_native_frames_get_lines_through_inlined_calls(tenure, native_run):
-    finding = report_json(tenure, native_run[1])["growing"][0]
+    finding = first_rising(report_json(tenure, native_run[1]))
     inlined, caller, *_ = finding["frames"]
     assert where(inlined) == marked(PROGRAMS / "leaks.cpp", "// leak")
     assert where(caller) == marked(PROGRAMS / "leaks.cpp", "// caller")
@@ -122,6 +132,6 @@ def test_a_replaced_or_missing_binary_gives_no_wrong_names(tenure, native_run):
     ):
         change()
         result = report_json(tenure, path)
-        frame = result["growing"][0]["frames"][0]
+        frame = first_rising(result)["frames"][0]
         assert (frame["file"], frame["line"], frame["function"]) == (program, 0, "")
         assert cause in result["notes"][-1]

@@ -44,14 +44,15 @@ tn_point tn_curve_lower(tn_curve *curve) {
     return lowest;
 }
 
-/* A fall from the highest point in the last third is tear-down, and is undone. */
+/* A fall from the highest point is tear-down, and is undone, if it comes in the last eighth, or is
+ * by half and in the last third. */
 static bool undo_release(tn_point *lows) {
     uint32_t top = 0;
     for (uint32_t i = 0; i <= END; i++) {
         top = lows[i].level >= lows[top].level ? i : top;
     }
     bool was_released = top >= END * 2 / 3 && lows[END].level < lows[top].level / 2;
-    for (uint32_t i = top; top >= END * 2 / 3 && i <= END; i++) {
+    for (uint32_t i = top; (was_released || top >= END * 7 / 8) && i <= END; i++) {
         lows[i] = lows[top];
     }
     return was_released;
@@ -96,7 +97,8 @@ static uint32_t find_step(const tn_point *floor, uint32_t at) {
     return at;
 }
 
-/* A staircase of few steps ends at its last one, unless the next is overdue. */
+/* A staircase ends at its last step if only a shutdown can have followed, or if its steps are few
+ * and the next is not overdue. */
 static uint32_t find_end(const tn_point *floor, uint32_t end) {
     uint32_t last = find_step(floor, end);
     if (count_steps(floor, 0, end) < 3) {
@@ -104,7 +106,7 @@ static uint32_t find_end(const tn_point *floor, uint32_t end) {
     }
     uint32_t before = find_step(floor, last - 1);
     bool is_like = floor[last].level - floor[before].level >= floor[last].level / 16;
-    return is_like && end - last <= 2 * (last - before) ? last : end;
+    return end - last <= end / 8 || (is_like && end - last <= 2 * (last - before)) ? last : end;
 }
 
 /* The floor's paces in the last three parts, the latest first. Each part is stretched back to a
@@ -158,7 +160,6 @@ static bool has_risen(const tn_point *floor, uint32_t from, uint32_t end, uint64
 }
 
 static tn_climb judge_until(const tn_point *floor, uint32_t end, tn_scale scale) {
-    end = find_end(floor, end);
     uint32_t from = end - end / 3;
     uint32_t recent = (uint32_t)(end * (1 - fmin(scale.least_pause, 1)));
     tn_shape shape = TN_SHAPE_LEVEL;
@@ -179,7 +180,7 @@ tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale) {
     for (uint32_t i = END; i-- > 0;) {
         floor[i] = lows[i].level <= floor[i + 1].level ? lows[i] : floor[i + 1];
     }
-    tn_climb climb = judge_until(floor, END, scale);
+    tn_climb climb = judge_until(floor, find_end(floor, END), scale);
     climb.was_released = was_released;
     if (climb.shape == TN_SHAPE_LEVEL) {
         return climb;
@@ -189,32 +190,30 @@ tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale) {
     if (young == 0) {
         return climb;
     }
-    uint32_t fall_count = count_falls(curve->lows, (climb.to.level - climb.from.level) / 3);
+    uint64_t gain = climb.to.level - climb.from.level;
+    bool is_smooth = count_falls(curve->lows, gain / 6) == 0;
+    uint32_t end = (uint32_t)tn_excess(END, young);
     bool had_risen =
-        young <= END / 2 && judge_until(floor, END - young, scale).shape == TN_SHAPE_RISING;
-    if (had_risen && young <= END / 4) {
+        young <= END / 2 &&
+        judge_until(floor, is_smooth ? find_end(floor, end) : end, scale).shape == TN_SHAPE_RISING;
+    uint32_t fall_count =
+        count_falls(curve->lows, tn_max(gain, floor[END].level - floor[END / 2].level) / 3);
+    climb.has_fallen = fall_count > 0;
+    if (had_risen && young <= END / 4 && (is_smooth || gain >= climb.to.level / 3)) {
         return climb;
     }
-    climb.shape = had_risen        ? TN_SHAPE_UNCLEAR
-                  : fall_count < 2 ? TN_SHAPE_WAVERING
-                                   : TN_SHAPE_LEVEL;
+    climb.shape = had_risen || fall_count < 2 ? TN_SHAPE_UNCLEAR : TN_SHAPE_LEVEL;
     return climb;
 }
 
-static double find_pace(const tn_curve *curve, uint32_t lower, uint32_t higher) {
-    const tn_point *lows = curve->lows;
-    uint64_t middle = lows[(lower + higher) / 2].level;
-    if (middle <= lows[lower].level || lows[higher].level <= middle) {
-        return 0;
+double tn_curve_find_drift(const tn_curve *curve) {
+    const tn_point *first = &curve->lows[END * 3 / 8];
+    const tn_point *last = &curve->lows[END * 7 / 8];
+    for (const tn_point *low = first; low < last; low++) {
+        if (last->level > first->level ? low[1].level < low->level : low[1].level > low->level) {
+            return 0;
+        }
     }
-    return (double)(lows[higher].level - lows[lower].level) /
+    return ((double)last->level - (double)first->level) /
            ((double)tn_excess(curve->last_reading, curve->first_reading) + 1);
-}
-
-double tn_curve_find_loss(const tn_curve *curve) {
-    return find_pace(curve, END * 7 / 8, END * 3 / 8);
-}
-
-double tn_curve_find_gain(const tn_curve *curve) {
-    return find_pace(curve, END * 3 / 8, END * 7 / 8);
 }

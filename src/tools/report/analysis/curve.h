@@ -36,9 +36,8 @@ void tn_curve_close(tn_curve *curve, tn_point point);
 tn_point tn_curve_lower(tn_curve *curve);
 
 typedef enum tn_shape {
-    TN_SHAPE_LEVEL,    /* It does not rise any more, if it ever did. */
-    TN_SHAPE_WAVERING, /* It rose of late, and has also fallen. */
-    TN_SHAPE_UNCLEAR,  /* It rose of late, but not at a steady pace. */
+    TN_SHAPE_LEVEL,   /* It does not rise any more, if it ever did. */
+    TN_SHAPE_UNCLEAR, /* It rose of late, but not at a steady pace. */
     TN_SHAPE_RISING,
 } tn_shape;
 
@@ -46,6 +45,7 @@ typedef struct tn_climb {
     tn_shape shape;
     tn_point from; /* The floor at the ends of the stretch that gives the pace. */
     tn_point to;
+    bool has_fallen;   /* By a third as much as it gained. */
     bool was_released; /* Most of it went just before the end, as a main function's locals do. */
 } tn_climb;
 
@@ -58,10 +58,7 @@ typedef struct tn_scale {
 /* Of a closed curve. */
 tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale);
 
-/* What a closed curve lost for each unit of the clock, if it fell steadily of late. */
-double tn_curve_find_loss(const tn_curve *curve);
-
-/* What it gained likewise. */
-double tn_curve_find_gain(const tn_curve *curve);
+/* How fast a closed curve rose or fell of late, along the clock. Zero if it did both. */
+double tn_curve_find_drift(const tn_curve *curve);
 
 #endif

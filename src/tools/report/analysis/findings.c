@@ -38,6 +38,8 @@ static tn_finding merge(const tn_report *report, const tn_finding *findings, uin
     const tn_process *largest = &report->processes.items[sum.process];
     uint64_t middle_us = largest->start_us + (largest->end_us - largest->start_us) / 2;
     for (const tn_finding *next = findings + 1; next < findings + count; next++) {
+        /* A line that clearly grows in one process is taken to in the others. */
+        sum.doubt = next->doubt == TN_DOUBT_NONE ? TN_DOUBT_NONE : sum.doubt;
         const tn_process *process = &report->processes.items[next->process];
         if (process->start_us > middle_us || process->end_us < middle_us) {
             sum.other_process_count++;
@@ -90,25 +92,19 @@ static void merge_and_rank(tn_findings *list, const tn_report *report) {
 }
 
 /* Garbage may go at the next collection, or be all that a main function left as it returned. */
-static tn_status doubt_garbage(tn_report *report) {
-    uint32_t count = 0;
+static void doubt_garbage(tn_report *report) {
     for (uint32_t i = 0; i < report->growing.count; i++) {
-        tn_finding finding = report->growing.items[i];
+        tn_finding *finding = &report->growing.items[i];
         tn_keepers keepers = {0};
-        if (finding.kind == TN_OBJECT_BLOCK || finding.kind == TN_OBJECT_SMALL) {
+        if (finding->kind == TN_OBJECT_BLOCK || finding->kind == TN_OBJECT_SMALL) {
             keepers = tn_keepers_find(&report->kept,
-                                      (tn_keepers_query){tn_finding_get_holder(report, &finding),
-                                                         finding.process, finding.level, true});
+                                      (tn_keepers_query){tn_finding_get_holder(report, finding),
+                                                         finding->process, finding->level, true});
         }
         if (keepers.count == 1 && keepers.items[0].chain[0] == TN_LINK_GARBAGE) {
-            finding.doubt = TN_DOUBT_GARBAGE;
-            TN_TRY(tn_vector_push(&report->doubtful, finding));
-        } else {
-            report->growing.items[count++] = finding;
+            finding->doubt = TN_DOUBT_GARBAGE;
         }
     }
-    report->growing.count = count;
-    return TN_OK;
 }
 
 /* A program that still runs is judged as far as it has come. */
@@ -120,6 +116,19 @@ static tn_doubt find_doubt(const tn_report *report) {
     tn_doubt first = report->doubtful.count > 0 ? report->doubtful.items->doubt : TN_DOUBT_NONE;
     return report->worked_us < TN_LEAST_WORK_US && first != TN_DOUBT_LOADING ? TN_DOUBT_SHORT
                                                                              : first;
+}
+
+static tn_status set_doubtful_apart(tn_report *report) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < report->growing.count; i++) {
+        if (report->growing.items[i].doubt == TN_DOUBT_NONE) {
+            report->growing.items[kept++] = report->growing.items[i];
+        } else {
+            TN_TRY(tn_vector_push(&report->doubtful, report->growing.items[i]));
+        }
+    }
+    report->growing.count = kept;
+    return TN_OK;
 }
 
 /* Each cell's own share has stopped, but it is a part of what grows. */
@@ -139,14 +148,15 @@ static void drop_levelled_cells(tn_report *report) {
 }
 
 tn_status tn_findings_settle(tn_report *report) {
-    TN_TRY(doubt_garbage(report));
+    doubt_garbage(report);
     drop_levelled_cells(report);
-    tn_findings *lists[] = {&report->doubtful, &report->levelled, &report->growing};
+    tn_findings *lists[] = {&report->levelled, &report->growing};
     for (size_t i = 0; i < TN_COUNT_OF(lists); i++) {
         drop_storage_of_objects(lists[i], report);
         merge_and_rank(lists[i], report);
     }
     merge_and_rank(&report->unreleased, report);
+    TN_TRY(set_doubtful_apart(report));
     report->doubt = find_doubt(report);
     report->outcome = report->growing.count > 0        ? TN_GROWING
                       : report->doubt != TN_DOUBT_NONE ? TN_CANNOT_TELL

@@ -84,7 +84,8 @@ TN_MUST_CHECK tn_status tn_growth_take(tn_growth *growth, tn_report *report,
                                        const tn_holders_pass *holders, const tn_record *record);
 void tn_growth_destroy(tn_growth *growth);
 
-/* Merges the findings by line, ranks them, and gives the outcome. */
+/* Until this, `growing` has the doubtful findings too. Merges them by line, ranks them, and gives
+ * the outcome. */
 TN_MUST_CHECK tn_status tn_findings_settle(tn_report *report);
 
 #endif

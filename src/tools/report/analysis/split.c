@@ -19,6 +19,7 @@ typedef struct member {
     uint64_t untouched_bytes; /* Of shared memory. */
     uint64_t live_bytes;
     uint64_t shared_bytes; /* Resident here, but counted for another process. */
+    uint64_t anonymous_bytes;
     uint64_t saved_bytes;
     uint64_t high_water_bytes;
     tn_split *lately; /* The tree at its last samples before tear-down, the latest first. */
@@ -176,11 +177,10 @@ static tn_split own_part(member *process, const tn_sample *sample, bool is_forke
 static void consider_peak(splitter *state, tn_report *report, member *process,
                           const tn_sample *sample, const instant *now) {
     tn_split tree = state->tree;
-    if (sample->peak_resident_bytes > process->high_water_bytes) {
+    if (!process->is_tearing_down && sample->peak_resident_bytes > process->high_water_bytes) {
         tree.resident_bytes += tn_excess(sample->peak_resident_bytes, sample->resident_bytes);
         process->high_water_bytes = sample->peak_resident_bytes;
     }
-    /* Tear-down pages in some code after the owners have gone, which makes no peak of interest. */
     uint64_t margin_bytes = process->is_tearing_down ? tree.resident_bytes / 32 : 0;
     if (tree.resident_bytes - margin_bytes > report->at_peak.resident_bytes) {
         report->at_peak = split_at(state, tree, &state->fullest);
@@ -200,6 +200,14 @@ static tn_status take_sample(splitter *state, tn_report *report, const tn_record
     bool is_alone = state->tree.process_count == 1 && record->sample.fault_count == 0;
     tn_split part = own_part(process, &record->sample,
                              report->processes.items[record->process].is_forked, is_alone);
+    /* Exit handlers page in code after the owners have gone, which makes no peak of interest. */
+    if (process->is_tearing_down && process->was_sampled) {
+        part.resident_bytes =
+            tn_min(part.resident_bytes,
+                   process->sampled.resident_bytes +
+                       tn_excess(record->sample.anonymous_bytes, process->anonymous_bytes));
+    }
+    process->anonymous_bytes = record->sample.anonymous_bytes;
     process->was_sampled = true;
     replace_sample(&state->tree, process, &part);
     consider_peak(state, report, process, &record->sample, now);

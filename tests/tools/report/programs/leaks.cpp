@@ -1,4 +1,5 @@
 // Keeps a vector each step, from a function that is inlined into its caller.
+#include <unistd.h>
 #include <vector>
 
 namespace model {
@@ -20,5 +21,6 @@ __attribute__((noinline)) void step(int number) {
 int main() {
     for (int number = 0; number < 50; number++) {
         model::step(number);
+        usleep(10000);
     }
 }

@@ -1,0 +1,165 @@
+/* Which of a process's climbs are leaks, which leave doubt, and which are neither. */
+#include <math.h>
+
+#include "tools/report/analysis/watch.h"
+
+enum {
+    /* The least gains that count, in the last third. */
+    LEAST_BYTES = 128 * 1024,
+    LEAST_WHOLE_BYTES = 1024 * 1024,
+    LEAST_OBJECTS = 2,
+    LEAST_MARKS = 4, /* To take a pace from. */
+    BRIEF_US = 250000,
+    SECOND_US = 1000000,
+    MINUTE_US = 60000000,
+};
+
+static void close_series(const tn_watch *process, tn_series *line) {
+    tn_curve_close(line->curve, line->now);
+    if (process->is_warm) {
+        line->base = tn_curve_lower(line->curve);
+        line->taken.level = tn_excess(line->taken.level, line->base.level);
+        line->taken.count = tn_excess(line->taken.count, line->base.count);
+    }
+}
+
+static tn_finding describe(const tn_report *report, const tn_series *line, const tn_climb *climb,
+                           uint32_t kind, uint32_t process) {
+    const tn_process *about = &report->processes.items[process];
+    uint64_t mark_count = tn_excess(climb->to.mark_count, climb->from.mark_count);
+    uint64_t gain = climb->to.level - climb->from.level;
+    double minutes =
+        (double)tn_max(tn_excess(climb->to.time_us, climb->from.time_us), 1) / MINUTE_US;
+    /* The lows lack the last window's gains. */
+    tn_point top = climb->was_released && line->taken.level > climb->to.level &&
+                           line->taken.level - climb->to.level <= gain
+                       ? line->taken
+                       : climb->to;
+    double variance = fmax(climb->was_released ? line->taken_variance : line->variance, 0);
+    return (tn_finding){
+        .kind = kind,
+        .stack = line->stack,
+        .process = process,
+        .process_count = 1,
+        .level = kind == TN_KIND_OUTSIDE ? gain : top.level,
+        .count = top.count,
+        .variance = variance,
+        .level_per_minute = (double)gain / minutes,
+        .count_per_minute = (double)tn_excess(climb->to.count, climb->from.count) / minutes,
+        .mark = mark_count >= LEAST_MARKS ? about->marks[about->unit_slot].name : NULL,
+        .marks_per_minute = (double)mark_count / minutes,
+        .first_us = line->born.counted_us,
+        .last_us = top.time_us,
+        .was_released = climb->was_released,
+    };
+}
+
+/* One line gains what another loses, as when each array of a list is converted. */
+static bool is_replacing(const tn_watch *process, const tn_series *line) {
+    double gain =
+        process->whole_climb.shape == TN_SHAPE_LEVEL ? tn_curve_find_drift(line->curve) : 0;
+    size_t cursor = 0;
+    for (const tn_series *other;
+         gain > 0 && (other = tn_map_next(&process->lines, &cursor)) != NULL;) {
+        if (fabs(tn_curve_find_drift(other->curve) + gain) < gain / 8) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What a climb that lasts to the end may be, other than a leak. */
+static tn_doubt find_doubt(const tn_watch *process, const tn_series *line,
+                           const tn_finding *finding) {
+    const tn_clock *end = &process->clock;
+    uint64_t span_us = end->worked_us - line->born.worked_us;
+    bool is_repeating = end->waited_us - line->born.waited_us > span_us / 8 ||
+                        (end->freed_bytes - line->born.freed_bytes) / 4 > finding->level;
+    if (span_us < tn_min((end->worked_us - process->warm_worked_us) / 8, 10 * SECOND_US)) {
+        return TN_DOUBT_LATE;
+    }
+    uint64_t taken_bytes = end->taken_bytes - line->born.taken_bytes;
+    bool may_load = end->loaded_bytes - line->born.loaded_bytes > taken_bytes - taken_bytes / 8 ||
+                    (span_us < BRIEF_US && tn_kind_is_host(finding->kind));
+    return may_load && !is_repeating && !process->is_warm && tn_kind_has_size(finding->kind)
+               ? TN_DOUBT_LOADING
+               : TN_DOUBT_NONE;
+}
+
+/* What is made in the last moments is a result. So is what a passing process gathers and lets go
+ * of, and all that a passing helper such as a compiler holds. */
+static bool is_result(const tn_watch *process, const tn_report *report, const tn_series *line,
+                      const tn_finding *finding) {
+    const tn_process *about = &report->processes.items[finding->process];
+    uint64_t worked_us = process->clock.worked_us;
+    if (worked_us - line->born.worked_us <
+        tn_min((worked_us - process->warm_worked_us) / 16, SECOND_US)) {
+        return true;
+    }
+    bool is_passing = about->end_us - about->start_us < tn_min(report->duration_us / 8, MINUTE_US);
+    return is_passing &&
+           (finding->was_released ||
+            (!about->is_forked && !report->sites.of_stack.items[line->stack].is_python));
+}
+
+static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t number,
+                            const tn_series *line, double *explained_per_minute) {
+    uint32_t kind = (uint32_t)tn_map_key_of(line).space;
+    double error = sqrt(fmax(fmax(line->variance, line->taken_variance), 0));
+    uint64_t least = tn_kind_has_size(kind) ? (uint64_t)fmin(fmax(LEAST_BYTES, 2 * error), 0x1p62)
+                                            : LEAST_OBJECTS;
+    double span_us = (double)(process->clock.worked_us - line->born.worked_us);
+    tn_climb climb =
+        tn_curve_judge(line->curve, (tn_scale){least, TN_LEAST_WORK_US / (span_us + 1)});
+    /* Of many lines that waver, some rise by chance. That weighs less if the process did not. */
+    if (climb.has_fallen && process->whole_climb.shape == TN_SHAPE_LEVEL) {
+        climb.shape = climb.shape == TN_SHAPE_RISING ? TN_SHAPE_UNCLEAR : TN_SHAPE_LEVEL;
+    }
+    tn_finding finding = describe(report, line, &climb, kind, number);
+    finding.spans_cells = tn_map_key_of(line).id == TN_ALL_CELLS;
+    if (climb.shape != TN_SHAPE_LEVEL && tn_kind_is_host(kind)) {
+        *explained_per_minute += finding.level_per_minute;
+    }
+    if (climb.shape == TN_SHAPE_LEVEL || is_result(process, report, line, &finding) ||
+        is_replacing(process, line)) {
+        finding.level += line->base.level;
+        finding.count += line->base.count;
+        bool is_listed = climb.shape == TN_SHAPE_LEVEL &&
+                         climb.from.level + line->base.level >= TN_MIB &&
+                         tn_map_key_of(line).id != TN_ALL_CELLS;
+        return is_listed ? tn_vector_push(&report->levelled, finding) : TN_OK;
+    }
+    finding.doubt =
+        climb.shape != TN_SHAPE_RISING ? TN_DOUBT_UNSTEADY : find_doubt(process, line, &finding);
+    return tn_vector_push(&report->growing, finding);
+}
+
+tn_status tn_watch_judge(tn_watch *process, tn_report *report, uint32_t number) {
+    size_t cursor = 0;
+    for (tn_series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
+        close_series(process, line);
+    }
+    tn_series *whole = &process->whole;
+    close_series(process, whole);
+    process->whole_climb = tn_curve_judge(whole->curve, (tn_scale){LEAST_WHOLE_BYTES, 0});
+    double explained_per_minute = 0;
+    uint32_t known_count = report->growing.count;
+    cursor = 0;
+    for (tn_series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
+        if (tn_map_key_of(line).id != TN_ALL_CELLS) {
+            TN_TRY(judge_line(process, report, number, line, &explained_per_minute));
+        }
+    }
+    bool is_named = report->growing.count > known_count;
+    for (uint32_t kind = 0; !is_named && kind < TN_OBJECT_KIND_COUNT; kind++) {
+        const tn_series *cells = tn_map_find(&process->lines, (tn_key){TN_ALL_CELLS, kind});
+        TN_TRY(cells == NULL ? TN_OK
+                             : judge_line(process, report, number, cells, &explained_per_minute));
+    }
+    tn_finding finding = describe(report, whole, &process->whole_climb, TN_KIND_OUTSIDE, number);
+    finding.doubt = TN_DOUBT_UNEXPLAINED;
+    bool is_unexplained = process->whole_climb.shape != TN_SHAPE_LEVEL &&
+                          finding.level_per_minute > 4 * explained_per_minute &&
+                          !is_result(process, report, whole, &finding);
+    return is_unexplained ? tn_vector_push(&report->growing, finding) : TN_OK;
+}
