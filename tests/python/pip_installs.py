@@ -76,6 +76,10 @@ def check_installation(environment):
     report = run([command, "report", "--json", "job.recording"], cwd=environment).check()
     assert json.loads(report.output)["growing"] == []
 
+    preload = environment / "libexec/tenure/libtenure-preload.so"
+    run(["true"], {"LD_PRELOAD": preload, "TENURE_RECORD": "recordings"}, environment).check()
+    run([command, "report", "recordings"], cwd=environment).check()
+
     devices = run([command, "devices"]).check().output
     assert "opencl:0" in devices and "this build has no" not in devices, devices
     run([command, "run", "--opencl", "true"]).check()

@@ -170,8 +170,10 @@ void tn_sender_send(tn_sender *sender, tn_message message, const void *payload) 
     atomic_store_explicit(&channel->written_bytes, end, memory_order_release);
     /* Two positions are in different halves, or parts, if they differ in a bit above it. */
     uint64_t wake_bytes = tn_min(sender->ring_bytes / 2, TN_MOST_RING_BYTES / TN_RING_PARTS);
-    if ((start ^ end) >= wake_bytes) {
-        call_collector(sender->key, NULL, -1);
+    if ((start ^ end) >= wake_bytes && call_collector(sender->key, NULL, -1) == ECONNREFUSED) {
+        /* It is dead, and not worth a wait, unless its heart beats in another network namespace. */
+        sender->is_out_of_patience |= sender->last_heartbeat == channel->heartbeat;
+        sender->last_heartbeat = channel->heartbeat;
     }
 }
 

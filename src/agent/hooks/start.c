@@ -12,6 +12,7 @@
 #include "agent/hooks/request.h"
 #include "agent/hooks/sampled.h"
 #include "agent/hooks/summary.h"
+#include "agent/process/companions.h"
 #include "agent/process/next.h"
 #include "agent/process/publisher.h"
 #include "agent/process/say.h"
@@ -28,17 +29,22 @@ const char *tn_asan_options(void) {
 
 void tn_asan_start(void) __asm__("__asan_init") __attribute__((weak, visibility("default")));
 
-static void read_settings(tn_settings *settings) {
+/* Says whether it has complained. */
+static bool read_settings(tn_settings *settings, bool may_complain) {
     static const char *const variables[] = {
         TN_LIMIT_VARIABLE, TN_KEEP_VARIABLE, TN_HUGE_PAGES_VARIABLE, TN_QUIET_VARIABLE,
         TN_SMALL_VARIABLE, TN_WHY_VARIABLE,  TN_SHARE_VARIABLE};
     *settings = TN_DEFAULT_SETTINGS;
+    bool has_complained = false;
     for (size_t i = 0; i < TN_COUNT_OF(variables); i++) {
         const char *text = tn_state_variable(variables[i]);
-        if (text != NULL && tn_settings_apply(settings, variables[i], text) != TN_OK) {
+        if (text != NULL && tn_settings_apply(settings, variables[i], text) != TN_OK &&
+            may_complain) {
             tn_say("ignoring %s='%.64s': %s", variables[i], text, tn_status_message());
+            has_complained = true;
         }
     }
+    return has_complained;
 }
 
 /* Handlers run in reverse before a fork. A library's may wait for a thread that allocates, so ours
@@ -99,7 +105,11 @@ void tn_hook_start(void) {
     tn_state.process_id = getpid();
     tn_next_resolve();
     tn_say_initialize();
-    read_settings(&tn_state.settings);
+    bool is_first = tn_companions_are_due();
+    bool has_complained = read_settings(&tn_state.settings, is_first);
+    if (is_first && tn_asan_start == NULL) {
+        tn_companions_start(has_complained);
+    }
     tn_state.off_reason = start_heap();
     atomic_store(&tn_state.phase, tn_state.off_reason != NULL ? TN_PHASE_OFF
                                   : tn_recorder_start()       ? TN_PHASE_WATCHED

@@ -18,9 +18,10 @@ enum {
 static const struct version {
     const char *limit;
     const char *usage;
+    const char *events;
 } versions[] = {
-    {"memory.max", "memory.current"},
-    {"memory.limit_in_bytes", "memory.usage_in_bytes"},
+    {"memory.max", "memory.current", "memory.events"},
+    {"memory.limit_in_bytes", "memory.usage_in_bytes", "memory.oom_control"},
 };
 
 static bool read_file(const char *folder, const char *name, char *text, size_t capacity) {
@@ -126,6 +127,40 @@ bool tn_cgroup_read(const char *stand_in, tn_cgroup_room *out_room) {
     while (strlen(folder) >= strlen(MOUNT)) {
         found = read_level(folder, out_room) || found;
         *strrchr(folder, '/') = '\0';
+    }
+    return found;
+}
+
+/* Sets the usage and the kills. False if the folder is not a memory cgroup. */
+static bool read_own_level(const char *folder, tn_cgroup_use *use) {
+    for (size_t i = 0; i < TN_COUNT_OF(versions); i++) {
+        char text[TEXT_BYTES];
+        if (read_number(folder, versions[i].usage, &use->used_bytes)) {
+            (void)(read_file(folder, versions[i].events, text, sizeof text) &&
+                   tn_os_find_number(text, "oom_kill", &use->kill_count));
+            if (use->limit_bytes == UINT64_MAX) {
+                use->used_bytes = tn_excess(use->used_bytes, read_reclaimable_bytes(folder));
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+bool tn_cgroup_read_use(const char *stand_in, tn_cgroup_use *out_use) {
+    tn_cgroup_room room;
+    bool found = tn_cgroup_read(stand_in, &room);
+    *out_use = (tn_cgroup_use){.limit_bytes = room.limit_bytes};
+    char folder[TN_CGROUP_PATH_BYTES];
+    if (stand_in != NULL) {
+        (void)read_own_level(stand_in, out_use);
+    } else if (find_folder(folder)) {
+        while (strlen(folder) >= strlen(MOUNT) && !read_own_level(folder, out_use)) {
+            *strrchr(folder, '/') = '\0';
+        }
+    }
+    if (room.limit_bytes != UINT64_MAX) {
+        out_use->used_bytes = room.limit_bytes - room.free_bytes;
     }
     return found;
 }

@@ -19,4 +19,13 @@ typedef struct tn_cgroup_room {
  * there are no such files to read. */
 bool tn_cgroup_read(const char *stand_in, tn_cgroup_room *out_room);
 
+typedef struct tn_cgroup_use {
+    /* Those of the level with the least room, or if none has a limit, of the process's own. */
+    uint64_t limit_bytes;
+    uint64_t used_bytes; /* Less what the kernel can reclaim. */
+    uint64_t kill_count; /* Processes of its own level that were killed for lack of memory. */
+} tn_cgroup_use;
+
+bool tn_cgroup_read_use(const char *stand_in, tn_cgroup_use *out_use);
+
 #endif

@@ -1,4 +1,5 @@
-/* The TENURE_* variables, which `tenure run` checks and sets and the interposer reads. */
+/* The TENURE_* variables, which `tenure run` checks and sets and the interposer reads. A new
+ * one is also listed in variables.c. */
 #ifndef TN_FORMATS_LIVE_SETTINGS_H
 #define TN_FORMATS_LIVE_SETTINGS_H
 
@@ -17,6 +18,8 @@
 /* Read by agent/hooks/libraries/ort.py. */
 #define TN_ORT_ARENA_VARIABLE "TENURE_ORT_ARENA"
 #define TN_CGROUP_VARIABLE "TENURE_CGROUP"
+#define TN_RECORD_VARIABLE "TENURE_RECORD"
+#define TN_RECORD_MAX_VARIABLE "TENURE_RECORD_MAX"
 #define TN_METRICS_VARIABLE "TENURE_METRICS"
 #define TN_SOFT_LIMIT_VARIABLE "TENURE_SOFT_LIMIT"
 #define TN_SOFT_SIGNAL_VARIABLE "TENURE_SOFT_SIGNAL"
@@ -30,6 +33,10 @@
 /* Private: names the run within which blocks are shared. */
 #define TN_SHARE_RUN_VARIABLE "TENURE_PRIVATE_SHARE"
 #define TN_PRELOAD_NAME "libtenure-preload.so"
+/* The private subcommand that starts a preloaded program's recorder and watcher, and the process
+ * that adopts them where the program would have to. */
+#define TN_BESIDE_COMMAND "beside"
+#define TN_KEEPER_NAME "tenure-keep"
 
 typedef enum tn_why_setting {
     TN_WHY_USUAL, /* Only Python listens for `tenure why`. */

@@ -12,13 +12,16 @@ typedef struct tn_entry {
     uint32_t size_bytes;
     uint32_t mark; /* For the catalog's owner. Zero at first. */
     uint32_t number;
+    bool is_kept;
     uint32_t words[]; /* Its bytes, and a zero after them. */
 } tn_entry;
 
 /* Distinct strings of bytes, numbered from 0. Entries never move. */
 typedef struct tn_entries {
-    TN_VECTOR(tn_entry *);
+    TN_VECTOR(tn_entry *);     /* NULL for one that is forgotten, */
+    TN_VECTOR(uint32_t) spare; /* whose number waits here for another. */
     tn_map index;
+    uint64_t size_bytes; /* About what the entries take. */
 } tn_entries;
 
 TN_MUST_CHECK tn_status tn_entries_add(tn_entries *entries, const void *bytes, size_t size_bytes,
@@ -42,6 +45,16 @@ typedef struct tn_catalog {
 /* Gives zeroed storage its text 0 and stack 0. Destroy it even after a failure. */
 TN_MUST_CHECK tn_status tn_catalog_initialize(tn_catalog *catalog);
 void tn_catalog_destroy(tn_catalog *catalog);
+
+/* These two spare an entry, and those that it refers to, from the next call of the third. Number 0
+ * of each kind is always spared. The catalog can only be destroyed if that fails. */
+void tn_catalog_keep_frame(tn_catalog *catalog, uint32_t frame);
+void tn_catalog_keep_stack(tn_catalog *catalog, uint32_t stack);
+TN_MUST_CHECK tn_status tn_catalog_forget_rest(tn_catalog *catalog);
+
+static inline uint64_t tn_catalog_count_bytes(const tn_catalog *catalog) {
+    return catalog->texts.size_bytes + catalog->frames.size_bytes + catalog->stacks.size_bytes;
+}
 
 static inline const char *tn_catalog_text(const tn_catalog *catalog, uint32_t text) {
     return (const char *)catalog->texts.items[text]->words;

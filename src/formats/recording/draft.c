@@ -66,7 +66,10 @@ static void take_over(tn_writer *writer, tn_writer *copy) {
     tn_entries *all[] = {&writer->catalog.texts, &writer->catalog.frames, &writer->catalog.stacks};
     for (size_t kind = 0; kind < TN_COUNT_OF(all); kind++) {
         for (uint32_t i = 0; i < all[kind]->count; i++) {
-            all[kind]->items[i]->mark = all[kind]->items[i]->size_bytes == 0;
+            tn_entry *entry = all[kind]->items[i];
+            if (entry != NULL) {
+                entry->mark = entry->size_bytes == 0;
+            }
         }
     }
 }

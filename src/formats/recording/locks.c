@@ -29,14 +29,16 @@ static void interrupt(int number) {
     (void)number;
 }
 
-static void wait_for(int file, struct flock lock) {
+/* False if it gave up. */
+static bool wait_for(int file, struct flock lock) {
     struct sigaction saved;
     unsigned saved_seconds = alarm(0);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt}, &saved);
     alarm(PATIENCE_SECONDS);
-    (void)fcntl(file, F_OFD_SETLKW, &lock);
+    bool has_given_up = fcntl(file, F_OFD_SETLKW, &lock) != 0 && errno == EINTR;
     alarm(saved_seconds);
     sigaction(SIGALRM, &saved, NULL);
+    return !has_given_up;
 }
 
 bool tn_lock_try(int file, tn_lock lock) {
@@ -73,10 +75,9 @@ bool tn_file_has_path(int file, const char *path) {
            ours.st_ino == named.st_ino;
 }
 
-void tn_lock_await_writer(int file) {
+bool tn_lock_await_writer(int file) {
     struct flock rounds;
-    if (find_rounds(file, &rounds)) {
-        /* The present round may have begun before the call. */
-        wait_for(file, range(F_RDLCK, (uint64_t)(rounds.l_start - FIRST_BYTE) + 1, 1));
-    }
+    /* The present round may have begun before the call. */
+    return !find_rounds(file, &rounds) ||
+           wait_for(file, range(F_RDLCK, (uint64_t)(rounds.l_start - FIRST_BYTE) + 1, 1));
 }

@@ -32,7 +32,7 @@ bool tn_file_has_path(int file, const char *path);
 void tn_lock_take(int file, tn_lock lock);
 
 /* Waits until the file has all that happened before the call, or has no writer. That may be because
- * a thinned copy has replaced it. */
-void tn_lock_await_writer(int file);
+ * a thinned copy has replaced it. False if the writer is stuck. */
+bool tn_lock_await_writer(int file);
 
 #endif

@@ -96,6 +96,10 @@ static tn_status match(tn_matcher *matcher, tn_record *record, bool *out_is_give
     if (record->kind == TN_RECORD_NONE || record->kind == TN_RECORD_NOTE) {
         return TN_OK;
     }
+    if (record->kind == TN_RECORD_CGROUP) {
+        *out_is_given = matcher->gives_cgroup;
+        return TN_OK;
+    }
     tn_matcher_process *process = &matcher->processes.items[record->process];
     bool is_object = record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE;
     bool is_optional = is_object

@@ -24,7 +24,8 @@ typedef struct tn_matcher_process {
 
 typedef struct tn_matcher {
     tn_recording *recording;
-    bool gives_all; /* Set it to get censuses too, and the objects that are not exact. */
+    bool gives_all;    /* Set it to get censuses too, and the objects that are not exact. */
+    bool gives_cgroup; /* Set it to get TN_RECORD_CGROUP. */
     TN_VECTOR(tn_matcher_process) processes;
     uint64_t serial;       /* Of the object in the latest record. */
     uint64_t record_count; /* Given so far. */

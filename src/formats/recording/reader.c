@@ -94,9 +94,12 @@ tn_status tn_recording_open(const char *path, tn_recording **out_recording) {
             *out_recording = NULL;
             return tn_fail(TN_IO_ERROR, "cannot open it: %s", strerror(errno));
         }
-        tn_lock_await_writer(file);
+        bool has_writer = tn_lock_await_writer(file) && tn_lock_has_writer(file);
         if (tries == MOST_TRIES || tn_file_has_path(file, path)) {
-            return tn_recording_adopt(file, out_recording);
+            TN_TRY(tn_recording_adopt(file, out_recording));
+            tn_recording_info *info = &(*out_recording)->info;
+            info->is_abandoned = info->state == TN_RECORDING_OPEN && !has_writer;
+            return TN_OK;
         }
         close(file);
     }
@@ -252,6 +255,10 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         record->mark.slot = tn_take_below(entry, TN_MARK_SLOTS);
         record->mark.count = tn_take_number(entry);
         record->mark.name = take_text(recording, entry);
+    } else if (record->kind == TN_RECORD_CGROUP) {
+        record->cgroup.limit_bytes = tn_take_number(entry);
+        record->cgroup.used_bytes = tn_take_number(entry);
+        record->cgroup.kill_count = tn_take_number(entry);
     } else if (record->kind == TN_RECORD_NOTE) {
         record->note = take_text(recording, entry);
     }
@@ -272,7 +279,9 @@ static tn_status read_record(tn_recording *recording, tn_cursor *entry, tn_recor
         TN_TRY(tn_vector_extend(&recording->processes));
     }
     record->process = tn_take_below(entry, ANY_32_BITS);
-    if (record->kind == TN_RECORD_NOTE && record->process == TN_NO_PROCESS) {
+    if (record->kind == TN_RECORD_CGROUP ||
+        (record->kind == TN_RECORD_NOTE && record->process == TN_NO_PROCESS)) {
+        entry->is_bad |= record->process != TN_NO_PROCESS;
         take_details(recording, entry, record);
         return TN_OK;
     }
@@ -352,16 +361,19 @@ const tn_recording_info *tn_recording_get_info(const tn_recording *recording) {
 
 const char *tn_recording_get_warning(const tn_recording *recording) {
     static const char *const by_state[] = {
-        [TN_RECORDING_OPEN] = "the recording is unfinished: the program is still running, or its "
-                              "recorder was killed",
+        [TN_RECORDING_OPEN] = "the recording is unfinished: the program is still running",
         [TN_RECORDING_DISK_FULL] = "the recording stopped early because the disk was full",
         [TN_RECORDING_FAILED] = "the recording stopped early because it could not be written",
-        [TN_RECORDING_OUTGROWN] = "the recording stopped early because what was live did not fit "
-                                  "in --record-max",
+        [TN_RECORDING_OUTGROWN] =
+            "the recording stopped early because what was live did not fit in --record-max",
     };
     const tn_recording_info *info = &recording->info;
     if (info->is_truncated) {
         return "the recording is truncated: its end is missing";
+    }
+    if (info->is_abandoned) {
+        return "the recording is unfinished: its recorder was killed or is stuck, or this is a "
+               "copy that was made while the program ran";
     }
     return info->state == TN_RECORDING_COMPLETE && info->has_gaps
                ? "the recording lacks some processes or events"

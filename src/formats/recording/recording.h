@@ -50,6 +50,7 @@ typedef enum tn_record_kind {
     /* What a snapshot found to keep the live objects of one stack. One of no size ends a snapshot,
      * and its text is then empty, or says why the snapshot failed. */
     TN_RECORD_KEPT = 9,
+    TN_RECORD_CGROUP = 10, /* Its process is TN_NO_PROCESS. */
     /* How often the process has given a mark so far. A count is up to date at each later object,
      * and otherwise may lag. TN_WARM_MARK comes at most once. */
     TN_RECORD_MARK = 11,
@@ -144,6 +145,15 @@ typedef struct tn_process_census {
     bool misses_small_objects; /* Some are not sampled. A note says why. */
 } tn_process_census;
 
+/* The memory cgroup that the tree began in, which may hold other processes too. It is written as it
+ * changes, and is read just before the end of each process that vanishes. So a rise in `kill_count`
+ * comes before the victim's end, unless the recorder was killed with it. */
+typedef struct tn_cgroup_figures {
+    uint64_t limit_bytes; /* Of the level with the least room. Zero if none has a limit. */
+    uint64_t used_bytes;  /* At that level, less the caches that the kernel can reclaim. */
+    uint64_t kill_count;  /* Processes killed for lack of memory since the recording began. */
+} tn_cgroup_figures;
+
 typedef struct tn_record {
     tn_record_kind kind;
     uint32_t process; /* From 0, in the order of the TN_RECORD_PROCESS records. */
@@ -167,6 +177,7 @@ typedef struct tn_record {
         } object;
         tn_sample sample;
         tn_process_census census;
+        tn_cgroup_figures cgroup;
         struct {
             tn_process_ending ending;
             uint32_t end_signal; /* That killed a process that vanished. Zero if it is not known. */
@@ -220,10 +231,10 @@ typedef enum tn_recording_state {
 } tn_recording_state;
 
 /* How room was made. Before `until_ns`, the only objects and processes kept are those that
- * were live at a multiple of `step_ns` or at a peak (of the pools' live bytes, or of the samples'
- * proportional bytes), with their own times and stacks, and about one sample and census a step. So
- * the live set is exact at those moments, over the whole run, and may be too small between them.
- * From `until_ns` on, nothing is missing.
+ * were live at a multiple of `step_ns`, at a peak (of the pools' live bytes, or of the samples'
+ * proportional bytes) or at the latest rise in the cgroup's kills, with their own times and stacks,
+ * and about one sample and census a step. So the live set is exact at those moments, over the whole
+ * run, and may be too small between them. From `until_ns` on, nothing is missing.
  *
  * If even the live set does not fit, like objects from before `until_ns` are merged. A merged
  * object has the id of its last member, and all of it goes when that one is freed. */
@@ -239,6 +250,7 @@ typedef struct tn_recording_info {
     tn_recording_state state;
     bool has_gaps;          /* Processes or events were missed. Notes say which. */
     bool is_truncated;      /* The file has lost its end. What is left can be read. */
+    bool is_abandoned;      /* It is open, and its recorder is dead or stuck, or this is a copy. */
     uint64_t start_unix_ns; /* When the recording began. */
     uint64_t size_bytes;    /* As it was opened. Later additions are never read. */
     tn_thinning thinning;

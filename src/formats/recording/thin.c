@@ -85,6 +85,9 @@ typedef struct thinning {
     uint64_t until_ns;
     peak live;
     peak resident;
+    birth last_cgroup;
+    uint64_t kill_count;
+    uint32_t kill_index; /* Of the record before the cgroup's latest kill. */
     uint64_t last_ns;
 } thinning;
 
@@ -105,9 +108,13 @@ static void follow(peak *sum, uint64_t *term_bytes, uint64_t new_bytes, birth no
     }
 }
 
+static bool spans(birth from, birth to, uint32_t index) {
+    return from.index <= index && index < to.index;
+}
+
 static uint8_t level_between(const thinning *work, birth from, birth to) {
-    bool spans_peak = (from.index <= work->live.index && work->live.index < to.index) ||
-                      (from.index <= work->resident.index && work->resident.index < to.index);
+    bool spans_peak = spans(from, to, work->live.index) || spans(from, to, work->resident.index) ||
+                      (work->kill_index != 0 && spans(from, to, work->kill_index));
     if (to.index == 0) {
         return STILL_LIVE;
     }
@@ -166,10 +173,26 @@ static void supersede(thinning *work, birth *last, birth now) {
     *last = now;
 }
 
+/* The readings on both sides of the latest kill stay. */
+static void survey_cgroup(thinning *work, const tn_record *record, birth now) {
+    if (record->cgroup.kill_count > work->kill_count) {
+        work->kill_count = record->cgroup.kill_count;
+        work->kill_index = now.index == 0 ? 0 : now.index - 1;
+    }
+    uint32_t last_index = work->last_cgroup.index;
+    supersede(work, &work->last_cgroup, now);
+    if (work->kill_index != 0 && last_index == work->kill_index + 1) {
+        work->levels.items[last_index] = ALWAYS;
+    }
+}
+
 static tn_status survey_record(thinning *work, const tn_record *record, birth now) {
     TN_TRY(tn_vector_extend(&work->levels));
     if (record->process == TN_NO_PROCESS) {
         *tn_vector_last(&work->levels) = ALWAYS;
+        if (record->kind == TN_RECORD_CGROUP) {
+            survey_cgroup(work, record, now);
+        }
         return TN_OK;
     }
     TN_TRY(tn_vector_reach(&work->processes, record->process + UINT64_C(1)));
@@ -206,6 +229,7 @@ static tn_status survey(thinning *work) {
     work->processes.count = 0;
     work->live.now_bytes = 0;
     work->resident.now_bytes = 0;
+    work->last_cgroup = (birth){0};
     for (uint32_t index = 0;; index++) {
         tn_record record;
         TN_TRY(next(work, index, &record));

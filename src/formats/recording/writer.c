@@ -272,6 +272,11 @@ static tn_status put_details(tn_writer *writer, const tn_record *record, tn_prev
     case TN_RECORD_MARK:
         *at = tn_put_number(tn_put_number(*at, record->mark.slot), record->mark.count);
         return put_text(writer, record->mark.name, at);
+    case TN_RECORD_CGROUP:
+        *at = tn_put_number(*at, record->cgroup.limit_bytes);
+        *at = tn_put_number(*at, record->cgroup.used_bytes);
+        *at = tn_put_number(*at, record->cgroup.kill_count);
+        return TN_OK;
     case TN_RECORD_NOTE:
         return put_text(writer, record->note, at);
     case TN_RECORD_TEARDOWN:

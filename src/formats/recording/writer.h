@@ -18,7 +18,8 @@ struct tn_writer {
     /* A record that would take the file past this fails with TN_LIMIT_EXCEEDED, and
      * can be written again after thinning. */
     uint64_t most_bytes;
-    /* An entry's mark is its number in the file plus one. Each is written on its first use. */
+    /* An entry's mark is its number in the file plus one. Each is written on its first use, and
+     * again if it was forgotten meanwhile. */
     tn_catalog catalog;
     uint32_t text_count;
     uint32_t frame_count;

@@ -12,5 +12,6 @@ int tn_command_replay(int count, char **arguments);
 int tn_command_plan(int count, char **arguments);
 int tn_command_devices(int count, char **arguments);
 int tn_command_serve(int count, char **arguments);
+int tn_command_beside(int count, char **arguments);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "formats/live/settings.h"
 #include "tenure/version.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
@@ -11,7 +12,7 @@
 static const struct {
     const char *name;
     int (*run)(int count, char **arguments);
-    const char *summary;
+    const char *summary; /* NULL for a private one. */
 } commands[] = {
     {"run", tn_command_run, "run an unmodified program on Tenure's pool"},
     {"compare", tn_command_compare, "measure a program under glibc, other allocators and Tenure"},
@@ -23,12 +24,15 @@ static const struct {
     {"plan", tn_command_plan, "give buffers with known lifetimes fixed offsets in one arena"},
     {"devices", tn_command_devices, "list the devices that libtenure can use"},
     {"serve", tn_command_serve, "offer this machine's devices over the network"},
+    {TN_BESIDE_COMMAND, tn_command_beside, NULL},
 };
 
 static void show_usage(FILE *stream) {
     (void)fputs("usage: tenure COMMAND [ARGUMENT...]\n\n", stream);
     for (size_t i = 0; i < TN_COUNT_OF(commands); i++) {
-        (void)fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+        if (commands[i].summary != NULL) {
+            (void)fprintf(stream, "  %-10s %s\n", commands[i].name, commands[i].summary);
+        }
     }
     (void)fputs("\nSee also: tenure COMMAND --help, tenure --version\n", stream);
 }

@@ -5,6 +5,7 @@
 #include "formats/trace/trace.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
+#include "tools/collect/storage/directory.h"
 #include "tools/files/output.h"
 #include "tools/report/page/page.h"
 #include "tools/report/write.h"
@@ -35,6 +36,23 @@ static void check_request(request *asked) {
     }
 }
 
+/* A directory stands for its latest recording. */
+static const char *choose_file(const char *path) {
+    static tn_directory_listing listing;
+    if (!tn_path_is_directory(path)) {
+        return path;
+    }
+    if (tn_directory_list(path, &listing) != TN_OK) {
+        tn_complain("%s: %s", path, tn_status_message());
+        exit(TN_EXIT_FAILURE);
+    }
+    if (listing.count > 1) {
+        tn_complain("reading %s, the latest of %u recordings; the one before is %s", listing.latest,
+                    listing.count, listing.previous);
+    }
+    return listing.latest;
+}
+
 static void parse_request(int count, char **arguments, request *out_asked) {
     *out_asked = (request){0};
     const tn_flag flags[] = {
@@ -47,8 +65,9 @@ static void parse_request(int count, char **arguments, request *out_asked) {
     };
     const tn_syntax syntax = {
         .operands = "RECORDING",
-        .summary = "Reads a file from tenure run --record. Says what keeps growing, where memory\n"
-                   "went, and who held the peak.",
+        .summary =
+            "Reads a file from tenure run --record, or the latest in a directory. Says what\n"
+            "keeps growing, where memory went, and who held the peak.",
         .flags = flags,
     };
     int operand_count = tn_flags_parse(&syntax, count, arguments);
@@ -58,7 +77,7 @@ static void parse_request(int count, char **arguments, request *out_asked) {
                       ? "--csv prints its table: redirect it with >"
                       : "see tenure report --help");
     }
-    out_asked->path = arguments[0];
+    out_asked->path = choose_file(arguments[0]);
     check_request(out_asked);
 }
 

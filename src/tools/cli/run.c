@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "agent/hooks/opencl/names.h"
-#include "base/units.h"
 #include "formats/live/program.h"
-#include "formats/live/settings.h"
+#include "formats/live/variables.h"
 #include "memory/check/mode.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/collect/collector.h"
+#include "tools/collect/storage/directory.h"
 #include "tools/files/own_files.h"
 #include "tools/watch/watch.h"
 
@@ -96,29 +96,54 @@ static void pass_setting(const char *flag, const char *variable, const char *tex
     set_variable(variable, text);
 }
 
-static uint64_t parse_record_max(const char *text, const char *path) {
-    uint64_t most_bytes = TN_DEFAULT_RECORD_MAX_BYTES;
-    if (text != NULL && path == NULL) {
-        tn_refuse("--record-max needs --record FILE");
+/* Call once the flags have replaced their variables. */
+static void check_variables(void) {
+    static const char *const with_values[] = {
+        TN_LIMIT_VARIABLE, TN_KEEP_VARIABLE,  TN_HUGE_PAGES_VARIABLE,
+        TN_QUIET_VARIABLE, TN_SMALL_VARIABLE, TN_WHY_VARIABLE,
+        TN_SHARE_VARIABLE, TN_CHECK_VARIABLE, TN_ORT_ARENA_VARIABLE};
+    for (char **entry = environ; *entry != NULL; entry++) {
+        if (tn_variable_check_name(*entry) != TN_OK) {
+            tn_refuse("%s", tn_status_message());
+        }
     }
-    tn_flags_read_size("--record-max", text, NULL, &most_bytes);
-    if (most_bytes < TN_LEAST_RECORD_MAX_BYTES) {
-        tn_refuse("--record-max '%s': the least is %s", text, TN_SIZE(TN_LEAST_RECORD_MAX_BYTES));
+    for (size_t i = 0; i < TN_COUNT_OF(with_values); i++) {
+        const char *text = getenv(with_values[i]);
+        pass_setting(with_values[i], with_values[i], text == NULL || text[0] == '\0' ? NULL : text);
     }
-    return most_bytes;
 }
 
-static void start_recording(const char *path, uint64_t most_bytes) {
+/* Its path is NULL for no recording. */
+static tn_collector_options choose_recording(const char *path, const char *most) {
+    tn_collector_options options = {path != NULL ? path : tn_collector_read_directory(),
+                                    path == NULL || tn_path_is_directory(path),
+                                    TN_DEFAULT_RECORD_MAX_BYTES, (uint32_t)getpid()};
+    if (most != NULL && options.path == NULL) {
+        tn_refuse("--record-max needs --record FILE");
+    }
+    const char *text = most != NULL ? most : getenv(TN_RECORD_MAX_VARIABLE);
+    if (tn_storage_parse_max(text, &options.most_bytes) != TN_OK) {
+        tn_refuse("%s '%s': %s", most != NULL ? "--record-max" : TN_RECORD_MAX_VARIABLE, text,
+                  tn_status_message());
+    }
+    return options;
+}
+
+static void start_recording(const tn_collector_options *options) {
     tn_collector_key key;
-    tn_status status = tn_collector_launch(path, most_bytes, key);
+    char path[PATH_MAX];
+    tn_status status = tn_collector_launch(options, key, path);
     if (status == TN_OK) {
-        char whole_path[PATH_MAX];
         set_variable(TN_COLLECTOR_VARIABLE, key);
-        set_variable(TN_RECORDING_VARIABLE, realpath(path, whole_path) != NULL ? whole_path : path);
+        set_variable(TN_RECORDING_VARIABLE, path);
         return;
     }
+    /* The preload library must not try again. */
+    char digest[TN_DIGEST_BYTES];
+    tn_variables_digest(environ, digest);
+    set_variable(TN_SETTLED_VARIABLE, digest);
     bool goes_on = status == TN_LIMIT_EXCEEDED;
-    tn_complain("cannot record in '%s': %s%s", path, tn_status_message(),
+    tn_complain("cannot record in '%s': %s%s", options->path, tn_status_message(),
                 goes_on ? "; the program runs without a recording" : "");
     if (!goes_on) {
         exit(EXIT_CANNOT_START);
@@ -181,8 +206,7 @@ int tn_command_run(int count, char **arguments) {
         {"--keep", "DURATION", "keep idle memory this long, or 'forever' (default: about 1s)",
          &keep},
         {"--share", NULL, "keep one copy of large blocks that several processes hold", &share},
-        {"--record", "FILE", "record large allocations and their stacks, for tenure report",
-         &record},
+        {"--record", "FILE", "record for tenure report, in a file or in a directory", &record},
         {"--record-max", "SIZE", "thin the recording to stay within this size (default: 128M)",
          &record_max},
         {"--metrics", "ADDRESS", "serve Prometheus metrics at HOST:PORT, or a port on loopback",
@@ -206,7 +230,7 @@ int tn_command_run(int count, char **arguments) {
     if (tn_flags_parse(&syntax, count, arguments) == 0) {
         tn_refuse("no command to run (example: tenure run -- python serve.py)");
     }
-    uint64_t record_max_bytes = parse_record_max(record_max, record);
+    tn_collector_options recording = choose_recording(record, record_max);
     pass_setting("--limit", TN_LIMIT_VARIABLE, limit);
     pass_setting("--keep", TN_KEEP_VARIABLE, keep);
     pass_setting("--no-huge-pages", TN_HUGE_PAGES_VARIABLE, no_huge_pages == NULL ? NULL : "0");
@@ -220,13 +244,14 @@ int tn_command_run(int count, char **arguments) {
         set_variable(TN_CHECK_VARIABLE, "1");
     }
     if (opencl != NULL) {
-        add_opencl_layer(record != NULL);
+        add_opencl_layer(recording.path != NULL);
     }
+    check_variables();
     preload();
     start_watcher(&watch);
     /* A mistyped command must not displace the last run's recording. */
-    if (record != NULL && tn_program_exists(arguments[0])) {
-        start_recording(record, record_max_bytes);
+    if (recording.path != NULL && tn_program_exists(arguments[0])) {
+        start_recording(&recording);
     }
     return become(arguments);
 }

@@ -121,10 +121,14 @@ static bool sweep(tn_collector *collector, bool must_search) {
         }
     } while (!is_any_left && seen_count != collector->admitted_count &&
              collector->stop == TN_RECORDING_OPEN);
+    if (is_any_left) {
+        tn_cgroup_follow(collector, false);
+    }
     tn_round_consider(collector, false);
     tn_output_flush(collector, is_any_left ? TN_RECORDING_OPEN : TN_RECORDING_COMPLETE);
     if (collector->stop == TN_RECORDING_OPEN) {
         remove_finished(collector);
+        tn_collector_forget(collector);
     }
     return is_any_left;
 }

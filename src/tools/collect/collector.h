@@ -6,25 +6,45 @@
 
 #include "formats/recording/writer.h"
 #include "tools/collect/source.h"
-#include "tools/collect/storage.h"
+#include "tools/collect/storage/storage.h"
 
 typedef char tn_collector_key[TN_NAME_LENGTH + TN_PASSWORD_LENGTH + 1];
 
-/* In launch.c. Starts a collector for the calling process and its descendants, and gives the value
- * for TN_COLLECTOR_VARIABLE. Fails as tn_storage_create does. */
-TN_MUST_CHECK tn_status tn_collector_launch(const char *path, uint64_t most_bytes,
-                                            tn_collector_key out_key);
+/* In launch.c. */
+
+typedef struct tn_collector_options {
+    const char *path;
+    bool is_directory;
+    uint64_t most_bytes;
+    uint32_t top_pid;
+} tn_collector_options;
+
+/* The directory that the environment names, or NULL; also in a tree that is recorded already. */
+const char *tn_collector_read_directory(void);
+
+/* Starts a collector for the process `top_pid` and its descendants, and gives the values for
+ * TN_COLLECTOR_VARIABLE and TN_RECORDING_VARIABLE. Fails as tn_storage_create does. */
+TN_MUST_CHECK tn_status tn_collector_launch(const tn_collector_options *options,
+                                            tn_collector_key out_key, char out_path[PATH_MAX]);
 
 /* For the collector's own files. */
 
 /* From this age of a recording on, its processes are measured less often. */
 #define TN_OLD_FROM_NS (60 * TN_NS_PER_SECOND)
 
+typedef struct tn_cgroup_follower {
+    const char *stand_in; /* As for tn_cgroup_read. */
+    uint64_t first_kill_count;
+    uint64_t next_ns;
+    uint64_t written_ns;
+    tn_cgroup_figures written;
+} tn_cgroup_follower;
+
 typedef struct tn_collector {
     const char *path; /* As the user gave it. */
     tn_collector_key key;
     int listener;
-    tn_probe top; /* The process that launched us. */
+    tn_probe top; /* The tree's first process. */
     uint64_t most_bytes;
     uint64_t start_ns;
     tn_writer *writer;
@@ -33,6 +53,8 @@ typedef struct tn_collector {
     uint64_t admitted_count;
     uint64_t next_search_ns; /* For unconnected processes. */
     uint32_t gap_count;
+    uint64_t catalog_bytes; /* When it last forgot. */
+    tn_cgroup_follower cgroup;
     /* The latest round of censuses. */
     uint64_t round;
     uint64_t round_ns;
@@ -56,6 +78,10 @@ void tn_collector_discover(tn_collector *collector);
 
 /* After a failure to write, all of the rest set `stop` and the status message. */
 
+/* In forget.c. Call between sweeps. Now and then it frees the frames and stacks that have no use.
+ */
+void tn_collector_forget(tn_collector *collector);
+
 /* In output.c. */
 
 /* Keeps the first failure, and says whether there has been none. */
@@ -64,9 +90,19 @@ bool tn_output_check(tn_collector *collector, tn_status status);
 /* `record.time_ns` is the clock's own. */
 void tn_output_put(tn_collector *collector, tn_source *source, tn_record record);
 
+/* For a record of no process. Sets its time. */
+void tn_output_put_for_tree(tn_collector *collector, tn_record record);
+
 void tn_output_note_gap(tn_collector *collector, const tn_source *source, const char *what,
                         const char *why);
 void tn_output_flush(tn_collector *collector, tn_recording_state state);
+
+/* In cgroup.c. */
+
+void tn_cgroup_follow_start(tn_cgroup_follower *cgroup, const char *stand_in);
+
+/* Writes the cgroup's figures if they have changed. It looks when that is due, or it must. */
+void tn_cgroup_follow(tn_collector *collector, bool must_look);
 
 /* In round.c. */
 
@@ -82,6 +118,9 @@ void tn_round_consider(tn_collector *collector, bool must_count);
 /* In kept.c. Takes a TN_MESSAGE_SNAPSHOT or TN_MESSAGE_KEPT. */
 TN_MUST_CHECK tn_status tn_kept_take(tn_collector *collector, tn_source *source,
                                      const tn_message *message, const char *payload);
+
+/* Spares the stacks of a snapshot in progress from being forgotten. */
+void tn_kept_keep_stacks(const tn_source *source, tn_catalog *catalog);
 
 /* In transcribe.c. */
 

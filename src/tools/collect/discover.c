@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/os/os.h"
+#include "formats/live/settings.h"
 #include "tools/collect/collector.h"
 #include "tools/collect/detach.h"
 
@@ -47,15 +48,15 @@ static bool is_in_tree(const tn_collector *collector, const tn_probe *probe) {
            (probe->parent_pid == (uint32_t)getppid() && has_our_key(collector, probe));
 }
 
-/* Under the first process of a container it is a child of the program. */
-static bool is_watcher(const tn_probe *probe) {
-    char name[sizeof TN_WATCHER_NAME + 1] = "";
+/* Under the first process of a container these are children of the program. */
+static bool is_our_own(const tn_probe *probe) {
+    char name[32] = "";
     FILE *stream = tn_probe_open_stream(probe, "comm");
     if (stream != NULL) {
         (void)!fgets(name, sizeof name, stream);
         (void)fclose(stream);
     }
-    return strcmp(name, TN_WATCHER_NAME "\n") == 0;
+    return strcmp(name, TN_WATCHER_NAME "\n") == 0 || strcmp(name, TN_KEEPER_NAME "\n") == 0;
 }
 
 void tn_collector_discover(tn_collector *collector) {
@@ -64,7 +65,7 @@ void tn_collector_discover(tn_collector *collector) {
     for (tn_probe probe; processes != NULL && tn_probe_next(processes, &probe);) {
         if (probe.start_ticks >= collector->top.start_ticks &&
             find_source(collector, probe.pid) == NULL && is_in_tree(collector, &probe) &&
-            !is_watcher(&probe) && tn_probe_presence(&probe) != TN_GONE) {
+            !is_our_own(&probe) && tn_probe_presence(&probe) != TN_GONE) {
             tn_collector_admit(collector, tn_source_create(probe));
         }
     }

@@ -65,6 +65,16 @@ static tn_status add(tn_source *source, uint64_t address) {
     return TN_OK;
 }
 
+void tn_kept_keep_stacks(const tn_source *source, tn_catalog *catalog) {
+    const tn_map *maps[] = {&source->in_snapshot, &source->kept};
+    for (size_t i = 0; i < TN_COUNT_OF(maps); i++) {
+        size_t cursor = 0;
+        for (const sum *each; (each = tn_map_next(maps[i], &cursor)) != NULL;) {
+            tn_catalog_keep_stack(catalog, each->stack);
+        }
+    }
+}
+
 tn_status tn_kept_take(tn_collector *collector, tn_source *source, const tn_message *message,
                        const char *payload) {
     if (message->kind == TN_MESSAGE_SNAPSHOT) {

@@ -6,14 +6,37 @@
 #include <unistd.h>
 
 #include "base/os/os.h"
+#include "formats/live/settings.h"
 #include "formats/recording/locks.h"
 #include "tools/collect/collector.h"
 #include "tools/collect/detach.h"
+#include "tools/collect/storage/directory.h"
 
-static tn_status create_file(tn_collector *collector) {
+const char *tn_collector_read_directory(void) {
+    const char *directory =
+        getenv(TN_COLLECTOR_VARIABLE) == NULL ? getenv(TN_RECORD_VARIABLE) : NULL;
+    return directory == NULL || directory[0] == '\0' ? NULL : directory;
+}
+
+static tn_status open_file(tn_collector *collector, bool is_directory, char out_path[PATH_MAX]) {
     int file = -1;
-    TN_TRY(tn_storage_create(collector->path, collector->most_bytes, &file));
+    if (!is_directory) {
+        TN_TRY(tn_storage_create(collector->path, collector->most_bytes, &file));
+        if (realpath(collector->path, out_path) == NULL) {
+            out_path[0] = '\0';
+        }
+        return tn_writer_adopt(file, &collector->writer);
+    }
+    uint64_t start_unix_ns = 0;
+    TN_TRY(tn_directory_create_file(collector->path, collector->most_bytes, out_path,
+                                    &start_unix_ns, &file));
     TN_TRY(tn_writer_adopt(file, &collector->writer));
+    collector->writer->info.start_unix_ns = start_unix_ns;
+    return TN_OK;
+}
+
+static tn_status create_file(tn_collector *collector, bool is_directory, char out_path[PATH_MAX]) {
+    TN_TRY(open_file(collector, is_directory, out_path));
     tn_writer *writer = collector->writer;
     writer->holds_command = true;
     tn_lock_hold_rounds(writer->file, ++writer->round);
@@ -56,19 +79,27 @@ static tn_status detach(tn_collector *collector) {
                                     {collector->listener, collector->writer->file}});
 }
 
-tn_status tn_collector_launch(const char *path, uint64_t most_bytes, tn_collector_key out_key) {
+tn_status tn_collector_launch(const tn_collector_options *options, tn_collector_key out_key,
+                              char out_path[PATH_MAX]) {
     tn_collector collector = {
-        .path = path,
+        .path = options->path,
         .listener = -1,
-        .top = tn_probe_make((uint32_t)getpid()),
-        .most_bytes = most_bytes,
+        .top = tn_probe_make(options->top_pid),
+        .most_bytes = options->most_bytes,
     };
+    const char *stand_in = getenv(TN_CGROUP_VARIABLE);
+    char cgroup_folder[PATH_MAX];
+    tn_cgroup_follow_start(&collector.cgroup,
+                           stand_in == NULL ? NULL : realpath(stand_in, cgroup_folder));
     tn_status status = listen_for_processes(&collector);
     struct sigaction saved;
     sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &saved);
-    status = status == TN_OK ? create_file(&collector) : status;
+    status = status == TN_OK ? create_file(&collector, options->is_directory, out_path) : status;
     sigaction(SIGXFSZ, &saved, NULL);
     status = status == TN_OK ? detach(&collector) : status;
+    if (status != TN_OK && options->is_directory && collector.writer != NULL) {
+        unlink(out_path);
+    }
     memcpy(out_key, collector.key, sizeof collector.key);
     tn_writer_discard(collector.writer);
     close(collector.listener);

@@ -1,6 +1,7 @@
 /* Writes the collector's records, and makes room for them. */
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "base/arithmetic.h"
 #include "base/os/os.h"
@@ -43,6 +44,9 @@ static tn_status make_room(tn_collector *collector) {
         source->number = numbers[i];
     }
     free(numbers);
+    int error = errno;
+    malloc_trim(0);
+    errno = error;
     return status;
 }
 
@@ -69,6 +73,13 @@ static bool write_record(tn_collector *collector, tn_source *source, tn_record *
     return tn_output_check(collector, status);
 }
 
+void tn_output_put_for_tree(tn_collector *collector, tn_record record) {
+    record.time_ns = tn_os_now_ns() - collector->start_ns;
+    if (collector->stop == TN_RECORDING_OPEN) {
+        write_record(collector, NULL, &record);
+    }
+}
+
 void tn_output_note_gap(tn_collector *collector, const tn_source *source, const char *what,
                         const char *why) {
     collector->writer->info.has_gaps = true;
@@ -79,11 +90,11 @@ void tn_output_note_gap(tn_collector *collector, const tn_source *source, const 
     bool is_named = source->command[0] != '\0';
     (void)snprintf(note, sizeof note, "process %" PRIu32 "%s%s%s %s: %s", source->probe.pid,
                    is_named ? " (" : "", source->command, is_named ? ")" : "", what, why);
-    write_record(collector, NULL,
-                 &(tn_record){TN_RECORD_NOTE, 0, tn_os_now_ns() - collector->start_ns,
-                              .note = collector->gap_count > MOST_GAP_NOTES
-                                          ? "more processes or events are missing"
-                                          : note});
+    tn_output_put_for_tree(collector,
+                           (tn_record){.kind = TN_RECORD_NOTE,
+                                       .note = collector->gap_count > MOST_GAP_NOTES
+                                                   ? "more processes or events are missing"
+                                                   : note});
 }
 
 void tn_output_put(tn_collector *collector, tn_source *source, tn_record record) {

@@ -13,6 +13,7 @@
 
 enum {
     MOST_BACKLOG_BYTES = 64 * 1024 * 1024,
+    USUAL_BACKLOG_BYTES = 1024 * 1024,
     GREETING_MS = 20,
     MOST_READ_TRIES = 100
 };
@@ -149,6 +150,11 @@ void tn_source_pull(tn_source *source) {
     if (source->handled_bytes == source->backlog.count) {
         source->handled_bytes = 0;
         source->backlog.count = 0;
+        if (source->backlog.capacity > USUAL_BACKLOG_BYTES && new_bytes < USUAL_BACKLOG_BYTES / 2) {
+            free(source->backlog.items);
+            source->backlog.items = NULL;
+            source->backlog.capacity = 0;
+        }
     }
     uint32_t old_count = source->backlog.count;
     if (!source->is_damaged && !source->has_ended && new_bytes != 0) {

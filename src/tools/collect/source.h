@@ -8,6 +8,9 @@
 #include "tools/collect/census/parts.h"
 #include "tools/collect/probe.h"
 
+#define TN_OWN_FRAME UINT32_MAX /* In place of a frame of Tenure's. */
+
+/* forget.c has to know of every frame and stack that one refers to. */
 typedef struct tn_source {
     struct tn_source *next;
     tn_probe probe;

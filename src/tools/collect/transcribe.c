@@ -8,7 +8,6 @@
 
 #define YOUNG_SAMPLE_NS (100 * TN_NS_PER_MS)
 #define OLD_SAMPLE_NS (500 * TN_NS_PER_MS)
-#define OWN_FRAME UINT32_MAX
 /* A process that ends sooner may have been on its way to opening a channel. */
 #define MISSED_FROM_NS TN_NS_PER_SECOND
 #define MISSED_WHILE_RUNNING_FROM_NS (10 * TN_NS_PER_SECOND)
@@ -27,7 +26,7 @@ static void define_frame(tn_collector *collector, tn_source *source, const tn_me
         return;
     }
     uint32_t *number = &source->frames.items[message->id];
-    *number = OWN_FRAME;
+    *number = TN_OWN_FRAME;
     if (frame.is_python || strstr(frame.file, "/libtenure-opencl-layer.so") == NULL) {
         tn_output_check(collector, tn_writer_add_frame(collector->writer, &frame, number));
     }
@@ -42,8 +41,8 @@ static uint32_t read_stack(tn_source *source, const tn_message *message, const c
         uint16_t slot = 0;
         memcpy(&slot, payload + i * sizeof slot, sizeof slot);
         source->is_damaged = slot >= source->frames.count;
-        frames[count] = source->is_damaged ? OWN_FRAME : source->frames.items[slot];
-        count += frames[count] != OWN_FRAME;
+        frames[count] = source->is_damaged ? TN_OWN_FRAME : source->frames.items[slot];
+        count += frames[count] != TN_OWN_FRAME;
     }
     return count;
 }
@@ -244,6 +243,7 @@ static void put_end(tn_collector *collector, tn_source *source, uint64_t now_ns)
                               ? tn_probe_find_signal(&source->probe, source->end_watch)
                               : 0;
         tn_round_flush(collector, source);
+        tn_cgroup_follow(collector, source->presence == TN_GONE);
         tn_output_put(collector, source,
                       (tn_record){TN_RECORD_END, 0, now_ns, .ending = how, .end_signal = signal});
     }

@@ -154,7 +154,7 @@ static void a_reader_sees_what_was_flushed_when_it_opened(void **state) {
     tn_writer *writer = start_example();
     tn_recording *recording = NULL;
     assert_ok(tn_writer_write(writer, &records[0]));
-    assert_int_equal(count_records("still running"), 0);
+    assert_int_equal(count_records("unfinished"), 0);
     assert_ok(tn_writer_flush(writer, TN_RECORDING_OPEN));
     assert_ok(tn_recording_open(scratch_path, &recording));
     assert_ok(tn_writer_write(writer, &records[1]));

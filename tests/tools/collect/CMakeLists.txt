@@ -26,6 +26,8 @@ endforeach()
 
 tenure_add_pytest(record_test test_record_command.py test_record_failures.py test_record_python.py
                   test_record_restarts.py test_record_secrets.py test_stats_command.py)
+tenure_add_pytest(record_preloaded_test test_record_preloaded.py test_record_cgroup.py)
+tenure_add_pytest(record_for_long_test FULL test_record_for_long.py)
 tenure_add_pytest(record_owners_test test_record_samples.py test_record_census.py)
 tenure_add_pytest(record_torch_test FULL test_record_torch.py)
 tenure_add_pytest(record_frames_test test_record_frames.py)

@@ -34,7 +34,7 @@ static void print_stack(const tn_recording *recording, uint32_t stack) {
 
 static void print_record(const tn_record *record) {
     static const char *const kinds[] = {"",    "process", "allocate", "free", "sample", "teardown",
-                                        "end", "note",    "census",   "kept", "",       "mark"};
+                                        "end", "note",    "census",   "kept", "cgroup", "mark"};
     static const char *const types[TN_OBJECT_KIND_COUNT] = {
         "block", "cl_buffer", "cl_event", "cl_kernel", "cl_program",   "cl_queue",
         "small", "mapping",   "shared",   "file",      "thread_stack", "copied"};
@@ -79,6 +79,10 @@ static void print_record(const tn_record *record) {
     } else if (record->kind == TN_RECORD_MARK) {
         print_text("name", record->mark.name);
         print_number("count", record->mark.count);
+    } else if (record->kind == TN_RECORD_CGROUP) {
+        print_number("limit", record->cgroup.limit_bytes);
+        print_number("used", record->cgroup.used_bytes);
+        print_number("kills", record->cgroup.kill_count);
     } else if (record->kind == TN_RECORD_NOTE) {
         print_text("note", record->note);
     }

@@ -117,7 +117,7 @@ def test_any_other_file_is_left_alone(recorder: Recorder):
     ("flags", "status", "complaint"),
     [
         ("--record missing/run.tenure", 125, "No such file or directory"),
-        ("--record .", 125, "not a regular file"),
+        ("--record /dev/stdout", 125, "not a regular file"),
         ("--record-max 1M", 2, "needs --record"),
         ("--record a --record-max lots", 2, "--record-max 'lots'"),
         ("--record a --record-max 1K", 2, "the least is 64 KiB"),

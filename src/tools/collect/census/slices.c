@@ -74,6 +74,22 @@ void tn_slices_abandon(tn_slices *slices) {
     }
 }
 
+tn_status tn_slices_drop_empty(tn_slices *slices) {
+    TN_VECTOR(tn_key) empty = {0};
+    tn_status status = TN_OK;
+    size_t cursor = 0;
+    for (pile *each; status == TN_OK && (each = tn_map_next(&slices->piles, &cursor)) != NULL;) {
+        status = each->slices.count == 0 ? tn_vector_push(&empty, tn_map_key_of(each)) : TN_OK;
+    }
+    for (uint32_t i = 0; i < empty.count; i++) {
+        pile *each = tn_map_find(&slices->piles, empty.items[i]);
+        free(each->slices.items);
+        tn_map_remove(&slices->piles, each);
+    }
+    free(empty.items);
+    return status;
+}
+
 void tn_slices_clear(tn_slices *slices) {
     size_t cursor = 0;
     for (pile *each; (each = tn_map_next(&slices->piles, &cursor)) != NULL;) {

@@ -24,6 +24,9 @@ TN_MUST_CHECK tn_status tn_slices_settle(tn_slices *slices, tn_record_taker take
 /* Ends it with no effect. */
 void tn_slices_abandon(tn_slices *slices);
 
+/* Call between measurements. Forgets the stacks that have nothing. */
+TN_MUST_CHECK tn_status tn_slices_drop_empty(tn_slices *slices);
+
 void tn_slices_clear(tn_slices *slices);
 
 #endif

@@ -110,7 +110,8 @@ static void doubt_garbage(tn_report *report) {
 /* A program that still runs is judged as far as it has come. */
 static tn_doubt find_doubt(const tn_report *report) {
     const tn_recording_info *info = tn_recording_get_info(report->recording);
-    if (info->has_gaps || info->is_truncated || info->state > TN_RECORDING_COMPLETE) {
+    if (info->has_gaps || info->is_truncated || info->is_abandoned ||
+        info->state > TN_RECORDING_COMPLETE) {
         return TN_DOUBT_GAPS;
     }
     tn_doubt first = report->doubtful.count > 0 ? report->doubtful.items->doubt : TN_DOUBT_NONE;

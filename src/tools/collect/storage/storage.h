@@ -1,6 +1,6 @@
 /* Where recordings lie on the disk, and how much of it they may take. Messages omit the path. */
-#ifndef TN_TOOLS_COLLECT_STORAGE_H
-#define TN_TOOLS_COLLECT_STORAGE_H
+#ifndef TN_TOOLS_COLLECT_STORAGE_STORAGE_H
+#define TN_TOOLS_COLLECT_STORAGE_STORAGE_H
 
 #include "base/arithmetic.h"
 #include "formats/recording/recording.h"
@@ -17,6 +17,12 @@ TN_MUST_CHECK tn_status tn_storage_create(const char *path, uint64_t most_bytes,
 /* Replaces a recording that is still empty, as thinning will. A file that does not allow that would
  * lose its latest events at the bound, and could not be set aside by a restart. */
 TN_MUST_CHECK tn_status tn_storage_rehearse(tn_writer *writer);
+
+/* Reads the bound that a user gave, unless `text` is NULL or empty. A failure changes nothing. */
+TN_MUST_CHECK tn_status tn_storage_parse_max(const char *text, uint64_t *most_bytes);
+
+/* What the earlier recordings may take together under that bound. */
+uint64_t tn_storage_earlier_bytes(uint64_t most_bytes);
 
 /* The size that an open recording may reach now: `most_bytes`, or less if ulimit -f or the disk's
  * free space says so. */
