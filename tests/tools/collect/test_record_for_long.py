@@ -34,8 +34,7 @@ def test_generated_code_does_not_grow_the_recorder_or_confuse_its_stacks(recorde
             recorder.report()
             sizes.append(int(re.search(r"RssAnon:\s*(\d+)", status.read_text())[1]) << 10)
         process.communicate()
-    print(sizes)
-    # All of its names would take 100 MiB.
+    # Its file names alone would take over 50 MiB.
     assert min(sizes[-3:]) < 32 << 20
     assert recorder.path.stat().st_size <= 4 << 20
     recording = recorder.read()

@@ -130,7 +130,7 @@ def test_checked_mode_says_why_it_does_not_share(build):
 
 def test_a_bad_setting_is_named(build):
     result = run([build.folder / "bin/tenure", "run", "true"], {"TENURE_SHARE": "yes"})
-    assert "TENURE_SHARE='yes'" in result.errors and "not 0, 1 or 'manual'" in result.errors
+    assert "TENURE_SHARE 'yes'" in result.errors and "not 0, 1 or 'manual'" in result.errors
 
 
 @pytest.mark.parametrize(("flags", "shared_mib"), [("--share", 12), ("", 0)])
