@@ -49,7 +49,7 @@ class Worker:
 class Run:
     workers: list[Worker]
     peak_bytes: int
-    """The highest rise of the machine's anonymous and shared memory while they loaded."""
+    """The most anonymous and shared memory that they had while they loaded."""
 
     def sum_of(self, field: str) -> int:
         return sum(read_bytes(f"/proc/{w.process_id}/smaps_rollup", field) for w in self.workers)
@@ -60,8 +60,10 @@ def read_bytes(path: str, *fields: str) -> int:
     return sum(int(kib) << 10 for name, kib in rows if name in fields)
 
 
-def read_machine_bytes() -> int:
-    return read_bytes("/proc/meminfo", "AnonPages", "Shmem")
+def read_used_bytes(process_ids: list[int]) -> int:
+    """Shared memory is the machine's, since a copy takes room before anybody has mapped it."""
+    own_bytes = sum(read_bytes(f"/proc/{each}/status", "RssAnon") for each in process_ids)
+    return own_bytes + read_bytes("/proc/meminfo", "Shmem")
 
 
 def accept_workers(listener: socket.socket) -> list[Worker]:
@@ -80,27 +82,37 @@ def start(
     (cgroup / "memory.current").write_text("0")
     variables = os.environ | VARIABLES | {"TENURE_CGROUP": str(cgroup)}
     (folder / "socket").unlink(missing_ok=True)
-    shell = ["sh", "-c", '"$@" & ' * WORKER_COUNT + "wait", "sh", *WORKER, model, str(folder)]
+    shell = [
+        "sh",
+        "-c",
+        '"$@" & echo $!; ' * WORKER_COUNT + "wait",
+        "sh",
+        *WORKER,
+        model,
+        str(folder),
+    ]
     command = [str(build / "bin" / "tenure"), "run", "--quiet", *flags, "--", *shell]
-    peak_bytes, start_bytes = 0, read_machine_bytes()
+    peak_bytes, start_bytes = 0, read_used_bytes([])
     with (
         socket.create_server(str(folder / "socket"), family=socket.AF_UNIX) as listener,
         ThreadPoolExecutor() as pool,
-        subprocess.Popen(command, env=variables, start_new_session=True) as top,
+        subprocess.Popen(
+            command, env=variables, stdout=subprocess.PIPE, start_new_session=True
+        ) as top,
     ):
         try:
+            assert top.stdout is not None
+            process_ids = [int(top.stdout.readline()) for _ in range(WORKER_COUNT)]
             workers = pool.submit(accept_workers, listener)
             while not workers.done():
-                if top.poll() is not None:
-                    listener.shutdown(socket.SHUT_RDWR)
-                    sys.exit(f"the workers of {model} did not start")
-                used_bytes = max(read_machine_bytes() - start_bytes, 0)
+                used_bytes = max(read_used_bytes(process_ids) - start_bytes, 0)
                 peak_bytes = max(peak_bytes, used_bytes)
                 (cgroup / "next").write_text(str(used_bytes))
                 (cgroup / "next").replace(cgroup / "memory.current")
                 time.sleep(0.01)
             yield Run(workers.result(), peak_bytes)
         finally:
+            listener.shutdown(socket.SHUT_RDWR)
             with suppress(ProcessLookupError):
                 os.killpg(top.pid, signal.SIGKILL)
             time.sleep(1)  # Or the next run would start from the memory of this one.
