@@ -76,8 +76,12 @@ def check_installation(environment):
     report = run([command, "report", "--json", "job.recording"], cwd=environment).check()
     assert json.loads(report.output)["growing"] == []
 
-    preload = environment / "libexec/tenure/libtenure-preload.so"
-    run(["true"], {"LD_PRELOAD": preload, "TENURE_RECORD": "recordings"}, environment).check()
+    # LD_PRELOAD cannot hold a path with spaces.
+    preload = {
+        "LD_LIBRARY_PATH": environment / "libexec/tenure",
+        "LD_PRELOAD": "libtenure-preload.so",
+    }
+    run(["true"], {**preload, "TENURE_RECORD": "recordings"}, environment).check()
     run([command, "report", "recordings"], cwd=environment).check()
 
     devices = run([command, "devices"]).check().output

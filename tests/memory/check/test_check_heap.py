@@ -126,4 +126,5 @@ def test_a_recording_of_the_crash_opens(tenure, program, tmp_path):
     result = run([tenure, "run", "--check", "--record", recording, program, "read_after_free"])
     assert result.status == -SIGSEGV
     assert_starts_at(result, "released at", SOURCE, "release")
-    wait_until(lambda: "make_block" in run([tenure, "report", recording]).output, "it is written")
+    wait_until(lambda: "killed by" in run([tenure, "report", recording]).output, "it is written")
+    assert ",alloc,100,100000\n" in run([tenure, "report", "--csv", recording]).output
