@@ -32,7 +32,7 @@ test: configure-tests
 	cd $(BUILD) && $(CTEST) --label-exclude full
 
 test-full: test full-venv
-	@scripts/install-packages.sh aarch64 browser sandbox virtual-machine
+	@scripts/install-packages.sh aarch64 browser pprof sandbox virtual-machine
 	@scripts/make-prometheus.sh $(BUILD)/prometheus
 	@scripts/make-pythons.sh $(BUILD)/pythons
 	cd $(BUILD) && $(CTEST) -j 1 --label-regex full

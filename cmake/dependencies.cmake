@@ -52,6 +52,7 @@ tenure_require(valgrind HEADER valgrind/memcheck.h FROM valgrind OPTION TENURE_V
 tenure_require(dw HEADER elfutils/libdwfl.h LIBRARY dw FROM libdw-dev OPTION TENURE_COMMAND)
 tenure_require(csv HEADER csv.h LIBRARY csv FROM libcsv-dev OPTION TENURE_COMMAND)
 tenure_require(event HEADER event2/http.h LIBRARY event FROM libevent-dev OPTION TENURE_COMMAND)
+tenure_require(z HEADER zlib.h LIBRARY z FROM zlib1g-dev OPTION TENURE_COMMAND)
 
 if(missing)
   message(FATAL_ERROR "Tenure cannot be built without these (the packages are Debian's):${missing}\n"

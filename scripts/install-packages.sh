@@ -10,7 +10,7 @@ packages_of() {
     command -v "${CC:-cc}" >/dev/null || echo gcc libc6-dev
     command -v cmake >/dev/null || echo cmake
     python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
-    echo opencl-c-headers libvulkan-dev valgrind libdw-dev libcsv-dev libevent-dev
+    echo opencl-c-headers libvulkan-dev valgrind libdw-dev libcsv-dev libevent-dev zlib1g-dev
     ;;
   python)
     python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
@@ -30,6 +30,7 @@ packages_of() {
     echo qemu-user
     ;;
   browser) echo "chromium|chromium-browser" ;;
+  pprof) command -v go >/dev/null || echo golang-go ;;
   sandbox) echo bubblewrap ;;
   virtual-machine) echo qemu-system-x86 busybox-static cpio ;;
   abi) echo abigail-tools ;;

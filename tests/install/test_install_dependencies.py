@@ -17,6 +17,7 @@ HEADERS = {
     "DW": ("elfutils/libdwfl.h", "libdw-dev"),
     "CSV": ("csv.h", "libcsv-dev"),
     "EVENT": ("event2/http.h", "libevent-dev"),
+    "Z": ("zlib.h", "zlib1g-dev"),
 }
 
 

@@ -59,12 +59,8 @@ void tn_report_write_notes(const tn_report *report, tn_json *json) {
     tn_json_end(json);
 }
 
-static void write_frames(tn_json *json, const char *key, const tn_sites *sites,
-                         const uint32_t *places, uint32_t count) {
-    tn_json_array(json, key);
-    for (uint32_t i = 0; i < count; i++) {
-        const tn_place *place = &sites->places.items[places[i]];
-        tn_json_object(json, NULL);
+void tn_report_write_place(tn_json *json, const char *key, const tn_place *place) {
+        tn_json_object(json, key);
         tn_json_text(json, "file", place->file[0] != '\0' ? place->file : place->module);
         tn_json_whole(json, "line", place->line);
         tn_json_text(json, "function", place->function);
@@ -73,6 +69,13 @@ static void write_frames(tn_json *json, const char *key, const tn_sites *sites,
             tn_json_whole(json, "address", place->address);
         }
         tn_json_end(json);
+}
+
+static void write_frames(tn_json *json, const char *key, const tn_sites *sites,
+                         const uint32_t *places, uint32_t count) {
+    tn_json_array(json, key);
+    for (uint32_t i = 0; i < count; i++) {
+        tn_report_write_place(json, NULL, &sites->places.items[places[i]]);
     }
     tn_json_end(json);
 }

@@ -1,6 +1,5 @@
 /* The report for a terminal. */
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/arithmetic.h"
 #include "base/text.h"
@@ -13,13 +12,11 @@ enum {
     MOST_ROWS = 8,
     MOST_CALLERS = 4,
     MOST_NAME_CHARACTERS = 100,
-    MOST_PATH_CHARACTERS = 400,
 };
 
 typedef struct printer {
     tn_report *report;
     FILE *stream;
-    char folder[4096]; /* The working one; paths under it are shown from there. */
     tn_call_path path;
 } printer;
 
@@ -27,34 +24,9 @@ static const tn_place *place_at(const printer *out, uint32_t position) {
     return &out->report->sites.places.items[out->path.places[position]];
 }
 
-static const char *shorten(const printer *out, const char *path) {
-    const char *packages = strstr(path, "-packages/");
-    if (packages != NULL) {
-        return packages + strlen("-packages/");
-    }
-    size_t length = strlen(out->folder);
-    bool is_under = length > 1 && strncmp(path, out->folder, length) == 0 && path[length] == '/';
-    return is_under ? path + length + 1 : path;
-}
-
-static void print_name(const printer *out, const tn_place *place) {
-    if (place->file[0] != '\0') {
-        tn_text_print(out->stream, shorten(out, place->file), MOST_PATH_CHARACTERS);
-        fprintf(out->stream, "%s%" PRIu32, tn_place_is_numbered_cell(place) ? ", line " : ":",
-                place->line);
-    } else {
-        tn_text_print(out->stream, shorten(out, place->module), MOST_PATH_CHARACTERS);
-        fprintf(out->stream, "+0x%" PRIx64, place->address);
-    }
-    if (place->function[0] != '\0') {
-        fputs(" in ", out->stream);
-        tn_text_print(out->stream, place->function, MOST_NAME_CHARACTERS);
-    }
-}
-
 static void print_place(const printer *out, const char *before, const tn_place *place) {
     fputs(before, out->stream);
-    print_name(out, place);
+    fputs(tn_say_place(place).text, out->stream);
     fputc('\n', out->stream);
 }
 
@@ -64,7 +36,7 @@ static tn_status print_owner(printer *out, uint32_t stack) {
     if (out->path.count == 0) {
         fputs("(no stack)\n", out->stream);
     } else {
-        print_name(out, place_at(out, out->path.own));
+        fputs(tn_say_place(place_at(out, out->path.own)).text, out->stream);
         fputs(out->report->sites.of_stack.items[stack].is_inferred ? " (inferred)\n" : "\n",
               out->stream);
     }
@@ -261,9 +233,6 @@ static void print_sharing(const tn_report *report, FILE *stream) {
 
 tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     printer out = {.report = report, .stream = stream};
-    if (getcwd(out.folder, sizeof out.folder) == NULL) {
-        out.folder[0] = '\0';
-    }
     tn_verdict verdict = tn_say_verdict(report);
     for (uint32_t i = 0; i < verdict.count; i++) {
         fprintf(stream, "%s\n", verdict.sentences[i].text);

@@ -67,6 +67,14 @@ typedef struct tn_notes {
 /* What qualifies the report. Some of it is known only once stacks have been resolved. */
 void tn_say_notes(const tn_report *report, tn_notes *out_notes);
 
+typedef struct tn_place_name {
+    char text[4096];
+} tn_place_name;
+
+/* In place.c. "serve.py:12 in handle", safe on a terminal. A path under the working folder, or in
+ * an installed package, is shown from there. */
+tn_place_name tn_say_place(const tn_place *place);
+
 /* In source.c. The place's line, trimmed, without its strings and comments. Empty unless its file
  * is on this machine, looks like source and has not been written since the recording began. */
 tn_phrase tn_read_source(const tn_report *report, const tn_place *place);

@@ -1,4 +1,4 @@
-/* A report as text and as JSON. These resolve symbols as they go. The caller checks the
+/* A report as text, as JSON and as a heap profile. These resolve symbols as they go. The caller checks the
  * stream for errors. */
 #ifndef TN_TOOLS_REPORT_WRITE_H
 #define TN_TOOLS_REPORT_WRITE_H
@@ -8,6 +8,9 @@
 
 TN_MUST_CHECK tn_status tn_report_write_text(tn_report *report, FILE *stream);
 TN_MUST_CHECK tn_status tn_report_write_json(tn_report *report, FILE *stream);
+TN_MUST_CHECK tn_status tn_report_write_pprof(tn_report *report, FILE *stream);
+
+void tn_report_write_place(tn_json *json, const char *key, const tn_place *place);
 
 /* Members that the JSON and the page's data share. The notes come after every stack. */
 void tn_report_write_totals(const tn_report *report, tn_json *json);

@@ -104,6 +104,14 @@ static tn_status list_blocks(tn_report *report, const tn_matcher *matcher) {
     return TN_OK;
 }
 
+static tn_status copy_holdings(const tn_holders_pass *pass, tn_holdings *out_holdings) {
+    out_holdings->count = 0;
+    for (uint32_t i = 0; i < pass->holdings.count; i++) {
+        TN_TRY(tn_vector_push(out_holdings, pass->holdings.items[i]));
+    }
+    return TN_OK;
+}
+
 static tn_status take_moment(tn_holders_pass *pass, tn_report *report, const tn_matcher *matcher) {
     uint64_t now = matcher->record_count;
     uint32_t first_moment = pass->next_moment;
@@ -115,11 +123,13 @@ static tn_status take_moment(tn_holders_pass *pass, tn_report *report, const tn_
     bool is_end = now == report->at_end.record_count;
     if (is_peak) {
         find_holders(pass, &report->sites, &report->peak_holders);
+        TN_TRY(copy_holdings(pass, &report->peak_holdings));
         TN_TRY(report->options.for_page ? list_blocks(report, matcher) : TN_OK);
     }
     if (is_end) {
         find_holders(pass, &report->sites, &report->end_holders);
         TN_TRY(tn_sharing_estimate(report, matcher));
+        TN_TRY(copy_holdings(pass, &report->end_holdings));
     }
     const tn_report_options *options = &report->options;
     return options->on_holdings != NULL && (is_peak || is_end || pass->next_moment > first_moment)

@@ -129,6 +129,8 @@ void tn_report_destroy(tn_report *report) {
     free(report->doubtful.items);
     free(report->levelled.items);
     free(report->unreleased.items);
+    free(report->peak_holdings.items);
+    free(report->end_holdings.items);
     free(report->moments.items);
     free(report->moment_holders);
     free(report->peak_blocks.items);

@@ -58,6 +58,8 @@ typedef struct tn_holding {
     double variance; /* Of the size. Zero unless it is an estimate. */
 } tn_holding;
 
+typedef TN_VECTOR(tn_holding) tn_holdings;
+
 typedef struct tn_owner {
     tn_holding total;
     tn_holding stacks[TN_MOST_OWNER_STACKS]; /* The largest first; there is at least one. */
@@ -213,6 +215,8 @@ struct tn_report {
     tn_split at_end;
     tn_holders peak_holders;
     tn_holders end_holders;
+    tn_holdings peak_holdings; /* Every stack that held host memory, in no order. */
+    tn_holdings end_holdings;
 
     /* These three are only for the page. */
     TN_VECTOR(tn_moment) moments;
