@@ -1,6 +1,5 @@
 """`--limit auto` in a real cgroup of 300 MiB, on Debian's kernel under QEMU."""
 
-import platform
 import re
 import shlex
 import shutil
@@ -9,9 +8,8 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from launching import run
+from guest import add, boot
 
-KERNEL_PACKAGE = "linux-image-cloud-amd64"
 PYTHON = Path(sys.executable).resolve()
 FILL_PYTHON = """
 objects = [bytes(224) for _ in range(600_000)]
@@ -41,12 +39,7 @@ CASES = FILLS | {
     "crowded": "dd if=/dev/zero of=/shm/others bs=1M count=290;"
     ' $auto /bin/other-sh -c "$python -c print\\(42\\)"; s=$?; rm /shm/others; exit $s',
 }
-INIT = """#!/bin/busybox sh
-/bin/busybox --install -s /bin
-mkdir -p /proc /sys /dev /shm
-mount -t proc proc /proc; mount -t sysfs sys /sys; mount -t devtmpfs dev /dev
-mount -t tmpfs shm /shm; mount -t cgroup2 cgroup /sys/fs/cgroup
-echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+ATTEMPT = """
 attempt() {
   group=/sys/fs/cgroup/$1; mkdir $group; echo 300M >$group/memory.max
   output=$(sh -c "echo 0 >$group/cgroup.procs; $2")
@@ -56,40 +49,11 @@ export auto="tenure run --quiet --limit auto --"
 """
 
 
-def fetch_kernel(folder: Path) -> Path:
-    """Unpacks the package, since installing it would change how this machine boots."""
-    found = re.search(r"Depends: (\S+)", run(["apt-cache", "depends", KERNEL_PACKAGE]).output)
-    if found is None:
-        pytest.skip(f"apt does not offer Debian's {KERNEL_PACKAGE}")
-    if not (folder / found[1]).exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        script = 'apt-get download "$0" && dpkg-deb -x ./*.deb all && mv all/boot/vmlinuz-* "$0"'
-        run(["sh", "-c", f"{script} && rm -r all ./*.deb", found[1]], cwd=folder).check()
-    return folder / found[1]
-
-
-def add(root: Path, file: Path | str, place: Path | str | None = None) -> None:
-    """Copies a binary, and the libraries that it needs."""
-    libraries = re.findall(r"(/\S+) \(0x", run(["ldd", file]).output)
-    for source, name in [(file, place or file), *((each, each) for each in libraries)]:
-        target = root / Path(name).relative_to("/")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, target)
-
-
 @pytest.fixture(scope="module")
 def console(build, tmp_path_factory) -> str:
     """Boots once, runs each case in a cgroup of its own, and gives what was printed."""
-    tools = ("qemu-system-x86_64", "busybox", "cpio", "apt-get")
-    if platform.machine() != "x86_64" or not all(map(shutil.which, tools)):
-        pytest.skip("needs x86-64 and QEMU: scripts/install-packages.sh virtual-machine")
-    kernel = fetch_kernel(build.folder / "guest-kernel")
     root = tmp_path_factory.mktemp("root")
-    add(root, shutil.which("busybox"), "/bin/busybox")
     add(root, "/bin/sh", "/bin/other-sh")
-    add(root, build.folder / "bin/tenure", "/bin/tenure")
-    add(root, build.preload, f"/lib/{build.preload.name}")
     add(root, build.program("filler"), "/bin/filler")
     add(root, PYTHON)
     library = Path(sysconfig.get_path("stdlib"))
@@ -100,14 +64,8 @@ def console(build, tmp_path_factory) -> str:
             add(root, file)
     (root / "fill.py").write_text(FILL_PYTHON)
     attempts = [f"attempt {name} {shlex.quote(command)}" for name, command in CASES.items()]
-    lines = [INIT, f"export python='{PYTHON} -S -B'", *attempts, "poweroff -f"]
-    (root / "init").write_text("\n".join(lines))
-    (root / "init").chmod(0o755)
-    image = root.with_suffix(".cpio")
-    run(["sh", "-c", 'find . | cpio --quiet -o -H newc >"$0"', image], cwd=root).check()
-    machine = ["-m", "1G", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot"]
-    boot = ["-kernel", kernel, "-initrd", image, "-append", "console=ttyS0 loglevel=1 panic=-1"]
-    return run(["qemu-system-x86_64", *machine, *boot], timeout_s=3000).check().output
+    lines = [ATTEMPT, f"export python='{PYTHON} -S -B'", *attempts]
+    return boot(build, root, "\n".join(lines))
 
 
 def outcome(console: str, name: str) -> tuple[int, int, str]:

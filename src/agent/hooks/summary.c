@@ -13,6 +13,7 @@
 #include "agent/events/recorder.h"
 #include "agent/hooks/libraries/ort.h"
 #include "agent/hooks/libraries/variables.h"
+#include "agent/process/kills.h"
 #include "agent/process/next.h"
 #include "agent/process/process_tree.h"
 #include "agent/process/say.h"
@@ -110,6 +111,7 @@ __attribute__((destructor)) static void print_summary(void) {
     if (top_process_id != getpid()) {
         return;
     }
+    tn_kills_say();
     tn_tree_figures sum = tn_tree_add_up();
     bool is_managed = !malloc_is_overridden && tn_state_is_on();
     if (!is_managed) {
@@ -152,6 +154,7 @@ void tn_summary_initialize(void) {
         return;
     }
     top_process_id = getpid();
+    tn_kills_start_counting();
     malloc_is_overridden = tn_next_is_overridden("malloc");
     tn_at_thread_exit(on_exit_start, NULL, &top_process_id);
 }

@@ -18,6 +18,7 @@ typedef struct member {
     _Atomic uint64_t start_ns; /* Zero in an unused entry; also says whose it is. */
     uint64_t end_ns;           /* When it was last known to run. */
     int process_id;            /* Zero once it is known to have ended. */
+    int unexited_id;           /* Zero once it has begun to exit. */
     uint64_t anonymous_bytes;
     uint64_t file_bytes;
     uint64_t managed_bytes;
@@ -105,6 +106,7 @@ static void write_figures(bool is_exit) {
     if (entry != NULL) {
         entry->end_ns = tn_os_now_ns();
         entry->process_id = is_exit ? 0 : getpid();
+        entry->unexited_id = entry->process_id;
         entry->anonymous_bytes = peak_bytes;
         entry->file_bytes = file_bytes;
         entry->managed_bytes = tn_min(managed_bytes, peak_bytes);
@@ -194,4 +196,15 @@ tn_tree_figures tn_tree_add_up(void) {
         most = sum.resident_bytes >= most.resident_bytes ? sum : most;
     }
     return most;
+}
+
+bool tn_tree_find_vanished(tn_tree_member *out_largest) {
+    *out_largest = (tn_tree_member){0};
+    for (const member *at = shared->members; at < shared->members + MEMBER_COUNT; at++) {
+        if (at->unexited_id != 0 && at->process_id == 0 &&
+            at->anonymous_bytes > out_largest->peak_bytes) {
+            *out_largest = (tn_tree_member){at->unexited_id, at->anonymous_bytes};
+        }
+    }
+    return out_largest->process_id != 0;
 }

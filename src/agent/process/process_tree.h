@@ -33,4 +33,12 @@ void tn_tree_note_exit(uint64_t notes);
 
 tn_tree_figures tn_tree_add_up(void);
 
+typedef struct tn_tree_member {
+    int process_id;
+    uint64_t peak_bytes;
+} tn_tree_member;
+
+/* Call after tn_tree_note_exit. Looks among those that grew, and then ended without an exit. */
+bool tn_tree_find_vanished(tn_tree_member *out_largest);
+
 #endif

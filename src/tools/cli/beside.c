@@ -8,6 +8,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/collect/collector.h"
+#include "tools/report/killed.h"
 #include "tools/watch/watch.h"
 
 static void give(const char *name, const char *value) {
@@ -27,7 +28,7 @@ static void start_watcher(uint32_t pid) {
 
 static void start_recorder(uint32_t pid, const char *pid_text) {
     tn_collector_options options = {tn_collector_read_directory(), true,
-                                    TN_DEFAULT_RECORD_MAX_BYTES, pid};
+                                    TN_DEFAULT_RECORD_MAX_BYTES, pid, tn_kill_explain};
     if (options.path == NULL) {
         return;
     }

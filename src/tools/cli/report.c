@@ -5,8 +5,8 @@
 #include "formats/trace/trace.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
-#include "tools/collect/storage/directory.h"
 #include "tools/cli/report_against.h"
+#include "tools/collect/storage/directory.h"
 #include "tools/files/output.h"
 #include "tools/report/page/page.h"
 #include "tools/report/write.h"
@@ -70,8 +70,8 @@ static const char *choose_file(const char *path, tn_directory_listing *listing) 
         exit(TN_EXIT_FAILURE);
     }
     if (listing->count > 1) {
-        tn_complain("reading %s, the latest of %u recordings; the one before is %s", listing->latest,
-                    listing->count, listing->previous);
+        tn_complain("reading %s, the latest of %u recordings; the one before is %s",
+                    listing->latest, listing->count, listing->previous);
     }
     return listing->latest;
 }
@@ -81,7 +81,8 @@ static void parse_request(int count, char **arguments, request *out_asked) {
     const tn_flag flags[] = {
         {"--json", NULL, "print the report as one JSON object", &out_asked->json},
         {"--html", "FILE", "also write a page that works offline", &out_asked->page_path},
-        {"--pprof", "FILE", "also write a heap profile for go tool pprof", &out_asked->profile_path},
+        {"--pprof", "FILE", "also write a heap profile for go tool pprof",
+         &out_asked->profile_path},
         {"--csv", NULL, "print the allocations as a trace, not the report", &out_asked->csv},
         {"--fail-on-growth", "SIZE", "exit with 3 if more than SIZE keeps growing, 4 if in doubt",
          &out_asked->bound},
@@ -165,8 +166,9 @@ static int report_on(const request *asked, tn_recording *recording) {
                tn_output_save(asked->profile_path, write_profile, &report) != TN_OK) {
         tn_complain("--pprof: %s", tn_status_message());
     } else {
-        static const int statuses[] = {
-            [TN_NOT_GROWING] = 0, [TN_GROWING] = TN_EXIT_PAST_BOUND, [TN_CANNOT_TELL] = TN_EXIT_CANNOT_TELL};
+        static const int statuses[] = {[TN_NOT_GROWING] = 0,
+                                       [TN_GROWING] = TN_EXIT_PAST_BOUND,
+                                       [TN_CANNOT_TELL] = TN_EXIT_CANNOT_TELL};
         exit_status =
             asked->bound == NULL ? 0 : statuses[tn_report_gate(&report, asked->bound_bytes)];
     }

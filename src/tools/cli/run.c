@@ -15,6 +15,7 @@
 #include "tools/collect/collector.h"
 #include "tools/collect/storage/directory.h"
 #include "tools/files/own_files.h"
+#include "tools/report/killed.h"
 #include "tools/watch/watch.h"
 
 /* As a shell's, and as env's for a failure of its own. */
@@ -117,7 +118,8 @@ static void check_variables(void) {
 static tn_collector_options choose_recording(const char *path, const char *most) {
     tn_collector_options options = {path != NULL ? path : tn_collector_read_directory(),
                                     path == NULL || tn_path_is_directory(path),
-                                    TN_DEFAULT_RECORD_MAX_BYTES, (uint32_t)getpid()};
+                                    TN_DEFAULT_RECORD_MAX_BYTES, (uint32_t)getpid(),
+                                    tn_kill_explain};
     if (most != NULL && options.path == NULL) {
         tn_refuse("--record-max needs --record FILE");
     }

@@ -49,6 +49,9 @@ void tn_cgroup_follow(tn_collector *collector, bool must_look) {
                                  use.used_bytes,
                                  tn_excess(use.kill_count, cgroup->first_kill_count)};
     if (is_news(cgroup, &figures, now_ns)) {
+        if (figures.kill_count > cgroup->written.kill_count) {
+            cgroup->killed_ns = now_ns;
+        }
         cgroup->written = figures;
         cgroup->written_ns = now_ns;
         tn_output_put_for_tree(collector, (tn_record){.kind = TN_RECORD_CGROUP, .cgroup = figures});

@@ -173,6 +173,7 @@ void tn_collector_run(tn_collector *collector) {
             say_why_it_stopped(collector);
             break;
         }
+        tn_kills_tell(collector, command_ends);
         if (command_ends) {
             end_command(writer);
         }

@@ -17,6 +17,7 @@ typedef struct tn_collector_options {
     bool is_directory;
     uint64_t most_bytes;
     uint32_t top_pid;
+    void (*explain_kill)(const char *path); /* Runs in a child of the collector. */
 } tn_collector_options;
 
 /* The directory that the environment names, or NULL; also in a tree that is recorded already. */
@@ -37,8 +38,17 @@ typedef struct tn_cgroup_follower {
     uint64_t first_kill_count;
     uint64_t next_ns;
     uint64_t written_ns;
+    uint64_t killed_ns; /* When the count last rose. */
     tn_cgroup_figures written;
 } tn_cgroup_follower;
+
+typedef struct tn_kill_teller {
+    void (*explain)(const char *path);
+    const char *path; /* Of the file, from the root. */
+    uint64_t told_count;
+    bool is_due;
+    int child;
+} tn_kill_teller;
 
 typedef struct tn_collector {
     const char *path; /* As the user gave it. */
@@ -55,6 +65,7 @@ typedef struct tn_collector {
     uint32_t gap_count;
     uint64_t catalog_bytes; /* When it last forgot. */
     tn_cgroup_follower cgroup;
+    tn_kill_teller kills;
     /* The latest round of censuses. */
     uint64_t round;
     uint64_t round_ns;
@@ -103,6 +114,14 @@ void tn_cgroup_follow_start(tn_cgroup_follower *cgroup, const char *stand_in);
 
 /* Writes the cgroup's figures if they have changed. It looks when that is due, or it must. */
 void tn_cgroup_follow(tn_collector *collector, bool must_look);
+
+/* In kills.c. */
+
+/* Call once the cgroup has been read. */
+void tn_kills_note_vanished(tn_collector *collector, uint32_t signal);
+
+/* Call between sweeps. It explains one kill at a time, until standard error is about to close. */
+void tn_kills_tell(tn_collector *collector, bool is_last_chance);
 
 /* In round.c. */
 

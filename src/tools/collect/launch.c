@@ -86,6 +86,7 @@ tn_status tn_collector_launch(const tn_collector_options *options, tn_collector_
         .listener = -1,
         .top = tn_probe_make(options->top_pid),
         .most_bytes = options->most_bytes,
+        .kills = {.explain = options->explain_kill, .path = out_path},
     };
     const char *stand_in = getenv(TN_CGROUP_VARIABLE);
     char cgroup_folder[PATH_MAX];

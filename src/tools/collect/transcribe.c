@@ -244,6 +244,9 @@ static void put_end(tn_collector *collector, tn_source *source, uint64_t now_ns)
                               : 0;
         tn_round_flush(collector, source);
         tn_cgroup_follow(collector, source->presence == TN_GONE);
+        if (source->presence == TN_GONE) {
+            tn_kills_note_vanished(collector, signal);
+        }
         tn_output_put(collector, source,
                       (tn_record){TN_RECORD_END, 0, now_ns, .ending = how, .end_signal = signal});
     }

@@ -1,5 +1,6 @@
 /* The report for programs. Its keys are public. */
 #include "tools/report/kept_by.h"
+#include "tools/report/killed.h"
 #include "tools/report/wording.h"
 #include "tools/report/write.h"
 
@@ -60,15 +61,15 @@ void tn_report_write_notes(const tn_report *report, tn_json *json) {
 }
 
 void tn_report_write_place(tn_json *json, const char *key, const tn_place *place) {
-        tn_json_object(json, key);
-        tn_json_text(json, "file", place->file[0] != '\0' ? place->file : place->module);
-        tn_json_whole(json, "line", place->line);
-        tn_json_text(json, "function", place->function);
-        if (!place->is_python) {
-            tn_json_text(json, "module", place->module);
-            tn_json_whole(json, "address", place->address);
-        }
-        tn_json_end(json);
+    tn_json_object(json, key);
+    tn_json_text(json, "file", place->file[0] != '\0' ? place->file : place->module);
+    tn_json_whole(json, "line", place->line);
+    tn_json_text(json, "function", place->function);
+    if (!place->is_python) {
+        tn_json_text(json, "module", place->module);
+        tn_json_whole(json, "address", place->address);
+    }
+    tn_json_end(json);
 }
 
 static void write_frames(tn_json *json, const char *key, const tn_sites *sites,
@@ -80,7 +81,7 @@ static void write_frames(tn_json *json, const char *key, const tn_sites *sites,
     tn_json_end(json);
 }
 
-static tn_status write_stack(tn_json *json, tn_sites *sites, uint32_t stack) {
+tn_status tn_report_write_stack(tn_json *json, tn_sites *sites, uint32_t stack) {
     tn_call_path path;
     TN_TRY(tn_sites_expand(sites, stack, &path));
     tn_json_bool(json, "inferred", sites->of_stack.items[stack].is_inferred);
@@ -131,7 +132,7 @@ static tn_status write_findings(tn_report *report, tn_json *json, const char *ke
         tn_kept_by kept = tn_kept_by_finding(report, finding,
                                              list == &report->growing || list == &report->doubtful);
         tn_kept_by_write(&kept, json);
-        TN_TRY(write_stack(json, &report->sites, finding->stack));
+        TN_TRY(tn_report_write_stack(json, &report->sites, finding->stack));
         tn_json_end(json);
     }
     tn_json_end(json);
@@ -150,7 +151,7 @@ static tn_status write_owners(tn_report *report, tn_json *json, const char *key,
         tn_json_whole(json, "count", owner->total.count);
         tn_kept_by kept = tn_kept_by_owner(report, owner);
         tn_kept_by_write(&kept, json);
-        TN_TRY(write_stack(json, &report->sites, owner->stacks[0].holder));
+        TN_TRY(tn_report_write_stack(json, &report->sites, owner->stacks[0].holder));
         tn_json_end(json);
     }
     tn_json_end(json);
@@ -200,6 +201,7 @@ tn_status tn_report_write_json(tn_report *report, FILE *stream) {
     }
     tn_json json = {.stream = stream, .line_depth = 2};
     tn_json_object(&json, NULL);
+    TN_TRY(tn_kill_write_json(report, &json));
     tn_json_text(&json, "verdict", joined);
     tn_json_text(&json, "outcome", tn_key_of_outcome[report->outcome]);
     if (report->outcome == TN_CANNOT_TELL) {

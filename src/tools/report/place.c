@@ -31,7 +31,8 @@ tn_place_name tn_say_place(const tn_place *place) {
     }
     if (place->file[0] != '\0') {
         tn_text_print(stream, shorten(place->file), MOST_PATH_CHARACTERS);
-        fprintf(stream, "%s%" PRIu32, tn_place_is_numbered_cell(place) ? ", line " : ":", place->line);
+        fprintf(stream, "%s%" PRIu32, tn_place_is_numbered_cell(place) ? ", line " : ":",
+                place->line);
     } else {
         tn_text_print(stream, shorten(place->module), MOST_PATH_CHARACTERS);
         fprintf(stream, "+0x%" PRIx64, place->address);

@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/text.h"
 #include "tools/report/kept_by.h"
+#include "tools/report/killed.h"
 #include "tools/report/wording.h"
 #include "tools/report/write.h"
 
@@ -233,6 +234,11 @@ static void print_sharing(const tn_report *report, FILE *stream) {
 
 tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     printer out = {.report = report, .stream = stream};
+    tn_kill_words kill;
+    TN_TRY(tn_kill_say(report, &kill));
+    for (uint32_t i = 0; i < kill.count; i++) {
+        fprintf(stream, "%s\n%s", kill.sentences[i], i + 1 == kill.count ? "\n" : "");
+    }
     tn_verdict verdict = tn_say_verdict(report);
     for (uint32_t i = 0; i < verdict.count; i++) {
         fprintf(stream, "%s\n", verdict.sentences[i].text);

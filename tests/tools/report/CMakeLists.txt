@@ -18,3 +18,8 @@ tenure_add_pytest(report_page FULL test_report_page.py)
 tenure_add_pytest(report_against test_report_against.py)
 tenure_add_pytest(report_pprof test_report_pprof.py)
 tenure_add_pytest(report_go_pprof FULL test_report_go_pprof.py)
+
+add_executable(report_runs_out programs/runs_out.c)
+target_compile_options(report_runs_out PRIVATE -O1 -g)
+tenure_add_pytest(report_killed test_report_killed.py)
+tenure_add_pytest(report_killed_in_cgroup FULL test_report_killed_in_cgroup.py)

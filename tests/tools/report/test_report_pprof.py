@@ -66,7 +66,8 @@ def recording(tenure, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("moment", "owners", "mark"), [("peak", "peak_owners", "spike"), ("inuse", "end_owners", "kept")]
+    ("moment", "owners", "mark"),
+    [("peak", "peak_owners", "spike"), ("inuse", "end_owners", "kept")],
 )
 def test_a_line_holds_what_the_report_says(tenure, recording, tmp_path, moment, owners, mark):
     assert report(tenure, recording, "--pprof", tmp_path / "heap") == report(tenure, recording)

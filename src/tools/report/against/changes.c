@@ -2,22 +2,34 @@
 
 #include <math.h>
 
+enum {
+    UNEXPLAINED_DIVISOR = 50
+};
+
 static const tn_holding *high_of(const tn_line *line) {
     static const tn_holding nothing = {0};
     return line == NULL ? &nothing : &line->high;
 }
 
 static tn_change change_of(const tn_line *before, const tn_line *after) {
-    return (tn_change){before, after,
+    return (tn_change){before, after, after != NULL ? after : before,
                        (int64_t)(high_of(after)->size_bytes - high_of(before)->size_bytes),
                        high_of(after)->variance + high_of(before)->variance};
 }
 
+/* What no line explains is known only at censuses, which catch different moments in each run. */
+static bool is_census_noise(const tn_changes *changes, const tn_line *line, int64_t change_bytes) {
+    return line->stack == 0 && line->side == TN_SIDE_HOST &&
+           (uint64_t)llabs(change_bytes) <
+               changes->after.totals[TN_SIDE_HOST].high.size_bytes / UNEXPLAINED_DIVISOR;
+}
+
 static tn_status consider(tn_changes *changes, const tn_line *before, const tn_line *after) {
-    if (!tn_highs_differ(high_of(before), high_of(after))) {
+    tn_change change = change_of(before, after);
+    if (!tn_highs_differ(high_of(before), high_of(after)) ||
+        is_census_noise(changes, change.line, change.change_bytes)) {
         return TN_OK;
     }
-    tn_change change = change_of(before, after);
     return change.change_bytes > 0 ? tn_vector_push(&changes->more, change)
                                    : tn_vector_push(&changes->less, change);
 }

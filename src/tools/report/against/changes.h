@@ -9,6 +9,7 @@
 typedef struct tn_change {
     const tn_line *before; /* NULL for a new line, */
     const tn_line *after;  /* and for one that has gone. */
+    const tn_line *line;   /* The later of those that there are. */
     int64_t change_bytes;
     double variance;
 } tn_change;

@@ -71,7 +71,7 @@ static void print_total(const tn_change *total, const char *side, FILE *stream) 
 }
 
 static void print_change(const tn_change *change, FILE *stream) {
-    const tn_line *line = change->after != NULL ? change->after : change->before;
+    const tn_line *line = change->line;
     fprintf(stream, "  %-24s %10s %10s  %s%s", say_change(change).text,
             change->before == NULL ? "new" : TN_SIZE(bytes_of(change->before)),
             change->after == NULL ? "gone" : TN_SIZE(bytes_of(change->after)),
@@ -134,8 +134,7 @@ static void write_changes(tn_json *json, const char *key, const tn_change *list,
     for (uint32_t i = 0; i < count; i++) {
         const tn_change *change = &list[i];
         tn_json_object(json, NULL);
-        tn_json_text(json, "memory",
-                     side_keys[(change->after != NULL ? change->after : change->before)->side]);
+        tn_json_text(json, "memory", side_keys[change->line->side]);
         write_figures(json, change);
         write_place(json, "old", change->before);
         write_place(json, "new", change->after);

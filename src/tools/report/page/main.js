@@ -6,6 +6,8 @@ function showHeader() {
   document.title = `Tenure: ${command}`;
   byId("run").append(`on ${formatTime(duration)}${count}`);
   byId("command").append(code(command));
+  byId("kill").hidden = data.kill.length === 0;
+  byId("kill").append(...data.kill.map((sentence, i) => make(i === 0 ? "h1" : "p", "", sentence)));
   const isCalm = data.outcome === "not_growing" && data.verdict.length === 1;
   const tone = data.outcome === "growing" ? "bad" : isCalm ? "good" : "warn";
   byId("verdict").style.setProperty("--tone", `var(--${tone})`);

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "tools/report/kept_by.h"
+#include "tools/report/killed.h"
 #include "tools/report/wording.h"
 #include "tools/report/write.h"
 
@@ -242,11 +243,25 @@ static tn_status write_stacks(page *out) {
     return TN_OK;
 }
 
+static tn_status write_kill(page *out) {
+    tn_kill_words kill;
+    TN_TRY(tn_kill_say(out->report, &kill));
+    out->json->shown_characters = SIZE_MAX;
+    tn_json_array(out->json, "kill");
+    for (uint32_t i = 0; i < kill.count; i++) {
+        tn_json_text(out->json, NULL, kill.sentences[i]);
+    }
+    tn_json_end(out->json);
+    out->json->shown_characters = MOST_CHARACTERS;
+    return TN_OK;
+}
+
 static tn_status write_data(page *out) {
     tn_report *report = out->report;
     TN_TRY(tn_vector_reach(&out->wanted, report->sites.of_stack.count));
     tn_verdict verdict = tn_say_verdict(report);
     tn_json_object(out->json, NULL);
+    TN_TRY(write_kill(out));
     tn_json_array(out->json, "verdict");
     for (uint32_t i = 0; i < verdict.count; i++) {
         tn_json_text(out->json, NULL, verdict.sentences[i].text);
