@@ -16,22 +16,23 @@
 #define SIZE (12 * MIB)
 #define SIZE_KIB ((long)(SIZE / KIB))
 
-static void await_fold(pid_t process) {
-    CHECK_REACHES(copies_kib(process, "Size:"), SIZE_KIB);
+/* A block is folded from its start. */
+static void await_fold(pid_t process, const uint64_t *block) {
+    CHECK_REACHES(inode_at(process, block + SIZE / 8 - 1) != 0, 1);
 }
 
 SCENARIO(later_workers_join_a_copy_whose_maker_was_killed, "--share") {
     peer first = start_peer(SIZE, 1);
     peer second = start_peer(SIZE, 1);
-    await_fold(first.id);
-    await_fold(second.id);
+    await_fold(first.id, first.block);
+    await_fold(second.id, second.block);
     long inode = inode_at(first.id, first.block);
     peer third = start_peer(SIZE, 1);
-    await_fold(third.id);
+    await_fold(third.id, third.block);
     kill_peer(first);
     kill_peer(second);
     uint64_t *block = load(SIZE, 1);
-    await_fold(getpid());
+    await_fold(getpid(), block);
     CHECK(inode_at(getpid(), block) == inode && holds(block, SIZE, 1));
     CHECK(copies_kib(getpid(), "Pss:") == SIZE_KIB / 2);
 }
@@ -40,13 +41,13 @@ SCENARIO(a_replaced_model_is_shared_and_the_old_copy_let_go, "--share") {
     peer old = start_peer(SIZE, 1);
     peer next = start_peer(SIZE, 2);
     uint64_t *block = load(SIZE, 1);
-    await_fold(getpid());
+    await_fold(getpid(), block);
     CHECK(copies_kib(next.id, "Size:") == 0);
     kill_peer(old);
     uint64_t *replacement = load(SIZE, 2);
     free(block);
-    await_fold(getpid());
-    await_fold(next.id);
+    await_fold(getpid(), replacement);
+    await_fold(next.id, next.block);
     CHECK(inode_at(getpid(), replacement) == inode_at(next.id, next.block));
     CHECK_FALLS_BELOW(open_copy_count(getpid()), 2);
 }
@@ -65,13 +66,12 @@ SCENARIO(blocks_with_the_same_hash_are_still_compared, "--share") {
     }
     peer witness = start_peer(SIZE, 2);
     uint64_t *block = load(SIZE, 1);
-    load(SIZE, 2);
-    await_fold(getpid());
+    await_fold(getpid(), load(SIZE, 2));
     kill_peer(witness);
     size_t index = SIZE / 8 - 100;
     block[index] = 0;
     CHECK(write(ends[1], "", 1) == 1);
-    await_fold(maker);
+    CHECK_REACHES(copies_kib(maker, "Size:"), SIZE_KIB);
     share_now();
     CHECK(block[index] == 0 && holds(block, index * 8, 1));
 }
@@ -144,8 +144,7 @@ SCENARIO(no_signal_is_lost_in_a_pause, "--share") {
     if (sender == 0) {
         _exit(0);
     }
-    load(SIZE, 1);
-    await_fold(getpid());
+    await_fold(getpid(), load(SIZE, 1));
     await_success(sender);
     CHECK(signal_count == SIGNAL_COUNT);
     kill_peer(other);
