@@ -11,7 +11,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) $(CTEST_ARGS)
 MAKEFLAGS += --no-print-directory
 
 .NOTPARALLEL:
-.PHONY: all demo install test test-full test-suites bench soak corpus lint sanitize sanitize-address sanitize-thread \
+.PHONY: all demo install test test-full test-suites test-torch-cuda bench soak corpus lint sanitize sanitize-address sanitize-thread \
         clean wheel abi-check abi-baseline configure configure-tests test-tools full-venv
 
 all: configure
@@ -39,6 +39,10 @@ test-full: test full-venv
 
 test-suites: all full-venv
 	TENURE_BUILD_DIR=$(abspath $(BUILD)) $(FULL_PYTHON) -B -m pytest -sv tests/suites
+
+test-torch-cuda: all full-venv
+	@scripts/make-torch-wheels.sh $(FULL_PYTHON) $(BUILD)/torch-wheels
+	TENURE_BUILD_DIR=$(abspath $(BUILD)) $(FULL_PYTHON) -B -m pytest -sv tests/torch_cuda
 
 bench: all full-venv
 	@scripts/install-packages.sh allocators c++

@@ -5,7 +5,8 @@ tenure_sources(report_sources tools/report)
 # The page's files become two C arrays, the text before its data and the text after.
 set(page_folder ${PROJECT_SOURCE_DIR}/src/tools/report/page)
 file(READ ${page_folder}/page.html page)
-set(page_parts page.css data.js parts.js timeline.js workers.js flame.js pool.js main.js)
+set(page_parts page.css data.js parts.js timeline.js workers.js flame.js pool.js gpus.js
+    main.js)
 foreach(part IN LISTS page_parts)
   file(READ ${page_folder}/${part} text)
   string(REPLACE "@${part}@" "${text}" page "${page}")

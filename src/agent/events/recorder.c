@@ -222,6 +222,25 @@ void tn_recorder_name_cell(const char *file, uint32_t number) {
     }
 }
 
+void tn_recorder_tell_of_gpu(const tn_gpu_figures *figures, const char *library) {
+    int saved_errno = 0;
+    if (!enter(&saved_errno)) {
+        return;
+    }
+    tn_gpu_message tail = {.figures = *figures};
+    memcpy(tail.library, library, strnlen(library, sizeof tail.library - 1));
+    tn_captured captured;
+    tn_frames_capture(&captured);
+    lock_for_event();
+    tn_frame_table *frames = &recorder->frames;
+    size_t stack_bytes = tn_frames_send(frames, &recorder->sender, &captured) * sizeof(uint16_t);
+    memcpy(mempcpy(frames->payload, frames->stack, stack_bytes), &tail, sizeof tail);
+    send_event((tn_message){TN_MESSAGE_GPU, .payload_bytes = (uint16_t)(stack_bytes + sizeof tail)},
+               frames->payload);
+    tn_mutex_unlock(&recorder->lock);
+    leave(saved_errno);
+}
+
 void tn_recorder_miss_small_objects(const char *why) {
     int saved_errno = 0;
     if (enter(&saved_errno)) {

@@ -37,6 +37,9 @@ void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size
                               uint64_t filled_bytes);
 void tn_recorder_mapping_released(const void *start, size_t size);
 
+/* Sends a TN_RECORD_GPU, with the caller's stack. */
+void tn_recorder_tell_of_gpu(const tn_gpu_figures *figures, const char *library);
+
 /* Call before starting a program, which is looked up in PATH if `searches` is set. Says whether it
  * will go unrecorded; if so, the recording has a gap unless that is cancelled. These two take no
  * lock, so a child of vfork may call them. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "agent/events/gpu.h"
 #include "agent/events/recorder.h"
 #include "agent/process/next.h"
 #include "agent/process/state.h"
@@ -59,9 +60,12 @@ static uint64_t choose_patience_ns(void) {
                   MOST_PATIENCE_NS);
 }
 
+static uint64_t count_live_bytes(void) {
+    return tn_heap_recall_use().live_bytes + tn_gpu_count_live_bytes();
+}
+
 static bool is_worth_a_snapshot(void) {
-    return tn_recorder_is_on() && !tn_python_is_finalizing() &&
-           tn_heap_recall_use().live_bytes >= due_bytes;
+    return tn_recorder_is_on() && !tn_python_is_finalizing() && count_live_bytes() >= due_bytes;
 }
 
 void tn_why_end(void) {
@@ -100,7 +104,7 @@ static bool has_left_main_code(void) {
 static void notice_and_free_code(void *code) {
     if (!has_ended && is_worth_a_snapshot() && has_left_main_code() &&
         tn_listener_record(choose_patience_ns())) {
-        uint64_t live_bytes = tn_heap_recall_use().live_bytes;
+        uint64_t live_bytes = count_live_bytes();
         due_bytes = live_bytes + tn_max(LEAST_GAIN_BYTES, live_bytes / GAIN_DIVISOR);
         has_early_snapshot = true;
     }
@@ -160,7 +164,7 @@ static void on_exit_start(void *unused) {
 static void note_birth(void) {
     has_ended = false;
     start_ns = tn_os_now_ns();
-    due_bytes = tn_heap_recall_use().live_bytes + LEAST_GAIN_BYTES;
+    due_bytes = count_live_bytes() + LEAST_GAIN_BYTES;
     has_early_snapshot = false;
 }
 

@@ -26,7 +26,7 @@
 
 enum {
     /* Changes with the structures here, so that two releases never misread each other. */
-    TN_CHANNEL_VERSION = 4,
+    TN_CHANNEL_VERSION = 5,
     TN_NAME_LENGTH = 16,
     TN_PASSWORD_LENGTH = 32,
     TN_LEAST_RING_BYTES = 16 * 1024,
@@ -51,11 +51,13 @@ typedef enum tn_message_kind {
     TN_MESSAGE_MAP,
     TN_MESSAGE_UNMAP,
     TN_MESSAGE_NOTE,
-    TN_MESSAGE_MARK, /* `id` is its slot, `value` its count, and the payload its name. */
+    TN_MESSAGE_MARK,     /* `id` is its slot, `value` its count, and the payload its name. */
     TN_MESSAGE_SNAPSHOT, /* One is about to be taken. */
     /* In that, the chain in the payload, or if that is empty the one before, kept the block at
      * `id`. An `id` of zero ends the snapshot, and its payload says why that failed. */
     TN_MESSAGE_KEPT,
+    /* The payload is a stack as above, and then a tn_gpu_message. */
+    TN_MESSAGE_GPU,
     TN_MESSAGE_SAMPLE, /* Asks for one. */
     TN_MESSAGE_TEARDOWN,
     TN_MESSAGE_EXIT,
@@ -82,6 +84,11 @@ typedef struct tn_message {
     uint64_t value;
     uint64_t detail;
 } tn_message;
+
+typedef struct tn_gpu_message {
+    tn_gpu_figures figures;
+    char library[16]; /* Ends with a zero. */
+} tn_gpu_message;
 
 typedef struct tn_greeting {
     char password[TN_PASSWORD_LENGTH];

@@ -24,6 +24,7 @@
  *       CENSUS     the fields of tn_process_census, in order
  *       KEPT       stack, size_bytes, late_bytes, text
  *       CGROUP     the fields of tn_cgroup_figures, in order
+ *       GPU        the fields of tn_gpu_figures, in order, then stack and library
  *
  * Texts, frames and stacks are each numbered as they come, before their first use. Text 0 and stack
  * 0 are the empty ones, and are not written. A reader skips unknown tags, and numbers past those it

@@ -105,7 +105,7 @@ static tn_status match(tn_matcher *matcher, tn_record *record, bool *out_is_give
     bool is_optional = is_object
                            ? !tn_object_is_exact(record->object.kind)
                            : record->kind == TN_RECORD_CENSUS || record->kind == TN_RECORD_MARK ||
-                                 record->kind == TN_RECORD_KEPT;
+                                 record->kind == TN_RECORD_KEPT || record->kind == TN_RECORD_GPU;
     if (process->has_ended || (is_optional && !matcher->gives_all)) {
         *out_is_given = false;
     } else if (is_object) {

@@ -211,6 +211,16 @@ static void take_census(tn_cursor *entry, tn_process_census *census) {
     census->misses_small_objects = tn_take_below(entry, 2) != 0;
 }
 
+static void take_gpu(tn_recording *recording, tn_cursor *entry, tn_record *record) {
+    uint64_t *fields[] = TN_GPU_FIELDS(&record->gpu.figures);
+    for (size_t i = 0; i < TN_COUNT_OF(fields); i++) {
+        *fields[i] = tn_take_number(entry);
+    }
+    entry->is_bad |= !tn_gpu_figures_are_valid(&record->gpu.figures);
+    record->gpu.stack = take_reference(entry, &recording->stacks);
+    record->gpu.library = take_text(recording, entry);
+}
+
 static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *record) {
     tn_sample *sample = &record->sample;
     bool is_first_version = recording->info.version == 1;
@@ -246,6 +256,8 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         record->end_signal = is_first_version ? 0 : tn_take_below(entry, ANY_32_BITS);
     } else if (record->kind == TN_RECORD_CENSUS) {
         take_census(entry, &record->census);
+    } else if (record->kind == TN_RECORD_GPU) {
+        take_gpu(recording, entry, record);
     } else if (record->kind == TN_RECORD_KEPT) {
         record->kept.stack = take_reference(entry, &recording->stacks);
         record->kept.size_bytes = tn_take_number(entry);
@@ -306,7 +318,7 @@ static tn_status read_record(tn_recording *recording, tn_cursor *entry, tn_recor
 
 static tn_status read_entry(tn_recording *recording, uint64_t tag, tn_cursor *entry,
                             tn_record *record) {
-    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_MARK) {
+    if (tag >= TN_RECORD_PROCESS && tag <= TN_RECORD_GPU) {
         record->kind = (tn_record_kind)tag;
         return read_record(recording, entry, record);
     }

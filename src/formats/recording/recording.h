@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/status.h"
+#include "formats/recording/gpu.h"
 
 #define TN_NO_PROCESS UINT32_MAX
 #define TN_WARM_MARK "warm"
@@ -54,6 +55,7 @@ typedef enum tn_record_kind {
     /* How often the process has given a mark so far. A count is up to date at each later object,
      * and otherwise may lag. TN_WARM_MARK comes at most once. */
     TN_RECORD_MARK = 11,
+    TN_RECORD_GPU = 12,
 } tn_record_kind;
 
 typedef enum tn_object_kind {
@@ -77,12 +79,19 @@ typedef enum tn_object_kind {
     /* Of a forked child's TN_PART_POOL and TN_PART_SMALL: its own copies of what an ancestor still
      * has, by the stack that allocated that. An estimate. */
     TN_OBJECT_COPIED = 11,
+    /* These two are exact, and formats/recording/gpu.h gives their ids. */
+    TN_OBJECT_CUDA = 12,   /* A block of PyTorch's CUDA allocator, in use. */
+    TN_OBJECT_PINNED = 13, /* Host memory from the CUDA runtime, in use or in PyTorch's cache. */
     TN_OBJECT_KIND_COUNT
 } tn_object_kind;
 
+static inline bool tn_object_is_gpus(uint64_t kind) {
+    return kind == TN_OBJECT_CUDA || kind == TN_OBJECT_PINNED;
+}
+
 /* Says whether a recording has every object of this kind, with its own size and times. */
 static inline bool tn_object_is_exact(tn_object_kind kind) {
-    return kind < TN_OBJECT_SMALL;
+    return kind < TN_OBJECT_SMALL || tn_object_is_gpus(kind);
 }
 
 typedef enum tn_process_origin {
@@ -189,6 +198,11 @@ typedef struct tn_record {
         } mark;
         const char *note;
         struct {
+            tn_gpu_figures figures;
+            uint32_t stack;
+            const char *library; /* Empty but for TN_GPU_OTHER_LIBRARY. */
+        } gpu;
+        struct {
             uint32_t stack;
             uint64_t size_bytes;
             uint64_t late_bytes; /* Of objects from the later half of the process's life. */
@@ -200,6 +214,18 @@ typedef struct tn_record {
 /* The objects that an allocation stands for. */
 static inline uint64_t tn_record_count_objects(const tn_record *record) {
     return record->object.merged_count + UINT64_C(1);
+}
+
+/* Says whether a record is of one GPU's objects or figures, and of which. */
+static inline bool tn_record_find_gpu(const tn_record *record, uint32_t *out_device) {
+    if (record->kind == TN_RECORD_GPU) {
+        *out_device = (uint32_t)record->gpu.figures.device;
+        return record->gpu.figures.event <= TN_GPU_REFUSED;
+    }
+    bool is_found = (record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE) &&
+                    tn_object_is_gpus(record->object.kind);
+    *out_device = is_found ? tn_gpu_device_of(record->object.id) : 0;
+    return is_found;
 }
 
 /* Texts are never NULL. They come from the program: any bytes but zero, and usually UTF-8. */

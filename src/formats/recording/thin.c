@@ -71,6 +71,14 @@ typedef struct peak {
     uint32_t index;
 } peak;
 
+/* One device of one process. Its own peak and its latest refusal are kept as they were. */
+typedef struct gpu {
+    peak live;
+    peak reserved;
+    birth last_figures;
+    uint32_t refusal_index;
+} gpu;
+
 typedef struct thinning {
     tn_writer *writer;
     tn_recording *old;
@@ -79,6 +87,8 @@ typedef struct thinning {
     TN_VECTOR(uint32_t) new_stacks;
     tn_map objects;
     tn_map families;
+    tn_map gpus;
+    uint32_t refusal_index; /* The latest of any. */
     uint64_t target_bytes;
     uint64_t recent_bytes; /* The end of the file, whose records are the recent ones. */
     uint32_t recent_index;
@@ -114,7 +124,8 @@ static bool spans(birth from, birth to, uint32_t index) {
 
 static uint8_t level_between(const thinning *work, birth from, birth to) {
     bool spans_peak = spans(from, to, work->live.index) || spans(from, to, work->resident.index) ||
-                      (work->kill_index != 0 && spans(from, to, work->kill_index));
+                      (work->kill_index != 0 && spans(from, to, work->kill_index)) ||
+                      (work->refusal_index != 0 && spans(from, to, work->refusal_index));
     if (to.index == 0) {
         return STILL_LIVE;
     }
@@ -128,24 +139,52 @@ static tn_key key_of_object(const tn_record *record) {
                     (uint64_t)record->process * TN_OBJECT_KIND_COUNT + record->object.kind};
 }
 
+/* For what lasted on a GPU, whose record is `from`. */
+static void keep_for_gpu(thinning *work, const gpu *device, birth from, birth to) {
+    const uint32_t moments[] = {device->live.index, device->reserved.index, device->refusal_index};
+    for (size_t i = 0; i < TN_COUNT_OF(moments); i++) {
+        if (spans(from, to, moments[i])) {
+            work->levels.items[from.index] =
+                (uint8_t)tn_max(work->levels.items[from.index], ALWAYS);
+        }
+    }
+}
+
+static gpu *find_gpu(const thinning *work, tn_key object_key) {
+    return tn_object_is_gpus(object_key.space % TN_OBJECT_KIND_COUNT)
+               ? tn_map_find(&work->gpus, (tn_key){object_key.space / TN_OBJECT_KIND_COUNT,
+                                                   tn_gpu_device_of(object_key.id)})
+               : NULL;
+}
+
 static tn_status survey_object(thinning *work, const tn_record *record, birth now) {
     process *owner = &work->processes.items[record->process];
     tn_key key = key_of_object(record);
     object *found = tn_map_find(&work->objects, key);
+    gpu *device = find_gpu(work, key);
     if (found != NULL) {
         uint8_t level =
             now.index >= work->recent_index ? RECENT : level_between(work, found->born, now);
         work->levels.items[found->born.index] = level;
-        work->levels.items[now.index] = level;
-        follow(&work->live, &owner->live_bytes, owner->live_bytes - found->counted_bytes, now);
+        if (device != NULL) {
+            keep_for_gpu(work, device, found->born, now);
+            device->live.now_bytes -= found->counted_bytes;
+        } else {
+            follow(&work->live, &owner->live_bytes, owner->live_bytes - found->counted_bytes, now);
+        }
+        work->levels.items[now.index] = work->levels.items[found->born.index];
         tn_map_remove(&work->objects, found);
     }
     if (record->kind == TN_RECORD_ALLOCATE) {
         found = tn_map_reach(&work->objects, key);
         TN_TRY_MEMORY(found);
-        *found =
-            (object){now, record->object.kind == TN_OBJECT_BLOCK ? record->object.size_bytes : 0};
-        follow(&work->live, &owner->live_bytes, owner->live_bytes + found->counted_bytes, now);
+        bool is_counted = device != NULL || record->object.kind == TN_OBJECT_BLOCK;
+        *found = (object){now, is_counted ? record->object.size_bytes : 0};
+        if (device != NULL) {
+            follow(&device->live, &(uint64_t){0}, found->counted_bytes, now);
+        } else {
+            follow(&work->live, &owner->live_bytes, owner->live_bytes + found->counted_bytes, now);
+        }
     }
     return TN_OK;
 }
@@ -186,6 +225,29 @@ static void survey_cgroup(thinning *work, const tn_record *record, birth now) {
     }
 }
 
+static tn_status survey_gpu(thinning *work, const tn_record *record, birth now) {
+    uint32_t number = 0;
+    if (!tn_record_find_gpu(record, &number)) {
+        return TN_OK;
+    }
+    gpu *device = tn_map_reach(&work->gpus, (tn_key){record->process, number});
+    TN_TRY_MEMORY(device);
+    if (record->kind == TN_RECORD_GPU) {
+        birth last = device->last_figures;
+        supersede(work, &device->last_figures, now);
+        if (last.index != 0) {
+            keep_for_gpu(work, device, last, now);
+        }
+        uint64_t before_bytes = device->reserved.now_bytes;
+        follow(&device->reserved, &before_bytes, record->gpu.figures.reserved_bytes, now);
+        if (record->gpu.figures.event == TN_GPU_REFUSED) {
+            device->refusal_index = (uint32_t)tn_max(device->refusal_index, now.index);
+            work->refusal_index = (uint32_t)tn_max(work->refusal_index, now.index);
+        }
+    }
+    return TN_OK;
+}
+
 static tn_status survey_record(thinning *work, const tn_record *record, birth now) {
     TN_TRY(tn_vector_extend(&work->levels));
     if (record->process == TN_NO_PROCESS) {
@@ -199,6 +261,7 @@ static tn_status survey_record(thinning *work, const tn_record *record, birth no
     process *owner = &work->processes.items[record->process];
     uint8_t *levels = work->levels.items;
     work->last_ns = tn_max(work->last_ns, now.time_ns);
+    TN_TRY(survey_gpu(work, record, now));
     if (record->kind == TN_RECORD_ALLOCATE || record->kind == TN_RECORD_FREE) {
         return survey_object(work, record, now);
     }
@@ -230,6 +293,11 @@ static tn_status survey(thinning *work) {
     work->live.now_bytes = 0;
     work->resident.now_bytes = 0;
     work->last_cgroup = (birth){0};
+    size_t cursor = 0;
+    for (gpu *device; (device = tn_map_next(&work->gpus, &cursor)) != NULL;) {
+        device->live.now_bytes = device->reserved.now_bytes = 0;
+        device->last_figures = (birth){0};
+    }
     for (uint32_t index = 0;; index++) {
         tn_record record;
         TN_TRY(next(work, index, &record));
@@ -243,11 +311,15 @@ static tn_status survey(thinning *work) {
         }
         TN_TRY(survey_record(work, &record, (birth){record.time_ns, index}));
     }
-    size_t cursor = 0;
+    cursor = 0;
     for (const object *left; (left = tn_map_next(&work->objects, &cursor)) != NULL;) {
         uint64_t owner = tn_map_key_of(left).space / TN_OBJECT_KIND_COUNT;
         work->levels.items[left->born.index] =
             level_between(work, left->born, work->processes.items[owner].ended);
+        const gpu *device = find_gpu(work, tn_map_key_of(left));
+        if (device != NULL) {
+            keep_for_gpu(work, device, left->born, work->processes.items[owner].ended);
+        }
     }
     for (uint32_t index = work->recent_index; index < work->levels.count; index++) {
         work->levels.items[index] = RECENT;
@@ -294,6 +366,9 @@ static family *reach_family(thinning *work, const plan *how, uint32_t index,
                   ? 0
                   : (uint64_t)record->object.stack << 8 | tn_floor_log2(each_bytes | 1) << 1) |
              (work->levels.items[index] == STILL_LIVE);
+    key.id |= tn_object_is_gpus(record->object.kind)
+                  ? tn_gpu_make_id(tn_gpu_device_of(record->object.id), 0)
+                  : 0;
     return tn_map_reach(&work->families, key);
 }
 
@@ -370,6 +445,8 @@ static tn_status copy_record(thinning *work, const plan *how, uint32_t index, tn
     }
     if (record.kind == TN_RECORD_ALLOCATE) {
         TN_TRY(copy_stack(work, copy, &record.object.stack));
+    } else if (record.kind == TN_RECORD_GPU) {
+        TN_TRY(copy_stack(work, copy, &record.gpu.stack));
     } else if (record.kind == TN_RECORD_KEPT) {
         TN_TRY(copy_stack(work, copy, &record.kept.stack));
     }
@@ -464,6 +541,7 @@ tn_status tn_writer_thin(tn_writer *writer, uint64_t target_bytes, uint32_t *pro
     thinning work = {.writer = writer,
                      .objects = TN_MAP_OF(object),
                      .families = TN_MAP_OF(family),
+                     .gpus = TN_MAP_OF(gpu),
                      .target_bytes = target_bytes,
                      .until_ns = writer->info.thinning.until_ns};
     tn_status status = thin(&work);
@@ -476,6 +554,7 @@ tn_status tn_writer_thin(tn_writer *writer, uint64_t target_bytes, uint32_t *pro
     tn_recording_close(work.old);
     tn_map_clear(&work.objects);
     tn_map_clear(&work.families);
+    tn_map_clear(&work.gpus);
     free(work.levels.items);
     free(work.processes.items);
     free(work.new_stacks.items);

@@ -229,6 +229,15 @@ static uint8_t *put_census(uint8_t *at, const tn_process_census *census) {
     return tn_put_number(at, census->misses_small_objects);
 }
 
+static tn_status put_gpu(tn_writer *writer, const tn_record *record, uint8_t **at) {
+    const uint64_t *fields[] = TN_GPU_FIELDS(&record->gpu.figures);
+    for (size_t i = 0; i < TN_COUNT_OF(fields); i++) {
+        *at = tn_put_number(*at, *fields[i]);
+    }
+    TN_TRY(refer_to_stack(writer, record->gpu.stack, at));
+    return put_text(writer, record->gpu.library, at);
+}
+
 static tn_status put_details(tn_writer *writer, const tn_record *record, tn_previous *previous,
                              uint8_t **at) {
     const uint64_t *fields[] = TN_SAMPLE_FIELDS(&record->sample);
@@ -265,6 +274,8 @@ static tn_status put_details(tn_writer *writer, const tn_record *record, tn_prev
     case TN_RECORD_CENSUS:
         *at = put_census(*at, &record->census);
         return TN_OK;
+    case TN_RECORD_GPU:
+        return put_gpu(writer, record, at);
     case TN_RECORD_KEPT:
         TN_TRY(refer_to_stack(writer, record->kept.stack, at));
         *at = tn_put_number(tn_put_number(*at, record->kept.size_bytes), record->kept.late_bytes);

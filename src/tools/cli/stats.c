@@ -9,6 +9,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/collect/inspect.h"
+#include "tools/watch/figures/devices.h"
 
 enum {
     MOST_COMMAND_CHARACTERS = 80,
@@ -74,6 +75,7 @@ static void print_json_process(tn_json *json, const tn_inspected *process) {
         tn_json_text(json, "problem", process->problem);
         return;
     }
+    tn_devices_write_json(&process->counters, json);
     const tn_shown_pool *pool = &process->counters.devices[0].pool;
     tn_json_object(json, "pool");
     print_json_pool(json, &process->sample);
@@ -127,6 +129,7 @@ int tn_command_stats(int count, char **arguments) {
         print_json(&processes);
     } else {
         print_table(&processes);
+        (void)tn_devices_table_print(&processes, UINT32_MAX);
     }
     free(processes.items);
     return status == TN_OK ? 0 : TN_EXIT_FAILURE;

@@ -13,6 +13,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/flags.h"
 #include "tools/collect/inspect.h"
+#include "tools/watch/figures/devices.h"
 #include "tools/watch/figures/lines.h"
 
 /* Long lines are cut while a frame is drawn, and not wrapped. */
@@ -99,7 +100,8 @@ static void print_list(const char *heading, const tn_line_list *list, uint32_t m
         if (line->bytes_per_minute > 0) {
             printf("%9s/min  ", TN_SIZE(line->bytes_per_minute));
         }
-        printf("%s%s%s\n", line->place, line->function[0] == '\0' ? "" : " in ", line->function);
+        printf("%s%s%s", line->place, line->function[0] == '\0' ? "" : " in ", line->function);
+        printf(line->device == NULL ? "\n" : " (%s)\n", line->device);
     }
 }
 
@@ -137,6 +139,7 @@ static void print_frame(view *shown, const tn_inspected_list *processes) {
         screen.ws_row == 0 ? INT32_MAX : (uint32_t)tn_max(tn_excess(screen.ws_row, FIXED_ROWS), 4);
     fputs(shown->is_terminal ? BEGIN_FRAME : "", stdout);
     most_rows -= print_processes(shown, processes, path[0] == '\0' ? most_rows : most_rows * 2 / 3);
+    most_rows -= tn_devices_table_print(processes, most_rows / 2);
     if (path[0] == '\0') {
         puts("\nTo see which lines hold this memory, start the program with tenure run --record.");
     } else {

@@ -32,6 +32,11 @@ static tn_status keep_source(tn_catalog *catalog, tn_source *source) {
         keep_frames(catalog, object->frames, object->frames == NULL ? 0 : object->frame_count);
         tn_catalog_keep_stack(catalog, object->stack);
     }
+    cursor = 0;
+    for (const tn_known_object *block;
+         (block = tn_map_next(&source->gpu_blocks, &cursor)) != NULL;) {
+        tn_catalog_keep_stack(catalog, block->stack);
+    }
     for (uint32_t i = 0; i < source->ranges.count; i++) {
         tn_catalog_keep_stack(catalog, source->ranges.items[i].stack);
     }

@@ -34,6 +34,17 @@ static tn_status remember(tn_source *source, uint64_t address, sum object) {
     return TN_OK;
 }
 
+static tn_status remember_objects(tn_source *source, const tn_map *objects, uint64_t time_ns) {
+    size_t cursor = 0;
+    for (const tn_known_object *object; (object = tn_map_next(objects, &cursor)) != NULL;) {
+        bool is_late = object->born_ns >= source->start_ns / 2 + time_ns / 2;
+        TN_TRY(remember(
+            source, tn_map_key_of(object).id,
+            (sum){object->stack, object->estimate_bytes, is_late ? object->estimate_bytes : 0}));
+    }
+    return TN_OK;
+}
+
 /* The program goes on, and may have freed an object by the time that its chain is known. */
 static tn_status begin(tn_source *source, uint64_t time_ns) {
     tn_map_clear(&source->in_snapshot);
@@ -43,15 +54,8 @@ static tn_status begin(tn_source *source, uint64_t time_ns) {
         uint64_t size_bytes = range->end - range->start;
         TN_TRY(remember(source, range->start, (sum){range->stack, size_bytes, size_bytes}));
     }
-    size_t cursor = 0;
-    for (const tn_known_object *object;
-         (object = tn_map_next(&source->objects.by_address, &cursor)) != NULL;) {
-        bool is_late = object->born_ns >= source->start_ns / 2 + time_ns / 2;
-        TN_TRY(remember(
-            source, tn_map_key_of(object).id,
-            (sum){object->stack, object->estimate_bytes, is_late ? object->estimate_bytes : 0}));
-    }
-    return TN_OK;
+    TN_TRY(remember_objects(source, &source->objects.by_address, time_ns));
+    return remember_objects(source, &source->gpu_blocks, time_ns);
 }
 
 static tn_status add(tn_source *source, uint64_t address) {

@@ -25,7 +25,8 @@ tn_source *tn_source_create(tn_probe probe) {
                               .found_ns = tn_os_now_ns(),
                               .end_watch = -1,
                               .number = TN_NO_PROCESS,
-                              .objects.by_address = TN_MAP_OF(tn_known_object)};
+                              .objects.by_address = TN_MAP_OF(tn_known_object),
+                              .gpu_blocks = TN_MAP_OF(tn_known_object)};
     }
     return source;
 }
@@ -116,6 +117,7 @@ void tn_source_destroy(tn_source *source) {
     tn_slices_clear(&source->parts.slices);
     tn_map_clear(&source->in_snapshot);
     tn_map_clear(&source->kept);
+    tn_map_clear(&source->gpu_blocks);
     free(source->chain);
     free(source->ranges.items);
     free(source->backlog.items);

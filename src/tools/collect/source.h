@@ -41,6 +41,7 @@ typedef struct tn_source {
     tn_sample sample;
     TN_VECTOR(uint32_t) frames; /* By slot. */
     tn_known_objects objects;
+    tn_map gpu_blocks; /* tn_known_object by address. */
     tn_mapped_ranges ranges;
     tn_map in_snapshot; /* By address. */
     char *chain;        /* The latest of a snapshot, or NULL, */

@@ -47,6 +47,35 @@ static uint32_t read_stack(tn_source *source, const tn_message *message, const c
     return count;
 }
 
+static bool is_sent(tn_object_kind kind) {
+    return tn_object_is_exact(kind) || kind == TN_OBJECT_SMALL;
+}
+
+static tn_key key_on_gpu(const tn_message *message) {
+    return (tn_key){tn_gpu_address_of(message->id), 0};
+}
+
+static tn_status put_gpu(tn_collector *collector, tn_source *source, tn_message message,
+                         const char *payload) {
+    tn_gpu_message tail = {.figures.event = TN_GPU_EVENT_COUNT};
+    if (message.payload_bytes >= sizeof tail) {
+        message.payload_bytes -= sizeof tail;
+        memcpy(&tail, payload + message.payload_bytes, sizeof tail - 1);
+    }
+    uint32_t frames[TN_RECORDING_MOST_FRAMES];
+    uint32_t count = read_stack(source, &message, payload, frames);
+    source->is_damaged |= !tn_gpu_figures_are_valid(&tail.figures);
+    if (source->is_damaged) {
+        return TN_OK;
+    }
+    tn_record record = {TN_RECORD_GPU, 0, message.time_ns, .gpu = {tail.figures, 0, tail.library}};
+    TN_TRY(tn_writer_add_stack(collector->writer, frames,
+                               tail.figures.event == TN_GPU_REFUSED ? count : 0,
+                               &record.gpu.stack));
+    tn_output_put(collector, source, record);
+    return TN_OK;
+}
+
 static tn_status put_allocation(tn_collector *collector, tn_source *source,
                                 const tn_message *message, const char *payload) {
     uint32_t frames[TN_RECORDING_MOST_FRAMES];
@@ -56,7 +85,7 @@ static tn_status put_allocation(tn_collector *collector, tn_source *source,
                               .thread = message->thread,
                               .is_block = message->object_kind == TN_OBJECT_BLOCK,
                               .frame_count = read_stack(source, message, payload, frames)};
-    source->is_damaged |= message->object_kind > TN_OBJECT_SMALL;
+    source->is_damaged |= !is_sent(message->object_kind);
     if (source->is_damaged) {
         return TN_OK;
     }
@@ -69,6 +98,11 @@ static tn_status put_allocation(tn_collector *collector, tn_source *source,
                   (tn_record){TN_RECORD_ALLOCATE, 0, message->time_ns,
                               .object = {message->object_kind, message->thread, message->id,
                                          message->value, object.stack, 0, 0}});
+    if (tn_object_is_gpus(message->object_kind)) {
+        tn_known_object *known = tn_map_reach(&source->gpu_blocks, key_on_gpu(message));
+        TN_TRY_MEMORY(known);
+        *known = object;
+    }
     return message->object_kind == TN_OBJECT_BLOCK
                ? tn_known_add(&source->objects, message->id, object, NULL)
                : TN_OK;
@@ -78,7 +112,12 @@ static void put_free(tn_collector *collector, tn_source *source, const tn_messag
     tn_object_kind kind = message->object_kind;
     bool was_written = (kind == TN_OBJECT_BLOCK || kind == TN_OBJECT_SMALL) &&
                        tn_known_remove(&source->objects, message->id);
-    source->is_damaged = kind > TN_OBJECT_SMALL;
+    source->is_damaged = !is_sent(kind);
+    void *on_gpu =
+        tn_object_is_gpus(kind) ? tn_map_find(&source->gpu_blocks, key_on_gpu(message)) : NULL;
+    if (on_gpu != NULL) {
+        tn_map_remove(&source->gpu_blocks, on_gpu);
+    }
     if (!source->is_damaged && (was_written || kind != TN_OBJECT_SMALL)) {
         tn_output_put(collector, source,
                       (tn_record){TN_RECORD_FREE, 0, message->time_ns,
@@ -124,6 +163,7 @@ static void put_start(tn_collector *collector, tn_source *source, const tn_messa
         source->is_tearing_down = false;
         source->number = TN_NO_PROCESS;
         tn_known_clear(&source->objects);
+        tn_map_clear(&source->gpu_blocks);
         tn_slices_clear(&source->parts.slices);
     } else {
         const tn_source *parent = tn_collector_find_forker(collector, source);
@@ -192,6 +232,8 @@ static void handle(tn_collector *collector, tn_source *source, const tn_message 
         tn_output_check(collector, tn_kept_take(collector, source, message, payload));
     } else if (kind == TN_MESSAGE_MARK) {
         put_mark(collector, source, message, payload);
+    } else if (kind == TN_MESSAGE_GPU) {
+        tn_output_check(collector, put_gpu(collector, source, *message, payload));
     } else if (kind == TN_MESSAGE_SAMPLE) {
         put_last_sample(collector, source, time_ns);
     } else if (kind == TN_MESSAGE_TEARDOWN && !source->is_tearing_down) {

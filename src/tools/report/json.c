@@ -1,4 +1,5 @@
 /* The report for programs. Its keys are public. */
+#include "tools/report/gpu.h"
 #include "tools/report/kept_by.h"
 #include "tools/report/killed.h"
 #include "tools/report/wording.h"
@@ -113,6 +114,9 @@ static tn_status write_findings(tn_report *report, tn_json *json, const char *ke
         tn_json_whole(json, "error_bytes", tn_round_error(finding->variance));
         tn_json_whole(json, "count", tn_kind_has_count(finding->kind) ? finding->count : 0);
         tn_json_whole(json, "pid", report->processes.items[finding->process].pid);
+        if (tn_object_is_gpus(finding->kind)) {
+            tn_json_text(json, "device", tn_say_device(finding->device).text);
+        }
         tn_json_whole(json, "process_count", finding->process_count);
         tn_json_whole(json, "other_process_count", finding->other_process_count);
         if (list == &report->doubtful) {
@@ -215,6 +219,7 @@ tn_status tn_report_write_json(tn_report *report, FILE *stream) {
     TN_TRY(write_owners(report, &json, "end_owners", &report->end_holders));
     TN_TRY(write_findings(report, &json, "levelled", &report->levelled));
     TN_TRY(write_findings(report, &json, "unreleased", &report->unreleased));
+    TN_TRY(tn_gpu_write_json(report, &json));
     write_processes(report, &json);
     tn_report_write_notes(report, &json);
     tn_json_end(&json);

@@ -13,7 +13,8 @@ static const char *explain_absence(const tn_report *report, const tn_finding *fi
     tn_snapshots snapshots = finding->process < kept->of_process.count
                                  ? kept->of_process.items[finding->process]
                                  : (tn_snapshots){0};
-    if (finding->kind != TN_OBJECT_BLOCK && finding->kind != TN_OBJECT_SMALL) {
+    if (finding->kind != TN_OBJECT_BLOCK && finding->kind != TN_OBJECT_SMALL &&
+        !tn_object_is_gpus(finding->kind)) {
         return NULL;
     }
     if (snapshots.count > 0 && snapshots.problem[0] != '\0') {
@@ -40,7 +41,7 @@ static void keep_globals(tn_keepers *keepers) {
 
 tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding, bool is_growing) {
     tn_kept_by kept = {.is_growing = is_growing, .is_copied = finding->kind == TN_OBJECT_COPIED};
-    if (finding->kind == TN_KIND_OUTSIDE || !tn_kind_is_host(finding->kind)) {
+    if (finding->kind == TN_KIND_OUTSIDE || tn_kind_is_opencl(finding->kind)) {
         return kept;
     }
     /* A thread's stack is no block, but its line also made the object that stands for it. */
@@ -62,6 +63,13 @@ tn_kept_by tn_kept_by_owner(const tn_report *report, const tn_owner *owner) {
                               TN_NO_PROCESS, owner->total.size_bytes, false};
     return (tn_kept_by){tn_keepers_find(&report->kept, query),
                         .is_copied = owner->total.kind == TN_OBJECT_COPIED};
+}
+
+tn_kept_by tn_kept_by_gpu_holding(const tn_report *report, const tn_gpu *gpu,
+                                  const tn_gpu_holding *holding) {
+    tn_keepers_query query = {tn_keepers_on_gpu(holding->owner), gpu->process, holding->size_bytes,
+                              false};
+    return (tn_kept_by){.keepers = tn_keepers_find(&report->kept, query)};
 }
 
 static tn_cause read_chain(const tn_kept_by *kept, uint32_t index, tn_chain *out_chain) {
@@ -121,6 +129,13 @@ void tn_kept_by_write_for_page(const tn_report *report, tn_json *json) {
     const tn_holders *moments[] = {&report->peak_holders, &report->end_holders};
     const tn_findings *lists[] = {&report->doubtful, &report->growing};
     tn_json_array(json, "keepers");
+    for (uint32_t i = 0; i < tn_min(report->gpu.gpus.count, MOST_PAGE_FINDINGS); i++) {
+        const tn_gpu *gpu = &report->gpu.gpus.items[i];
+        for (uint32_t at = 0; at < tn_min(gpu->at_peak.holdings.count, MOST_PAGE_FINDINGS); at++) {
+            const tn_gpu_holding *held = &gpu->at_peak.holdings.items[at];
+            write_for_owner(json, held->owner, tn_kept_by_gpu_holding(report, gpu, held));
+        }
+    }
     for (size_t i = 0; i < TN_COUNT_OF(moments); i++) {
         for (uint32_t at = 0; at < moments[i]->owner_count; at++) {
             const tn_owner *owner = &moments[i]->owners[at];

@@ -14,6 +14,8 @@ typedef struct tn_kept_by {
 
 tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding, bool is_growing);
 tn_kept_by tn_kept_by_owner(const tn_report *report, const tn_owner *owner);
+tn_kept_by tn_kept_by_gpu_holding(const tn_report *report, const tn_gpu *gpu,
+                                  const tn_gpu_holding *holding);
 
 /* A line for each chain, and one for each piece of advice if it is growing. */
 void tn_kept_by_print(const tn_kept_by *kept, FILE *stream, const char *indent);

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "tools/report/gpu.h"
 #include "tools/report/kept_by.h"
 #include "tools/report/killed.h"
 #include "tools/report/wording.h"
@@ -44,6 +45,11 @@ static tn_status print_owner(printer *out, uint32_t stack) {
     return TN_OK;
 }
 
+tn_status tn_report_print_line(tn_report *report, uint32_t stack, FILE *stream) {
+    printer out = {.report = report, .stream = stream};
+    return print_owner(&out, stack);
+}
+
 static void print_context(const printer *out) {
     const tn_place *own = place_at(out, out->path.own);
     tn_phrase source = tn_read_source(out->report, own);
@@ -80,6 +86,9 @@ static tn_status print_rising(printer *out, const tn_findings *list) {
         const tn_finding *finding = &list->items[i];
         fprintf(out->stream, "\n%3" PRIu32 ". %s, %s", i + 1, tn_say_amount(finding).text,
                 tn_say_rate(finding).text);
+        if (finding->kind == TN_OBJECT_CUDA) {
+            fprintf(out->stream, ", on %s", tn_say_device(finding->device).text);
+        }
         if (report->processes.count > 1) {
             fprintf(out->stream, ", in process %" PRIu32,
                     report->processes.items[finding->process].pid);
@@ -243,11 +252,13 @@ tn_status tn_report_write_text(tn_report *report, FILE *stream) {
     for (uint32_t i = 0; i < verdict.count; i++) {
         fprintf(stream, "%s\n", verdict.sentences[i].text);
     }
+    TN_TRY(tn_gpu_print_refusal(report, stream));
     TN_TRY(print_rising(&out, &report->growing));
     if (report->growing.count > 0 && report->doubtful.count > 0) {
         fputs("\nThese may be growing too\n", stream);
     }
     TN_TRY(print_rising(&out, &report->doubtful));
+    TN_TRY(tn_gpu_print_devices(report, stream));
     print_split(&out);
     print_sharing(report, stream);
     TN_TRY(print_peak(&out));

@@ -7,6 +7,9 @@
 
 #include "base/arithmetic.h"
 #include "base/text.h"
+#include "tools/report/gpu.h"
+
+#define say tn_say_phrase
 
 const tn_kind_words tn_words_of_kind[] = {
     [TN_OBJECT_BLOCK] = {"pool", "block", "blocks"},
@@ -21,6 +24,8 @@ const tn_kind_words tn_words_of_kind[] = {
     [TN_OBJECT_FILE] = {"file", "", "of mapped files"},
     [TN_OBJECT_THREAD_STACK] = {"thread_stack", "", "of thread stacks"},
     [TN_OBJECT_COPIED] = {"copied", "", "copied by forked workers"},
+    [TN_OBJECT_CUDA] = {"cuda", "CUDA tensor", "CUDA tensors"},
+    [TN_OBJECT_PINNED] = {"pinned", "pinned block", "pinned blocks"},
     [TN_KIND_OUTSIDE] = {"outside", "", "that no line explains"},
 };
 
@@ -45,6 +50,7 @@ const char *const tn_key_of_outcome[] = {
 const char *const tn_key_of_doubt[] = {
     [TN_DOUBT_NONE] = "",
     [TN_DOUBT_GAPS] = "incomplete",
+    [TN_DOUBT_GPU] = "gpu_unseen",
     [TN_DOUBT_UNEXPLAINED] = "unexplained",
     [TN_DOUBT_LOADING] = "loading",
     [TN_DOUBT_LATE] = "late",
@@ -53,7 +59,7 @@ const char *const tn_key_of_doubt[] = {
     [TN_DOUBT_SHORT] = "too_short",
 };
 
-__attribute__((format(printf, 1, 2))) static tn_phrase say(const char *format, ...) {
+tn_phrase tn_say_phrase(const char *format, ...) {
     tn_phrase result;
     va_list arguments;
     va_start(arguments, format);
@@ -173,6 +179,9 @@ static tn_phrase say_doubt(const tn_report *report) {
     if (report->doubt == TN_DOUBT_GAPS) {
         return say("Cannot tell: part of the run was not recorded (see the notes).");
     }
+    if (report->doubt == TN_DOUBT_GPU) {
+        return tn_say_unseen(report, report->gpu.unseen.items);
+    }
     if (report->doubt == TN_DOUBT_SHORT) {
         return say("Cannot tell: the run was too short, with %s of work after its imports. Record "
                    "for longer.",
@@ -195,6 +204,7 @@ static tn_phrase say_doubt(const tn_report *report) {
 
 tn_verdict tn_say_verdict(const tn_report *report) {
     tn_verdict verdict = {0};
+    tn_say_gpu_refusal(report, &verdict);
     if (report->outcome == TN_GROWING) {
         say_growth(report, &verdict);
     } else if (report->outcome == TN_CANNOT_TELL) {
@@ -209,6 +219,7 @@ tn_verdict tn_say_verdict(const tn_report *report) {
             "Fragmented: %s is stranded beside %s of live blocks.",
             TN_SIZE(report->at_end.row_bytes[TN_ROW_STRANDED]), TN_SIZE(report->at_end.live_bytes));
     }
+    tn_say_gpu_remarks(report, &verdict);
     return verdict;
 }
 
@@ -236,6 +247,10 @@ void tn_say_notes(const tn_report *report, tn_notes *out_notes) {
     for (uint32_t i = 0; i < report->notes.count; i++) {
         add_note(out_notes, report->notes.items[i]);
     }
+    add_note(out_notes, report->gpu.gpus.count == 0
+                            ? NULL
+                            : "on a GPU only PyTorch's allocator is watched, and not what the "
+                              "context, NCCL or other libraries take");
     add_note(out_notes, tn_recording_get_warning(report->recording));
     add_note(out_notes, tn_symbols_get_warning(report->sites.symbols));
 }

@@ -30,6 +30,8 @@ typedef struct tn_phrase {
     char text[240];
 } tn_phrase;
 
+__attribute__((format(printf, 1, 2))) tn_phrase tn_say_phrase(const char *format, ...);
+
 /* "850 ms", "12.3 s", "4.5 min", "26.0 h". Valid to the end of the statement. */
 tn_size_text tn_time_format(uint64_t time_us);
 #define TN_TIME(time_us) (tn_time_format(time_us).text)
@@ -52,14 +54,14 @@ uint64_t tn_round_rate(double per_minute);
 /* The sentences that answer "is it a leak?". Of the program's text they hold only the name of a
  * mark, escaped. */
 typedef struct tn_verdict {
-    tn_phrase sentences[6];
+    tn_phrase sentences[10];
     uint32_t count;
 } tn_verdict;
 
 tn_verdict tn_say_verdict(const tn_report *report);
 
 typedef struct tn_notes {
-    const char *texts[TN_MOST_NOTES + 3]; /* Borrowed from the report, or from `thinning`. */
+    const char *texts[TN_MOST_NOTES + 4]; /* Borrowed from the report, or from `thinning`. */
     uint32_t count;
     tn_phrase thinning;
 } tn_notes;

@@ -33,11 +33,12 @@ static void print_stack(const tn_recording *recording, uint32_t stack) {
 }
 
 static void print_record(const tn_record *record) {
-    static const char *const kinds[] = {"",    "process", "allocate", "free", "sample", "teardown",
-                                        "end", "note",    "census",   "kept", "cgroup", "mark"};
+    static const char *const kinds[] = {"",         "process", "allocate", "free",   "sample",
+                                        "teardown", "end",     "note",     "census", "kept",
+                                        "cgroup",   "mark",    "gpu"};
     static const char *const types[TN_OBJECT_KIND_COUNT] = {
-        "block", "cl_buffer", "cl_event", "cl_kernel", "cl_program",   "cl_queue",
-        "small", "mapping",   "shared",   "file",      "thread_stack", "copied"};
+        "block",   "cl_buffer", "cl_event", "cl_kernel",    "cl_program", "cl_queue", "small",
+        "mapping", "shared",    "file",     "thread_stack", "copied",     "cuda",     "pinned"};
     static const char *const parts[TN_PART_COUNT] = {"pool",  "small",  "mappings", "shared",
                                                      "files", "stacks", "globals",  "other"};
     static const char *const origins[] = {"started", "forked", "executed"};

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent/events/recorder.h"
+#include "agent/hooks/gpu/presence.h"
 #include "agent/process/next.h"
 #include "agent/process/state.h"
 #include "base/os/os.h"
@@ -117,6 +118,9 @@ static void *map(void *start, size_t size, int protection, int flags, int file, 
         use = is_allocator(caller) ? TN_MAPPING_SMALL : use;
     } else if ((flags & MAP_SHARED) != 0 && measure_shared_memory(file, &filled_bytes)) {
         use = TN_MAPPING_SHARED_MEMORY;
+    }
+    if ((flags & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED) {
+        tn_presence_note_mapping(file);
     }
     tn_recorder_mapping_made(use, mapped, size, filled_bytes);
     return mapped;

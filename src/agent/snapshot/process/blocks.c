@@ -1,5 +1,6 @@
 #include "agent/snapshot/process/blocks.h"
 
+#include "agent/events/gpu.h"
 #include "agent/snapshot/process/maps.h"
 #include "memory/heap/small/spans.h"
 #include "memory/heap/walk.h"
@@ -198,10 +199,20 @@ static void add_sampled(uintptr_t address) {
     tn_mark_set(TN_MARK_SAMPLED, address);
 }
 
+static void add_gpu_block(uintptr_t start, uint64_t size_bytes) {
+    *tn_list_add(&ranges) = (tn_extent){start, size_bytes, TN_EXTENT_OF_GPU};
+}
+
+static void add_gpu_blocks(uintptr_t unused) {
+    (void)unused;
+    tn_gpu_visit(add_gpu_block);
+}
+
 void tn_blocks_gather(const tn_job *job) {
     mark_leaves = tn_copy_allocate(sizeof *mark_leaves << (ADDRESS_BITS - MARK_LEAF_SHIFT));
     tn_heap_walk(add_range, NULL);
     tn_heap_wipe_table();
+    (void)tn_copy_attempt(add_gpu_blocks, 0);
     for (size_t i = 0; i < job->sampled_count; i++) {
         add_sampled(~job->sampled[i]);
     }

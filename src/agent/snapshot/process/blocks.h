@@ -10,7 +10,9 @@ typedef enum tn_extent_kind {
     TN_EXTENT_SMALL,
     TN_EXTENT_LARGE,
     TN_EXTENT_OF_PYTHON,
-    TN_EXTENT_MAPPING
+    /* These are never read. */
+    TN_EXTENT_MAPPING,
+    TN_EXTENT_OF_GPU
 } tn_extent_kind;
 
 typedef struct tn_extent {

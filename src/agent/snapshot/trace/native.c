@@ -105,6 +105,10 @@ static bool is_new(uintptr_t word, tn_extent *out_block) {
         tn_mark_is_set(TN_MARK_GARBAGE, out_block->start)) {
         return false;
     }
+    /* The allocator's own tables point to every block of a GPU. */
+    if (out_block->kind == TN_EXTENT_OF_GPU) {
+        return holder.is_data && word == out_block->start;
+    }
     if (word - out_block->start > MOST_HEADER_BYTES &&
         reach < (out_block->kind == TN_EXTENT_SMALL ? INSIDE_SMALL : ANYWHERE)) {
         *tn_list_add(&doubtful) = (pending){.address = word, .from = holder.from};
@@ -152,7 +156,7 @@ static void follow(uintptr_t index) {
                                         strcmp(name, "arrow::PoolBuffer") == 0),
                        true};
     charge(&block, holder.from);
-    if (block.kind != TN_EXTENT_MAPPING && !(item.is_data && block.kind == TN_EXTENT_LARGE)) {
+    if (block.kind < TN_EXTENT_MAPPING && !(item.is_data && block.kind == TN_EXTENT_LARGE)) {
         tn_maps_visit_touched(block.start, block.start + block.size_bytes, read_words);
     }
 }
@@ -243,7 +247,7 @@ void tn_native_reach_unnamed(void) {
 
 void tn_native_give_up(const tn_extent *block, tn_shape_id shape) {
     tn_py_object object;
-    if (!tn_mark_set(TN_MARK_REACHED, block->start)) {
+    if (block->kind == TN_EXTENT_OF_GPU || !tn_mark_set(TN_MARK_REACHED, block->start)) {
         return;
     }
     tn_edge edge = tn_edge_from(shape, TN_LINK_NATIVE);

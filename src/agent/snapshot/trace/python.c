@@ -164,14 +164,14 @@ bool tn_py_find(uintptr_t address, tn_py_object *out_object) {
     uint64_t offset = address - block->start;
     out_object->type = offset <= (uint64_t)2 * GC_HEADER_BYTES &&
                                offset + TN_PY_LENGTH <= block->size_bytes &&
-                               block->kind != TN_EXTENT_MAPPING
+                               block->kind < TN_EXTENT_MAPPING
                            ? find_type_of(address, false)
                            : NULL;
     return out_object->type != NULL && out_object->type->header_bytes == offset;
 }
 
 bool tn_py_find_in(const tn_extent *block, tn_py_object *out_object) {
-    if (tn_py_minor == 0 || block->kind == TN_EXTENT_MAPPING ||
+    if (tn_py_minor == 0 || block->kind >= TN_EXTENT_MAPPING ||
         (block->kind == TN_EXTENT_LARGE && !tn_maps_may_read(block->start))) {
         return false;
     }

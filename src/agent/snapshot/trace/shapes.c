@@ -51,7 +51,7 @@ tn_shape_id tn_shapes_count(void) {
 }
 
 bool tn_shapes_is_recorded(const tn_extent *block) {
-    return keeps_addresses && (block->kind == TN_EXTENT_LARGE || block->kind == TN_EXTENT_MAPPING ||
+    return keeps_addresses && (block->kind == TN_EXTENT_LARGE || block->kind >= TN_EXTENT_MAPPING ||
                                tn_mark_is_set(TN_MARK_SAMPLED, block->start));
 }
 

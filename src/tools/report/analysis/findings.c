@@ -6,7 +6,7 @@
 static void drop_storage_of_objects(tn_findings *list, const tn_report *report) {
     bool has_objects = false;
     for (uint32_t i = 0; i < report->growing.count; i++) {
-        has_objects |= !tn_kind_is_host(report->growing.items[i].kind);
+        has_objects |= tn_kind_is_opencl(report->growing.items[i].kind);
     }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < list->count; i++) {
@@ -45,7 +45,12 @@ static tn_finding merge(const tn_report *report, const tn_finding *findings, uin
             sum.other_process_count++;
             continue;
         }
-        sum.process_count++;
+        /* One process may do the same on several devices. */
+        const tn_finding *same = tn_object_is_gpus(sum.kind) ? findings : next;
+        while (same->process != next->process) {
+            same++;
+        }
+        sum.process_count += same == next;
         sum.level += next->level;
         sum.count += next->count;
         sum.variance += next->variance;
@@ -96,7 +101,8 @@ static void doubt_garbage(tn_report *report) {
     for (uint32_t i = 0; i < report->growing.count; i++) {
         tn_finding *finding = &report->growing.items[i];
         tn_keepers keepers = {0};
-        if (finding->kind == TN_OBJECT_BLOCK || finding->kind == TN_OBJECT_SMALL) {
+        if (finding->kind == TN_OBJECT_BLOCK || finding->kind == TN_OBJECT_SMALL ||
+            finding->kind == TN_OBJECT_CUDA) {
             keepers = tn_keepers_find(&report->kept,
                                       (tn_keepers_query){tn_finding_get_holder(report, finding),
                                                          finding->process, finding->level, true});
@@ -113,6 +119,9 @@ static tn_doubt find_doubt(const tn_report *report) {
     if (info->has_gaps || info->is_truncated || info->is_abandoned ||
         info->state > TN_RECORDING_COMPLETE) {
         return TN_DOUBT_GAPS;
+    }
+    if (report->gpu.unseen.count > 0) {
+        return TN_DOUBT_GPU;
     }
     tn_doubt first = report->doubtful.count > 0 ? report->doubtful.items->doubt : TN_DOUBT_NONE;
     return report->worked_us < TN_LEAST_WORK_US && first != TN_DOUBT_LOADING ? TN_DOUBT_SHORT
@@ -151,6 +160,7 @@ static void drop_levelled_cells(tn_report *report) {
 tn_status tn_findings_settle(tn_report *report) {
     doubt_garbage(report);
     drop_levelled_cells(report);
+    TN_TRY(tn_gpus_settle(report));
     tn_findings *lists[] = {&report->levelled, &report->growing};
     for (size_t i = 0; i < TN_COUNT_OF(lists); i++) {
         drop_storage_of_objects(lists[i], report);
@@ -187,6 +197,7 @@ tn_outcome tn_report_gate(const tn_report *report, uint64_t bound_bytes) {
         return TN_GROWING;
     }
     return report->outcome == TN_CANNOT_TELL || report->doubt == TN_DOUBT_GAPS ||
+                   report->doubt == TN_DOUBT_GPU ||
                    passes_bound(&report->doubtful, bound_bytes, &sum_bytes)
                ? TN_CANNOT_TELL
                : TN_NOT_GROWING;

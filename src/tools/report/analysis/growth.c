@@ -39,7 +39,8 @@ static bool was_true(const tn_report *report, uint64_t since_us, const tn_record
         return tn_excess(since_us * 1000, 1) / step_ns != record->time_ns / step_ns;
     }
     /* A measurement that falls is several frees and an allocation, all at one time. */
-    return record->object.kind <= TN_OBJECT_SMALL || since_us != record->time_ns / 1000;
+    return tn_object_is_exact(record->object.kind) || record->object.kind == TN_OBJECT_SMALL ||
+           since_us != record->time_ns / 1000;
 }
 
 static void follow(tn_series *line, const tn_record *record, bool is_true, bool is_resize,
@@ -71,7 +72,8 @@ static tn_status take_for_owner(tn_watch *process, const tn_report *report,
                                 const tn_holders_pass *holders, const tn_record *record,
                                 uint32_t owner) {
     uint32_t kind = record->object.kind;
-    tn_series *line = tn_map_reach(&process->lines, (tn_key){owner, kind});
+    uint64_t device = tn_object_is_gpus(kind) ? tn_gpu_device_of(record->object.id) : 0;
+    tn_series *line = tn_map_reach(&process->lines, (tn_key){owner, device << 32 | kind});
     TN_TRY_MEMORY(line);
     if (line->curve == NULL) {
         TN_TRY(start_series(line, &process->clock, &report->processes.items[record->process]));
@@ -109,6 +111,9 @@ static tn_status take_object(tn_watch *process, const tn_report *report,
         process->own_low_bytes = tn_min(process->own_low_bytes, process->own_bytes);
     }
     TN_TRY(take_for_owner(process, report, holders, record, site->owner));
+    if (tn_object_is_gpus(kind)) {
+        TN_TRY(take_for_owner(process, report, holders, record, TN_WHOLE_DEVICE));
+    }
     return site->is_cell ? take_for_owner(process, report, holders, record, TN_ALL_CELLS) : TN_OK;
 }
 

@@ -54,10 +54,18 @@ static tn_finding describe(const tn_report *report, const tn_series *line, const
     };
 }
 
+/* Of the host, or of the line's GPU. */
+static tn_climb judge_whole(const tn_watch *process, const tn_series *line) {
+    const tn_series *device =
+        tn_map_find(&process->lines, (tn_key){TN_WHOLE_DEVICE, tn_map_key_of(line).space});
+    return device == NULL ? process->whole_climb
+                          : tn_curve_judge(device->curve, (tn_scale){LEAST_BYTES, 0});
+}
+
 /* One line gains what another loses, as when each array of a list is converted. */
 static bool is_replacing(const tn_watch *process, const tn_series *line) {
     double gain =
-        process->whole_climb.shape == TN_SHAPE_LEVEL ? tn_curve_find_drift(line->curve) : 0;
+        judge_whole(process, line).shape == TN_SHAPE_LEVEL ? tn_curve_find_drift(line->curve) : 0;
     size_t cursor = 0;
     for (const tn_series *other;
          gain > 0 && (other = tn_map_next(&process->lines, &cursor)) != NULL;) {
@@ -80,7 +88,7 @@ static tn_doubt find_doubt(const tn_watch *process, const tn_series *line,
     }
     uint64_t taken_bytes = end->taken_bytes - line->born.taken_bytes;
     bool may_load = end->loaded_bytes - line->born.loaded_bytes > taken_bytes - taken_bytes / 8 ||
-                    (span_us < BRIEF_US && tn_kind_is_host(finding->kind));
+                    (span_us < BRIEF_US && !tn_kind_is_opencl(finding->kind));
     return may_load && !is_repeating && !process->is_warm && tn_kind_has_size(finding->kind)
                ? TN_DOUBT_LOADING
                : TN_DOUBT_NONE;
@@ -112,10 +120,11 @@ static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t
     tn_climb climb =
         tn_curve_judge(line->curve, (tn_scale){least, TN_LEAST_WORK_US / (span_us + 1)});
     /* Of many lines that waver, some rise by chance. That weighs less if the process did not. */
-    if (climb.has_fallen && process->whole_climb.shape == TN_SHAPE_LEVEL) {
+    if (climb.has_fallen && judge_whole(process, line).shape == TN_SHAPE_LEVEL) {
         climb.shape = climb.shape == TN_SHAPE_RISING ? TN_SHAPE_UNCLEAR : TN_SHAPE_LEVEL;
     }
     tn_finding finding = describe(report, line, &climb, kind, number);
+    finding.device = (uint32_t)(tn_map_key_of(line).space >> 32);
     finding.spans_cells = tn_map_key_of(line).id == TN_ALL_CELLS;
     if (climb.shape != TN_SHAPE_LEVEL && tn_kind_is_host(kind)) {
         *explained_per_minute += finding.level_per_minute;
@@ -134,6 +143,23 @@ static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t
     return tn_vector_push(&report->growing, finding);
 }
 
+/* A GPU may rise by many lines, each too little to count. Its findings begin at `first`. */
+static tn_status judge_device(const tn_watch *process, tn_report *report, uint32_t number,
+                              const tn_series *whole, uint32_t first) {
+    tn_climb climb = judge_whole(process, whole);
+    uint64_t space = tn_map_key_of(whole).space;
+    tn_finding finding = describe(report, whole, &climb, (uint32_t)space, number);
+    finding.device = (uint32_t)(space >> 32);
+    finding.stack = 0;
+    finding.doubt = TN_DOUBT_UNEXPLAINED;
+    bool is_settled = climb.shape == TN_SHAPE_LEVEL || is_result(process, report, whole, &finding);
+    for (uint32_t i = first; i < report->growing.count; i++) {
+        const tn_finding *other = &report->growing.items[i];
+        is_settled |= other->kind == finding.kind && other->device == finding.device;
+    }
+    return is_settled ? TN_OK : tn_vector_push(&report->growing, finding);
+}
+
 tn_status tn_watch_judge(tn_watch *process, tn_report *report, uint32_t number) {
     size_t cursor = 0;
     for (tn_series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
@@ -146,15 +172,23 @@ tn_status tn_watch_judge(tn_watch *process, tn_report *report, uint32_t number) 
     uint32_t known_count = report->growing.count;
     cursor = 0;
     for (tn_series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
-        if (tn_map_key_of(line).id != TN_ALL_CELLS) {
+        if (tn_map_key_of(line).id < TN_WHOLE_DEVICE) {
             TN_TRY(judge_line(process, report, number, line, &explained_per_minute));
         }
     }
     bool is_named = report->growing.count > known_count;
-    for (uint32_t kind = 0; !is_named && kind < TN_OBJECT_KIND_COUNT; kind++) {
-        const tn_series *cells = tn_map_find(&process->lines, (tn_key){TN_ALL_CELLS, kind});
-        TN_TRY(cells == NULL ? TN_OK
-                             : judge_line(process, report, number, cells, &explained_per_minute));
+    cursor = 0;
+    for (const tn_series *line;
+         !is_named && (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
+        if (tn_map_key_of(line).id == TN_ALL_CELLS) {
+            TN_TRY(judge_line(process, report, number, line, &explained_per_minute));
+        }
+    }
+    cursor = 0;
+    for (const tn_series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
+        if (tn_map_key_of(line).id == TN_WHOLE_DEVICE) {
+            TN_TRY(judge_device(process, report, number, line, known_count));
+        }
     }
     tn_finding finding = describe(report, whole, &process->whole_climb, TN_KIND_OUTSIDE, number);
     finding.doubt = TN_DOUBT_UNEXPLAINED;

@@ -31,6 +31,10 @@ tn_status tn_kept_parts_take(tn_kept_parts *kept, tn_sites *sites, const tn_reco
     if (record->kind == TN_RECORD_NONE) {
         tn_vector_sort(&kept->parts, compare_parts);
     }
+    if (record->kind == TN_RECORD_ALLOCATE && tn_object_is_gpus(record->object.kind)) {
+        TN_TRY(tn_sites_reach(sites, record->object.stack));
+        sites->of_stack.items[record->object.stack].is_on_gpu = true;
+    }
     if (record->kind != TN_RECORD_KEPT) {
         return TN_OK;
     }
@@ -42,14 +46,14 @@ tn_status tn_kept_parts_take(tn_kept_parts *kept, tn_sites *sites, const tn_reco
     }
     TN_TRY(tn_sites_reach(sites, record->kept.stack));
     const tn_site *site = &sites->of_stack.items[record->kept.stack];
-    tn_kept_part part = {site->owner,
+    tn_kept_part part = {site->is_on_gpu ? tn_keepers_on_gpu(site->owner) : site->owner,
                          record->process,
                          snapshots->count,
                          record->kept.size_bytes,
                          record->kept.late_bytes,
                          record->kept.text};
     TN_TRY(tn_vector_push(&kept->parts, part));
-    part.owner = TN_ALL_CELLS;
+    part.owner = site->is_on_gpu ? tn_keepers_on_gpu(TN_ALL_CELLS) : TN_ALL_CELLS;
     return site->is_cell ? tn_vector_push(&kept->parts, part) : TN_OK;
 }
 

@@ -9,6 +9,11 @@ enum {
     TN_MOST_KEEPERS = 3
 };
 
+/* What a line has on GPUs has keepers of its own, under this number. */
+static inline uint32_t tn_keepers_on_gpu(uint32_t owner) {
+    return owner ^ UINT32_C(1) << 31;
+}
+
 typedef struct tn_kept_part {
     uint32_t owner;
     uint32_t process;

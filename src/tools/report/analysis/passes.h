@@ -84,6 +84,9 @@ TN_MUST_CHECK tn_status tn_growth_take(tn_growth *growth, tn_report *report,
                                        const tn_holders_pass *holders, const tn_record *record);
 void tn_growth_destroy(tn_growth *growth);
 
+/* Gives each GPU its owners and its findings. Comes before those are merged. */
+TN_MUST_CHECK tn_status tn_gpus_settle(tn_report *report);
+
 /* Until this, `growing` has the doubtful findings too. Merges them by line, ranks them, and gives
  * the outcome. */
 TN_MUST_CHECK tn_status tn_findings_settle(tn_report *report);

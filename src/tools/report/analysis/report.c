@@ -62,6 +62,9 @@ static tn_status find_totals(tn_report *report) {
         if (status == TN_OK) {
             status = tn_kept_parts_take(&report->kept, &report->sites, &record);
         }
+        if (status == TN_OK) {
+            status = tn_gpu_ledger_count(&report->gpu, &matcher, &record);
+        }
         show_progress(&report->options, &matcher, 0, FIRST_PASS_PERCENT);
     } while (status == TN_OK && record.kind != TN_RECORD_NONE);
     tn_tally_destroy(&tally);
@@ -87,6 +90,9 @@ static tn_status find_holders_and_growth(tn_report *report) {
         }
         if (status == TN_OK) {
             status = tn_holders_take(&holders, report, &matcher, &record);
+        }
+        if (status == TN_OK) {
+            status = tn_gpu_ledger_find_holdings(&report->gpu, &matcher, &record);
         }
         show_progress(&report->options, &matcher, FIRST_PASS_PERCENT, 99);
     } while (status == TN_OK && record.kind != TN_RECORD_NONE);
@@ -128,6 +134,8 @@ void tn_report_destroy(tn_report *report) {
     free(report->growing.items);
     free(report->doubtful.items);
     free(report->levelled.items);
+    free(report->gpu_findings.items);
+    tn_gpu_ledger_destroy(&report->gpu);
     free(report->unreleased.items);
     free(report->peak_holdings.items);
     free(report->end_holdings.items);

@@ -7,6 +7,7 @@
 #define TN_TOOLS_REPORT_ANALYSIS_REPORT_H
 
 #include "tools/report/analysis/clock.h"
+#include "tools/report/analysis/gpu/ledger.h"
 #include "tools/report/analysis/keepers.h"
 #include "tools/report/analysis/sites.h"
 
@@ -131,6 +132,7 @@ typedef struct tn_object_totals {
 typedef enum tn_doubt {
     TN_DOUBT_NONE,
     TN_DOUBT_GAPS,        /* Processes, events or the end of the run are missing. */
+    TN_DOUBT_GPU,         /* A process used a GPU in a way that is not recorded. */
     TN_DOUBT_UNEXPLAINED, /* A process kept rising, and no line did. */
     TN_DOUBT_LOADING,     /* A line rose to the end, in what may have been loading. */
     TN_DOUBT_LATE,        /* A line began to rise shortly before the end. */
@@ -151,6 +153,7 @@ typedef struct tn_finding {
     uint32_t kind;  /* A tn_object_kind, or TN_KIND_OUTSIDE. */
     uint32_t stack; /* The one with the most, and its process. */
     uint32_t process;
+    uint32_t device; /* Of that process, for the kinds of a GPU. */
     uint32_t process_count;
     uint32_t other_process_count; /* That did the same at other times, and are not summed. */
     uint32_t owner;
@@ -204,6 +207,8 @@ struct tn_report {
     tn_findings levelled;
     tn_findings unreleased; /* OpenCL objects that were left. */
     bool is_fragmented;
+    tn_gpu_ledger gpu;        /* Its holdings are by owner, the largest first. */
+    tn_findings gpu_findings; /* What grows or may grow on each, before processes are merged. */
     uint64_t saved_bytes;     /* The most that --share saved at once. */
     uint64_t shareable_bytes; /* What it would probably save at the end. */
 
@@ -238,7 +243,9 @@ bool tn_process_is_warmed(const tn_process *process);
 
 /* The owner whose objects a finding is made of. */
 static inline uint32_t tn_finding_get_holder(const tn_report *report, const tn_finding *finding) {
-    return finding->spans_cells ? TN_ALL_CELLS : report->sites.of_stack.items[finding->stack].owner;
+    uint32_t owner =
+        finding->spans_cells ? TN_ALL_CELLS : report->sites.of_stack.items[finding->stack].owner;
+    return tn_object_is_gpus(finding->kind) ? tn_keepers_on_gpu(owner) : owner;
 }
 
 /* For a finding that has a mark. */
@@ -246,13 +253,42 @@ static inline double tn_finding_per_mark(const tn_finding *finding, double per_m
     return per_minute / finding->marks_per_minute;
 }
 
+/* In gpus.c. */
+
+typedef enum tn_shortage_cause {
+    TN_SHORT_BY_LEAK,
+    TN_SHORT_BY_STEP,
+    TN_SHORT_BY_FRAGMENTATION,
+    TN_SHORT_BY_OTHERS,
+    TN_SHORT_BY_UNKNOWN, /* A leak or a step. */
+    TN_SHORT_CAUSE_COUNT
+} tn_shortage_cause;
+
+typedef struct tn_shortage {
+    tn_shortage_cause cause;
+    uint64_t size_bytes; /* That the cause accounts for. */
+} tn_shortage;
+
+tn_outcome tn_gpu_find_outcome(const tn_report *report, const tn_gpu *gpu);
+const tn_gpu *tn_gpu_find_refused(const tn_report *report); /* The latest, or NULL. */
+tn_shortage tn_gpu_explain_refusal(const tn_report *report, const tn_gpu *gpu);
+bool tn_gpu_would_gain_by_expanding(const tn_report *report, const tn_gpu *gpu);
+
+static inline bool tn_finding_is_on(const tn_finding *finding, const tn_gpu *gpu) {
+    return finding->process == gpu->process && finding->device == gpu->device;
+}
+
+static inline bool tn_kind_is_opencl(uint32_t kind) {
+    return kind >= TN_OBJECT_CL_BUFFER && kind <= TN_OBJECT_CL_QUEUE;
+}
+
 static inline bool tn_kind_is_host(uint32_t kind) {
-    return kind < TN_OBJECT_CL_BUFFER || kind > TN_OBJECT_CL_QUEUE;
+    return !tn_kind_is_opencl(kind) && !tn_object_is_gpus(kind);
 }
 
 /* Objects of other kinds are weighed by their number. */
 static inline bool tn_kind_has_size(uint32_t kind) {
-    return tn_kind_is_host(kind) || kind == TN_OBJECT_CL_BUFFER;
+    return !tn_kind_is_opencl(kind) || kind == TN_OBJECT_CL_BUFFER;
 }
 
 /* The others are measured in bytes alone. */

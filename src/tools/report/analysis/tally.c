@@ -127,7 +127,7 @@ static tn_status note_leftovers(tn_report *report, const tn_matcher *matcher, ui
     size_t cursor = 0;
     for (const tn_live_object *each; (each = tn_map_next(objects, &cursor)) != NULL;) {
         uint32_t kind = (uint32_t)tn_map_key_of(each).space;
-        if (tn_kind_is_host(kind)) {
+        if (!tn_kind_is_opencl(kind)) {
             continue;
         }
         const tn_finding empty = {

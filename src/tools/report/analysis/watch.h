@@ -9,6 +9,9 @@ enum {
     TN_THREAD_SLOTS = 64
 };
 
+/* In place of an owner: all that a process has on one GPU. */
+#define TN_WHOLE_DEVICE (TN_ALL_CELLS - 1)
+
 /* What one of the user's lines holds of one kind. */
 typedef struct tn_series {
     tn_curve *curve;
@@ -28,7 +31,7 @@ typedef struct tn_watch {
     uint64_t mark_count; /* Of its most frequent mark. */
     bool is_warm;
     uint64_t warm_worked_us;
-    tn_map lines; /* Series by owner and kind. */
+    tn_map lines; /* Series by owner, and by kind with a GPU's device above it. */
     /* By thread: the owner, plus one, whose latest object it has only just freed. */
     uint32_t just_freed[TN_THREAD_SLOTS];
     tn_series whole;

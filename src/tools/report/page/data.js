@@ -79,7 +79,7 @@ function chooseColours() {
     const size = sizes.get(owner.id) ?? { sum: 0, most: 0 };
     sizes.set(owner.id, { sum: size.sum + owner.bytes, most: Math.max(size.most, owner.bytes) });
   }
-  const growing = new Set(data.growing.items.filter((f) => !/^(opencl|outside)/.test(f.kind)).map((f) => f.owner));
+  const growing = new Set(data.growing.items.filter((f) => !/^(opencl|outside|cuda|pinned)/.test(f.kind)).map((f) => f.owner));
   const first = [...growing].slice(0, growingColours.length);
   const weight = (id) => sizes.get(id).most + sizes.get(id).sum / moments.length;
   const steadiness = (id) => sizes.get(id).sum / sizes.get(id).most;

@@ -105,6 +105,7 @@ showFindings("growing", (finding) => [finding.rate]);
 showFindings("doubtful", (finding) => [[finding.rate, doubts[finding.doubt]].filter(Boolean).join(", ")]);
 showFindings("levelled", (finding) => [`by ${formatTime(finding.until)}`]);
 showFindings("unreleased", () => []);
+showGpus();
 showSplit();
 showTables();
 showWorkers();

@@ -5,6 +5,7 @@
 #include "tools/report/page/page.h"
 
 #include "base/arithmetic.h"
+#include "tools/report/gpu.h"
 #include "tools/report/kept_by.h"
 #include "tools/report/killed.h"
 #include "tools/report/wording.h"
@@ -16,6 +17,8 @@ extern const unsigned char tn_page_tail[];
 
 enum {
     MOST_FINDINGS = 50,
+    MOST_GPUS = 32,
+    MOST_GPU_OWNERS = 8,
     MOST_BLOCKS = 20000,
     MOST_PROCESSES = 150,
     MOST_SMALLER_KILLED = 50, /* Beside those. */
@@ -117,6 +120,54 @@ static void write_moments(page *out) {
     for (uint32_t i = 0; i < report->moments.count; i++) {
         write_moment(out, NULL, &report->moments.items[i], &report->moment_holders[i]);
     }
+    tn_json_end(out->json);
+}
+
+static void write_gpu_owners(page *out, const tn_gpu_moment *moment) {
+    tn_json_array(out->json, "owners");
+    for (uint32_t i = 0; i < tn_min(moment->holdings.count, MOST_GPU_OWNERS); i++) {
+        const tn_gpu_holding *held = &moment->holdings.items[i];
+        want(out, held->stack, UINT64_MAX / 2 - i);
+        WRITE_WHOLES(out, held->owner, held->stack, held->size_bytes, held->count);
+    }
+    tn_json_end(out->json);
+}
+
+static void write_gpu(page *out, const tn_gpu *gpu) {
+    tn_json *json = out->json;
+    tn_json_object(json, NULL);
+    tn_json_text(json, "name", tn_say_gpu(out->report, gpu).text);
+    tn_json_text(json, "outcome", tn_key_of_outcome[tn_gpu_find_outcome(out->report, gpu)]);
+    tn_json_array(json, "sizes");
+    WRITE_WHOLES(out, gpu->at_peak.allocated_bytes, gpu->peak_reserved_bytes,
+                 gpu->at_end.allocated_bytes, gpu->at_end.reserved_bytes);
+    tn_json_end(json);
+    write_gpu_owners(out, &gpu->at_peak);
+    if (gpu->at_refusal.record_count != 0) {
+        want(out, gpu->refused_stack, UINT64_MAX);
+        tn_json_object(json, "refusal");
+        tn_json_whole(json, "asked", gpu->refusal.request_bytes);
+        tn_json_whole(json, "allocated", gpu->at_refusal.allocated_bytes);
+        tn_json_whole(json, "stack", gpu->refused_stack);
+        tn_json_whole(json, "owner", out->report->sites.of_stack.items[gpu->refused_stack].owner);
+        write_gpu_owners(out, &gpu->at_refusal);
+        tn_json_end(json);
+    }
+    tn_json_end(json);
+}
+
+static void write_gpus(page *out) {
+    const tn_gpu_ledger *ledger = &out->report->gpu;
+    tn_json_object(out->json, "gpus");
+    tn_json_whole(out->json, "count", ledger->gpus.count);
+    tn_json_array(out->json, "items");
+    for (const tn_gpu *gpu = ledger->gpus.items, *refused = tn_gpu_find_refused(out->report);
+         gpu != NULL && gpu < ledger->gpus.items + ledger->gpus.count; gpu++) {
+        if (gpu - ledger->gpus.items < MOST_GPUS || gpu == refused) {
+            write_gpu(out, gpu);
+        }
+    }
+    tn_json_end(out->json);
     tn_json_end(out->json);
 }
 
@@ -276,6 +327,7 @@ static tn_status write_data(page *out) {
     write_findings(out, "levelled", &report->levelled);
     write_findings(out, "unreleased", &report->unreleased);
     tn_kept_by_write_for_page(report, out->json);
+    write_gpus(out);
     write_moments(out);
     write_blocks(out);
     TN_TRY(tn_flames_write(out->flames, report, out->json));

@@ -19,6 +19,7 @@ enum {
 typedef struct holding {
     uint32_t stack;
     uint64_t size_bytes;
+    const char *device;
 } holding;
 
 typedef TN_VECTOR(holding) holding_list;
@@ -48,10 +49,15 @@ static tn_status name_line(tn_sites *sites, uint32_t stack, tn_line *line) {
     return TN_OK;
 }
 
+static const char *name_device(uint64_t kind) {
+    return tn_object_is_gpus(kind) ? tn_words_of_kind[kind].key : NULL;
+}
+
 static tn_status add_line(tn_sites *sites, uint32_t stack, tn_line line, tn_line_list *list) {
     TN_TRY(name_line(sites, stack, &line));
     for (tn_line *other = list->items; other < list->items + list->count; other++) {
-        if (strcmp(other->place, line.place) == 0 && strcmp(other->function, line.function) == 0) {
+        if (strcmp(other->place, line.place) == 0 && strcmp(other->function, line.function) == 0 &&
+            other->device == line.device) {
             other->size_bytes += line.size_bytes;
             other->bytes_per_minute += line.bytes_per_minute;
             return TN_OK;
@@ -69,14 +75,16 @@ static tn_status add_process(tn_sites *sites, const tn_matcher_process *process,
     size_t cursor = 0;
     for (const tn_live_object *object; (object = tn_map_next(&process->objects, &cursor));) {
         uint64_t kind = tn_map_key_of(object).space;
-        if (!tn_kind_is_host((uint32_t)kind) || kind == TN_OBJECT_FILE) {
+        if (tn_kind_is_opencl((uint32_t)kind) || kind == TN_OBJECT_FILE) {
             continue;
         }
         TN_TRY(tn_sites_reach(sites, object->stack));
-        uint32_t owner = sites->of_stack.items[object->stack].owner;
-        TN_TRY(tn_vector_reach(by_owner, owner + UINT64_C(1)));
-        by_owner->items[owner].stack = object->stack;
-        by_owner->items[owner].size_bytes += object->size_bytes;
+        /* Each owner has a place for the host, for CUDA and for pinned memory. */
+        uint64_t place = UINT64_C(3) * sites->of_stack.items[object->stack].owner +
+                         (tn_object_is_gpus(kind) ? 1 + kind - TN_OBJECT_CUDA : 0);
+        TN_TRY(tn_vector_reach(by_owner, place + 1));
+        holding *sum = &by_owner->items[place];
+        *sum = (holding){object->stack, sum->size_bytes + object->size_bytes, name_device(kind)};
     }
     return TN_OK;
 }
@@ -108,7 +116,9 @@ static tn_status find_largest(tn_report *report, tn_line_list *list) {
                          by_owner.items[i].size_bytes > 0;
          i++) {
         status = add_line(&report->sites, by_owner.items[i].stack,
-                          (tn_line){.size_bytes = by_owner.items[i].size_bytes}, list);
+                          (tn_line){.device = by_owner.items[i].device,
+                                    .size_bytes = by_owner.items[i].size_bytes},
+                          list);
     }
     free(by_owner.items);
     return status;
@@ -123,7 +133,8 @@ static tn_status find_growing(tn_report *report, tn_line_list *list) {
         const tn_finding *finding = &report->growing.items[i];
         if (tn_kind_has_size(finding->kind)) {
             TN_TRY(add_line(&report->sites, finding->stack,
-                            (tn_line){.size_bytes = finding->level,
+                            (tn_line){.device = name_device(finding->kind),
+                                      .size_bytes = finding->level,
                                       .bytes_per_minute = tn_round_rate(finding->level_per_minute)},
                             list));
         }

@@ -14,6 +14,7 @@ enum {
 typedef struct tn_line {
     char place[256]; /* "serve.py:42" */
     char function[128];
+    const char *device; /* "cuda", "pinned", or NULL for the host. */
     uint64_t size_bytes;
     uint64_t bytes_per_minute; /* Only of one that grows. */
 } tn_line;

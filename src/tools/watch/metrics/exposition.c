@@ -142,6 +142,9 @@ static void write_line(FILE *stream, const char *name, const tn_line *line, doub
     fprintf(stream, "tenure_%s{", name);
     write_label(stream, "line", line->place);
     write_label(stream, ",function", line->function);
+    if (line->device != NULL) {
+        write_label(stream, ",device", line->device);
+    }
     fprintf(stream, "} %.15g\n", value);
 }
 
@@ -154,7 +157,7 @@ static void write_lines(FILE *stream, const tn_lines *lines) {
         fprintf(stream, "tenure_report_verdict{verdict=\"%s\"} %d\n", outcomes[i],
                 strcmp(outcomes[i], lines->outcome) == 0);
     }
-    describe(stream, "owner_bytes", "Host memory of the lines that hold the most.");
+    describe(stream, "owner_bytes", "Memory of the lines that hold the most.");
     for (uint32_t i = 0; i < lines->largest.count; i++) {
         const tn_line *line = &lines->largest.items[i];
         write_line(stream, "owner_bytes", line, (double)line->size_bytes);
