@@ -181,26 +181,6 @@ static tn_status require(const recipe *wanted, const common *shared, tn_contesta
     return TN_OK;
 }
 
-static tn_status enter_named(const char *names, const common *shared, tn_contestants *list) {
-    for (const char *name = names;; name++) {
-        size_t length = strcspn(name, ",");
-        const recipe *wanted = known;
-        while (strlen(wanted->name) != length || !starts_with(name, wanted->name)) {
-            if (++wanted == known + TN_COUNT_OF(known)) {
-                return tn_fail(TN_INVALID_ARGUMENT,
-                               "unknown allocator '%.*s': use glibc, tcmalloc, jemalloc, "
-                               "jemalloc-tuned, mimalloc or tenure",
-                               (int)length, name);
-            }
-        }
-        TN_TRY(require(wanted, shared, list));
-        name += length;
-        if (*name == '\0') {
-            return TN_OK;
-        }
-    }
-}
-
 static tn_status enter_added(const char *text, const common *shared, tn_contestants *list) {
     size_t name_length = strcspn(text, "=/");
     bool is_named = text[name_length] == '=' && name_length > 0;
@@ -229,18 +209,71 @@ static tn_status enter_added(const char *text, const common *shared, tn_contesta
     return status;
 }
 
+/* Says whether `--peer text` adds the allocator whose name starts the list `names`. */
+static bool adds_first(const char *text, const char *names) {
+    size_t length = strcspn(names, ",");
+    return length > 0 && strcspn(text, "=/") == length && text[length] == '=' &&
+           strncmp(text, names, length) == 0;
+}
+
+static bool adds_any(const char *text, const char *names) {
+    for (const char *at = names; at != NULL; at = strchr(at, ',')) {
+        at += *at == ',';
+        if (adds_first(text, at)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static tn_status enter_first(const char *names, const char *const *added, const common *shared,
+                             tn_contestants *list) {
+    uint32_t count_before = list->count;
+    for (; *added != NULL; added++) {
+        if (adds_first(*added, names)) {
+            TN_TRY(enter_added(*added, shared, list));
+        }
+    }
+    if (list->count > count_before) {
+        return TN_OK;
+    }
+    size_t length = strcspn(names, ",");
+    for (size_t i = 0; i < TN_COUNT_OF(known); i++) {
+        if (strlen(known[i].name) == length && starts_with(names, known[i].name)) {
+            return require(&known[i], shared, list);
+        }
+    }
+    return tn_fail(TN_INVALID_ARGUMENT,
+                   "unknown allocator '%.*s': use glibc, tcmalloc, jemalloc, jemalloc-tuned, "
+                   "mimalloc, tenure or the NAME of a --peer",
+                   (int)length, names);
+}
+
+static tn_status enter_named(const char *names, const char *const *added, const common *shared,
+                             tn_contestants *list) {
+    for (const char *name = names;; name++) {
+        TN_TRY(enter_first(name, added, shared, list));
+        name += strcspn(name, ",");
+        if (*name == '\0') {
+            return TN_OK;
+        }
+    }
+}
+
 static tn_status enter_all(const char *only, const char *const *added, common *shared,
                            tn_contestants *list) {
     TN_TRY(filter("LD_PRELOAD", " :", is_no_allocator, &shared->preloads));
     TN_TRY(filter(TUNABLES, ":", leaves_malloc_alone, &shared->tunables));
     if (only != NULL) {
-        TN_TRY(enter_named(only, shared, list));
+        TN_TRY(enter_named(only, added, shared, list));
     }
     for (size_t i = 0; only == NULL && i < TN_COUNT_OF(known); i++) {
         TN_TRY(enter(&known[i], shared, list));
     }
     for (; *added != NULL; added++) {
-        TN_TRY(enter_added(*added, shared, list));
+        if (!adds_any(*added, only)) {
+            TN_TRY(enter_added(*added, shared, list));
+        }
     }
     return TN_OK;
 }

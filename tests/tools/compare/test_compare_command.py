@@ -236,3 +236,9 @@ def test_an_interruption_leaves_no_process(tenure, tmp_path, number):
 )
 def test_bad_usage_is_refused(compare, arguments, message):
     assert message in compare(*arguments, status=2).stderr
+
+
+def test_an_added_peer_can_be_the_baseline(measure):
+    peers = ("--peer", f"other={ALLOCATOR}", "--peer", f"mine={ALLOCATOR}")
+    results = measure(*ONCE, "--only", "mine,glibc", *peers, "true")
+    assert list(results) == ["mine", "glibc", "other"]
