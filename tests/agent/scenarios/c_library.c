@@ -1,4 +1,5 @@
 /* Living beside the C library's own locks and settings. */
+#include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -81,4 +82,24 @@ SCENARIO(mallinfo_counts_large_blocks, "") {
     CHECK(count_bytes_in_use() == before_bytes + 8 * MIB);
     free(block);
     CHECK(count_bytes_in_use() < before_bytes + MIB);
+}
+
+/* As ctypes.CDLL("libc.so.6") finds it. */
+static void *find_in_glibc(const char *name) {
+    return dlsym(dlopen("libc.so.6", RTLD_NOW), name);
+}
+
+SCENARIO(glibcs_own_malloc_trim_empties_the_pool, "--keep forever") {
+    int (*trim)(size_t) = find_in_glibc("malloc_trim");
+    free(take(64 * MIB));
+    CHECK(trim(0) == 1);
+    CHECK_BELOW(resident_mib(), 8);
+}
+
+SCENARIO(glibcs_own_mallinfo_counts_a_block_once, "") {
+    struct mallinfo (*describe)(void) = find_in_glibc("mallinfo");
+    int before_bytes = describe().hblkhd;
+    void *block = reserve(8 * MIB);
+    CHECK((size_t)(describe().hblkhd - before_bytes) == 8 * MIB);
+    free(block);
 }
