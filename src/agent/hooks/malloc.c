@@ -112,7 +112,9 @@ static void *realloc_ours(void *block, size_t size, const void *caller) {
     if (tn_unit_of(block) != 0) {
         size_t usable = tn_hook_usable_size(block);
         bool may_stay = tn_hook_is_small(size) || usable > TN_SAMPLED_MOVES_BYTES;
-        if (size <= usable && size >= usable / 2 && may_stay) {
+        /* Programs such as pickle reserve too much and cut it down for good, so an object stays
+         * only with about the room that its own class would leave. */
+        if (size <= usable && usable - size < usable / 8 + 16 && may_stay) {
             return block;
         }
         void *moved = move_block(allocate(size), size, block, usable, caller);

@@ -159,7 +159,7 @@ static inline bool is_loader(const void *caller) {
 
 __attribute__((noinline)) static void free_small(void *pointer, size_t unit, const void *caller) {
     int saved_errno = errno;
-    if (!tn_object_is_live(pointer, unit)) {
+    if (!tn_object_is_live(pointer, unit) || tn_cache_took_last(pointer, unit)) {
         abort_on_bad_block("free", pointer);
     }
     if (!tn_cache_put(pointer, unit) &&

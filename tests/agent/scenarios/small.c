@@ -324,6 +324,15 @@ SCENARIO(small_requests_are_refused_last_and_the_program_goes_on, "--limit 64M")
     CHECK(malloc(1024) != NULL);
 }
 
+SCENARIO(objects_that_are_cut_down_give_up_the_rest, "") {
+    for (size_t size_bytes = 200; size_bytes < 40000; size_bytes += size_bytes / 5) {
+        char *block = realloc(memset(reserve(size_bytes * 3 / 2), 7, size_bytes), size_bytes);
+        CHECK(block != NULL && block[size_bytes - 1] == 7);
+        CHECK(malloc_usable_size(block) <= size_bytes * 5 / 4);
+        free(block);
+    }
+}
+
 /* Volatile, so that the compiler does not object to the calls. */
 static void (*volatile release)(void *) = free;
 static void *(*volatile resize)(void *, size_t) = realloc;
@@ -331,6 +340,12 @@ static void *(*volatile resize)(void *, size_t) = realloc;
 static void free_twice(char *block, size_t size_bytes) {
     (void)size_bytes;
     release(block);
+    release(block);
+}
+
+static void wipe_between_two_frees(char *block, size_t size_bytes) {
+    release(block);
+    explicit_bzero(block, size_bytes);
     release(block);
 }
 
@@ -376,7 +391,7 @@ static void free_the_stack(char *block, size_t size_bytes) { /* NOLINT: one sign
 SCENARIO(bad_frees_of_small_objects_stop_the_program, "") {
     void (*const mistakes[])(char *, size_t) = {
         free_twice,      free_on_two_threads, free_again_after_a_trim, resize_after_free,
-        free_the_middle, free_a_later_object, free_the_stack};
+        free_the_middle, free_a_later_object, free_the_stack,          wipe_between_two_frees};
     const size_t sizes[] = {48, 500, 4000, 40000};
     for (size_t at = 0; at < COUNT_OF(mistakes) * COUNT_OF(sizes); at++) {
         pid_t child = fork();

@@ -57,6 +57,14 @@ static inline void *tn_cache_take(size_t size_class) {
     return object;
 }
 
+/* A write after a free can wipe out the mark, but not who is at the head of the list. */
+static inline bool tn_cache_took_last(const void *pointer, size_t unit) {
+    tn_cache *cache = tn_own_cache;
+    bool is_first = tn_cache_enter(cache) && cache->bins[tn_unit_class(unit)].first == pointer;
+    tn_cache_leave(cache);
+    return is_first;
+}
+
 /* False if the object is not live, or if it takes tn_cache_spill. */
 static inline bool tn_cache_put(void *pointer, size_t unit) {
     if (TN_UNLIKELY(!tn_object_is_live(pointer, unit))) {
@@ -64,7 +72,8 @@ static inline bool tn_cache_put(void *pointer, size_t unit) {
     }
     tn_cache *cache = tn_own_cache;
     tn_bin *bin = &cache->bins[tn_unit_class(unit)];
-    bool has_room = TN_LIKELY(tn_cache_enter(cache)) && bin->room > 0;
+    bool has_room =
+        TN_LIKELY(tn_cache_enter(cache)) && bin->room > 0 && TN_LIKELY(bin->first != pointer);
     if (TN_LIKELY(has_room)) {
         *(tn_free_object *)pointer = (tn_free_object){bin->first, tn_object_mark(pointer)};
         bin->first = pointer;
