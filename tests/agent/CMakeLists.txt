@@ -42,8 +42,8 @@ add_library(launcher_thread_storage MODULE programs/thread_storage.c)
 add_library(launcher_operators_module MODULE programs/operators.cpp)
 target_compile_definitions(launcher_operators_module PRIVATE AS_MODULE)
 
-foreach(topic IN ITEMS command everyday faults filters install limit neighbours numpy ort ort_native scenarios
-                       summary variables)
+foreach(topic IN ITEMS command everyday faults filters install limit neighbours numpy ort ort_native
+                       privileges scenarios summary variables)
   tenure_add_pytest(launcher_${topic}_test test_launcher_${topic}.py)
 endforeach()
 foreach(topic IN ITEMS cgroup libraries rust torch)

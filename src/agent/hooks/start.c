@@ -12,6 +12,7 @@
 #include "agent/hooks/request.h"
 #include "agent/hooks/sampled.h"
 #include "agent/hooks/summary.h"
+#include "agent/hooks/system/privileges.h"
 #include "agent/process/companions.h"
 #include "agent/process/next.h"
 #include "agent/process/publisher.h"
@@ -146,6 +147,7 @@ __attribute__((constructor)) static void start_process(void) {
         if (!tn_next.is_glibc) {
             (void)tn_heap_watch_forks(true);
         }
+        tn_privileges_redirect();
         start_small_objects();
         tn_ort_bring_in();
         tn_sharing_start();

@@ -112,8 +112,10 @@ static int find_library(object *in, size_t size, void *context) {
 
 static int visit(object *in, size_t size, void *work) {
     (void)size;
-    redirect_references(work, in, DT_RELA, DT_RELASZ);
-    redirect_references(work, in, DT_JMPREL, DT_PLTRELSZ);
+    if (find_segment(in, PT_LOAD, (uintptr_t)visit) == NULL) {
+        redirect_references(work, in, DT_RELA, DT_RELASZ);
+        redirect_references(work, in, DT_JMPREL, DT_PLTRELSZ);
+    }
     return 0;
 }
 

@@ -15,8 +15,8 @@ typedef struct tn_redirection {
 } tn_redirection;
 
 /* Redirects the references that are bound already and those that are bound later, in the library
- * that holds the address `in_library`. Tables that the system will not make writable stay as they
- * are. */
+ * that holds the address `in_library`. Our own references, and tables that the system will not make
+ * writable, stay as they are. */
 void tn_redirect(const void *in_library, const tn_redirection *list, size_t count);
 
 /* Changes a pointer in a loaded library's own data, read-only or not, if the system allows it. */

@@ -1,4 +1,4 @@
-/* System calls whose effect on pooled pages, or on our thread, the heap has to know about. */
+/* System calls whose effect on pooled pages the heap has to know about. */
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -6,11 +6,7 @@
 #include <unistd.h>
 
 #include "agent/process/next.h"
-#include "agent/process/publisher.h"
 #include "agent/process/state.h"
-#include "agent/snapshot/listener.h"
-
-#define SAME_USER ((uid_t)-1)
 
 /* Newer than some C libraries that we build with. */
 enum {
@@ -138,52 +134,3 @@ TN_INTERPOSE int prlimit64(pid_t process, enum __rlimit_resource resource,
                            const struct rlimit64 *limit, struct rlimit64 *old_limit) {
     return set_limit(process, resource, limit, old_limit);
 }
-
-/* Some namespaces can be entered only by a process with one thread. And glibc changes users and
- * groups on every thread, and aborts if ours, whose capabilities are its own, gets another answer.
- * Each of these takes at most three integers, so one signature serves all. `user` is the one that
- * the call would make effective. */
-static int call_single_threaded(int (*next)(long, long, long), long first, long second, long third,
-                                uid_t user) {
-    if (user != SAME_USER && geteuid() == 0) {
-        tn_publisher_hand_to(user);
-    }
-    tn_listener_pause();
-    bool pauses = tn_state_is_on() && tn_state_is_own_process() && tn_heap_pause();
-    int result = next(first, second, third);
-    int saved_errno = errno;
-    if (pauses) {
-        tn_heap_resume();
-    }
-    tn_listener_resume();
-    if (user != SAME_USER) {
-        tn_publisher_hand_to(geteuid());
-    }
-    errno = saved_errno;
-    return result;
-}
-
-/* A child of vfork may call these, where looking a symbol up is not safe. */
-#define SINGLE_THREADED(name, user)                                                                \
-    static void *_Atomic next_##name;                                                              \
-    __attribute__((constructor)) static void look_up_##name(void) {                                \
-        tn_next_function(&next_##name, #name);                                                     \
-    }                                                                                              \
-    TN_INTERPOSE int tn_##name(long first, long second, long third) __asm__(#name);                \
-    int tn_##name(long first, long second, long third) {                                           \
-        return call_single_threaded(tn_next_function(&next_##name, #name), first, second, third,   \
-                                    (uid_t)(user));                                                \
-    }
-
-SINGLE_THREADED(unshare, SAME_USER)
-SINGLE_THREADED(setns, SAME_USER)
-SINGLE_THREADED(setuid, first)
-SINGLE_THREADED(setgid, SAME_USER)
-SINGLE_THREADED(seteuid, first)
-SINGLE_THREADED(setegid, SAME_USER)
-SINGLE_THREADED(setreuid, second)
-SINGLE_THREADED(setregid, SAME_USER)
-SINGLE_THREADED(setresuid, second)
-SINGLE_THREADED(setresgid, SAME_USER)
-SINGLE_THREADED(setgroups, SAME_USER)
-SINGLE_THREADED(initgroups, SAME_USER)

@@ -1,0 +1,10 @@
+/* Calls that change what a process may do, and that a thread of ours would spoil or escape:
+ * namespaces, users, capabilities and sandboxes. */
+#ifndef TN_AGENT_HOOKS_SYSTEM_PRIVILEGES_H
+#define TN_AGENT_HOOKS_SYSTEM_PRIVILEGES_H
+
+/* Also catches the callers that name glibc, as ctypes.CDLL("libc.so.6") does, or that go through
+ * its `syscall` or `prctl`. Call it once. */
+void tn_privileges_redirect(void);
+
+#endif
