@@ -18,7 +18,13 @@ def output_of(*command):
 
 def find_wanted(libraries):
     """The functions by library and version. Those with no version go to the runtime."""
-    wanted = defaultdict(lambda: defaultdict(set), {"libcuda.so.1": defaultdict(set)})
+    wanted = defaultdict(lambda: defaultdict(set))
+    # The allocator opens these two itself, and looks functions up by name.
+    (allocator,) = (library for library in libraries if library.name == "libc10_cuda.so")
+    texts = output_of("strings", allocator)
+    for name, start in ("libcuda.so.1", "cu"), ("libnvidia-ml.so.1", "nvml"):
+        wanted[name]["DRIVER"] |= set(re.findall(rf"^{start}[A-Z]\w+$", texts, re.MULTILINE))
+    wanted["libcuda.so.1"]["DRIVER"] |= {"cuCtxGetCurrent", "cuDevicePrimaryCtxGetState"}
     unversioned = set()
     for library in libraries:
         tables = output_of("readelf", "--dynamic", "--wide", library)
@@ -53,7 +59,7 @@ def build(wheel: Path, folder: Path) -> list[Path]:
         # The runtime's functions have state, so only one library may export them.
         rest = "" if name.startswith("libcudart.") else "local: *;"
         nodes = (f"{v} {{ global: {'; '.join(f)}; {rest} }};\n" for v, f in versions.items())
-        (folder / "versions").write_text("".join(nodes) or "{ global: cu[A-Z]*; local: *; };")
+        (folder / "versions").write_text("".join(nodes) or "{ local: *; };")
         output_of(
             *("cc", "-shared", "-fPIC", folder / "stubs.c", "-o", folder / name),
             *([bodies] if name.startswith(WITH_BODIES) else []),
