@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/arithmetic.h"
 #include "base/containers/map.h"
@@ -22,6 +23,7 @@ enum {
     STILL_LIVE,
     RECENT, /* Never merged. */
     MERGE_FACTOR = 4,
+    KEPT_SNAPSHOTS = 4, /* The latest of each process. */
     KEEP_UP_RECORDS = 16384,
     USUAL_RECORD_BYTES = 14
 };
@@ -45,6 +47,7 @@ typedef struct process {
     birth last_sample;
     birth last_census;
     birth last_marks[TN_MARK_SLOTS];
+    uint32_t snapshot_ends[KEPT_SNAPSHOTS + 1]; /* Indices of records, the earliest first. */
     uint32_t teardown_index;
     uint32_t new_number; /* Of itself if it is kept, or else of its nearest ancestor that is. */
 } process;
@@ -279,6 +282,10 @@ static tn_status survey_record(thinning *work, const tn_record *record, birth no
         supersede(work, &owner->last_census, now);
     } else if (record->kind == TN_RECORD_MARK) {
         supersede(work, &owner->last_marks[record->mark.slot], now);
+    } else if (record->kind == TN_RECORD_KEPT && record->kept.size_bytes == 0) {
+        uint32_t *ends = owner->snapshot_ends;
+        memmove(ends, ends + 1, KEPT_SNAPSHOTS * sizeof *ends);
+        ends[KEPT_SNAPSHOTS] = now.index;
     }
     return TN_OK;
 }
@@ -346,7 +353,11 @@ static tn_status copy_stack(thinning *work, tn_writer *copy, uint32_t *stack) {
 static bool is_kept(const thinning *work, const plan *how, uint32_t index,
                     const tn_record *record) {
     const uint8_t *levels = work->levels.items;
-    return levels[index] >= how->level && !(how->drops_stacks && record->kind == TN_RECORD_KEPT) &&
+    if (record->kind == TN_RECORD_KEPT &&
+        (how->drops_stacks || index <= work->processes.items[record->process].snapshot_ends[0])) {
+        return false;
+    }
+    return levels[index] >= how->level &&
            (record->process == TN_NO_PROCESS ||
             levels[work->processes.items[record->process].born.index] >= how->level);
 }

@@ -226,6 +226,30 @@ static void stacks_that_do_not_fit_give_way_to_the_sums(void **state) {
     assert_int_equal(live_bytes[LEAK], 1000 * sizes[LEAK]);
 }
 
+static void only_the_latest_snapshots_are_kept(void **state) {
+    (void)state;
+    server run = start_server();
+    for (uint64_t number = 1; number <= 100; number++) {
+        put(&run, 0,
+            (tn_record){TN_RECORD_KEPT, 0, number * TICK_NS,
+                        .kept = {run.stacks[LEAK], number, 0, "chain"}});
+        put(&run, 0, (tn_record){TN_RECORD_KEPT, 0, number * TICK_NS, .kept = {.text = ""}});
+    }
+    assert_ok(tn_writer_thin(run.writer, 4096, run.running, 1));
+    assert_ok(tn_writer_close(run.writer));
+    tn_recording *recording = NULL;
+    assert_ok(tn_recording_open(scratch_path, &recording));
+    uint64_t count = 0;
+    for (tn_record record; (record = next_record(recording)).kind != TN_RECORD_NONE;) {
+        if (record.kind == TN_RECORD_KEPT) {
+            assert_int_equal(record.kept.size_bytes, count % 2 == 0 ? 97 + count / 2 : 0);
+            count++;
+        }
+    }
+    assert_int_equal(count, 8);
+    tn_recording_close(recording);
+}
+
 static void processes_that_do_not_fit_leave_the_file_as_it_was(void **state) {
     (void)state;
     server run = start_server();
@@ -247,6 +271,7 @@ int main(void) {
         SCRATCH_TEST(the_latest_short_lived_blocks_outlast_a_thinning),
         SCRATCH_TEST(a_live_set_that_does_not_fit_is_merged_and_keeps_its_sums),
         SCRATCH_TEST(stacks_that_do_not_fit_give_way_to_the_sums),
+        SCRATCH_TEST(only_the_latest_snapshots_are_kept),
         SCRATCH_TEST(processes_that_do_not_fit_leave_the_file_as_it_was),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
