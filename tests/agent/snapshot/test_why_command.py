@@ -35,6 +35,26 @@ boxes = np.array([bytearray(1 << 20) for _ in range(3)] + [None], object)
     assert "__main__.boxes (ndarray, 32 B) -> bytearray, 1.0 MiB" in found
 
 
+def test_a_field_that_was_never_cleared_keeps_nothing(build):
+    """The links of a tee have room for 57 items. These take the place of lists of the rows."""
+    script = f"""
+import itertools
+def main():
+    rows = [bytearray(100_000) for _ in range(50)]
+    for _ in range(20):
+        stale = [(rows * 2)[:62] for _ in range(20)], [tuple(rows * 2)[:57] for _ in range(20)]
+        del stale
+        tees.extend(itertools.tee([]) for _ in range(20))
+    {WAITS}
+tees = []
+main()
+"""
+    with serving(build, "-c", script) as process:
+        found = ask(build, process.pid)
+    assert "local rows in main (list of 50) -> bytearray, 98 KiB" in found
+    assert not [text for text in found if "tees" in text and "bytearray" in text]
+
+
 def test_the_program_notices_nothing(build):
     """ctypes does not try a call again after EINTR, as Python's own functions do."""
     script = """

@@ -21,7 +21,7 @@ static void name_step(const tn_edge *edge, tn_step *step) {
     tn_py_write(edge->name, name, sizeof name);
     tn_py_write(edge->scope, scope, sizeof scope);
     if (edge->link == TN_LINK_GLOBAL) {
-        (void)snprintf(step->name, sizeof step->name, "%s.%s", scope, name);
+        (void)snprintf(step->name, sizeof step->name, "%s.%s", scope, name[0] != '\0' ? name : "?");
     } else if (edge->link == TN_LINK_LOCAL) {
         (void)snprintf(step->name, sizeof step->name, "%s in %s", name, scope);
     } else {

@@ -10,7 +10,9 @@ uintptr_t get_first_thread(uintptr_t interpreter) TN_FROM_PYTHON(PyInterpreterSt
 enum {
     TYPE_BUFFER_SLOTS = 160,
     TYPE_DICT_OFFSET = 288,
+    SLOT_NAMES_AFTER_BUFFER_SLOTS = 24,
     SHARED_KEYS_AFTER_BUFFER_SLOTS = 40,
+    MOST_TYPE_BYTES = 1024,
     MANAGED_DICT = -24,
     MANAGED_VALUES_IN_3_11 = -32,
     INLINE_VALUES_ARE_VALID = 3,
@@ -79,13 +81,24 @@ static void follow_values(const tn_py_object *object, tn_edge edge) {
     }
 }
 
+/* The tuple that names the members of a class with __slots__, or zero. Such a class has its buffer
+ * slots inside itself, which an extension's type need not. */
+static uintptr_t find_slot_names(uintptr_t type) {
+    uintptr_t slots = tn_word_at(type + TYPE_BUFFER_SLOTS);
+    bool is_class = (tn_word_at(type + TN_PY_TYPE_FLAGS) & TN_PY_IS_HEAP_TYPE) != 0 &&
+                    slots - type < MOST_TYPE_BYTES;
+    return is_class ? tn_word_at(slots + SLOT_NAMES_AFTER_BUFFER_SLOTS) : 0;
+}
+
 static void follow_members(const tn_py_object *object, tn_edge edge) {
     for (uintptr_t type = object->type->address; type != 0;
          type = tn_word_at(type + TN_PY_TYPE_BASE)) {
         const member *at = tn_at(tn_word_at(type + TN_PY_TYPE_MEMBERS));
-        for (; at != NULL && at->name != NULL; at++) {
+        uintptr_t names = find_slot_names(type);
+        for (uint64_t i = 0; at != NULL && at->name != NULL; at++, i++) {
             if (at->type == MEMBER_OBJECT || at->type == MEMBER_OBJECT_OR_ERROR) {
-                edge.member = at->name;
+                bool is_shown = names == 0 || tn_py_is_spelled(tn_py_get_item(names, i));
+                edge.member = is_shown ? at->name : NULL;
                 tn_objects_reach(tn_word_at(object->address + (uintptr_t)at->offset), edge);
             }
         }

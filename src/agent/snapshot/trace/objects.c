@@ -111,16 +111,14 @@ void tn_objects_reach_names(uintptr_t dict, tn_edge edge) {
     }
     tn_shapes_charge(edge.from, &object.block);
     claim_tables(dict, edge.from);
-    /* The code of a module or a class body is gone once it has run, and its spellings with it. */
-    const char *holder = tn_shape_at(edge.from)->edge.type;
     bool is_global = edge.link == TN_LINK_GLOBAL;
-    bool is_trusted = is_global || (holder != NULL && strcmp(holder, "type") == 0);
     bool is_notebook = is_global && tn_py_look_up(dict, "_oh") != 0;
     uintptr_t key = 0;
     uintptr_t value = 0;
     for (intptr_t cursor = 0; tn_py_next_item(dict, &cursor, &key, &value);) {
         tn_edge named = edge;
-        named.name = is_trusted || tn_py_is_spelled(key) ? key : 0;
+        /* The code of a module or a cell is gone once it has run, and its spellings with it. */
+        named.name = (is_global ? tn_py_is_interned(key) : tn_py_is_spelled(key)) ? key : 0;
         if (is_notebook && is_alias_of_output(tn_py_ascii(key))) {
             continue;
         }
@@ -160,7 +158,8 @@ static int visit_threads(uintptr_t child, void *context) {
     return visit_child(child, context);
 }
 
-/* An object's fields start as zeros, so a word there that points to a block is a pointer. */
+/* A word among an object's fields that points to a block is most likely a pointer. But not every
+ * type clears its fields, so one that the type's own traversal left out waits for the sure ones. */
 static void follow_fields(const tn_py_object *object, tn_shape_id shape) {
     const tn_py_type *type = object->type;
     bool holds_bytes = type->kind == TN_PY_STR || type->kind == TN_PY_BUFFER ||
@@ -170,7 +169,10 @@ static void follow_fields(const tn_py_object *object, tn_shape_id shape) {
     for (uintptr_t at = object->address + TN_PY_LENGTH; at + sizeof at <= end; at += sizeof at) {
         uintptr_t word = tn_word_at(at);
         tn_py_object child;
-        if (tn_py_find(word, &child)) {
+        bool is_object = tn_py_find(word, &child);
+        if (is_object && type->traverse != NULL) {
+            tn_native_defer(word, shape);
+        } else if (is_object) {
             tn_objects_reach(word, tn_edge_from(shape, TN_LINK_REFERENCE));
         } else if (child.block.size_bytes != 0 && !tn_py_find_in(&child.block, &child)) {
             (holds_bytes ? tn_native_claim : tn_native_defer)(word, shape);

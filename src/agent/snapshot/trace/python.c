@@ -12,6 +12,7 @@ int next_item(uintptr_t dict, intptr_t *cursor, uintptr_t *key, uintptr_t *value
 enum {
     TYPE_TRAVERSE = 184,
     CODE_NAMES = 32,
+    STR_IS_INTERNED = 3,
     STR_IS_COMPACT = 1 << 5,
     STR_IS_ASCII = 1 << 6,
     MOST_METACLASSES = 4,
@@ -244,10 +245,20 @@ void tn_py_write(uintptr_t text, char *out_text, size_t capacity) {
 }
 
 void tn_py_note_spellings(uintptr_t code) {
+    /* The methods that dataclasses writes spell any field, even one that was made from data. */
+    static const char generated[] = "__create_fn__";
+    const char *function = tn_py_ascii(tn_word_at(code + TN_PYTHON_CODE_QUALIFIED_NAME));
+    if (strncmp(function, generated, strlen(generated)) == 0) {
+        return;
+    }
     uintptr_t names = tn_word_at(code + CODE_NAMES);
     for (uintptr_t i = 0, name; (name = tn_py_get_item(names, i)) != 0; i++) {
         (void)tn_copy_reach(&spellings, (tn_key){name, 0});
     }
+}
+
+bool tn_py_is_interned(uintptr_t text) {
+    return (get_state(text) & STR_IS_INTERNED) != 0;
 }
 
 bool tn_py_is_spelled(uintptr_t name) {

@@ -103,6 +103,9 @@ void tn_py_write(uintptr_t text, char *out_text, size_t capacity);
 void tn_py_note_spellings(uintptr_t code);
 bool tn_py_is_spelled(uintptr_t name);
 
+/* True of every name that was compiled, even when its code has gone, and not of a plain key. */
+bool tn_py_is_interned(uintptr_t text);
+
 #pragma GCC visibility pop
 
 #endif

@@ -4,6 +4,7 @@ Every value, key and made-up attribute is the text of SECRET.
 """
 
 import ctypes
+import dataclasses
 import functools
 import gc
 import os
@@ -36,6 +37,10 @@ class Cycle:
 
 class Shared:
     common = make()
+
+
+class Settings:
+    pass
 
 
 def enclose():
@@ -88,6 +93,10 @@ fill(context)
 parsed = types.SimpleNamespace(**{SECRET: make()})
 assigned = Service()
 setattr(assigned, SECRET, make())
+setattr(Settings, SECRET, make())
+globals()[SECRET + "_global"] = make()
+row = dataclasses.make_dataclass("Row", [SECRET])(make())
+slotted_row = dataclasses.make_dataclass("Row", [SECRET], slots=True)(make())
 try:
     fail()
 except ValueError as error:
