@@ -89,12 +89,14 @@ static void answer(const siginfo_t *question) {
 
 static void tend_snapshots(void) {
     tn_snapshot *snapshot = &listener.snapshot;
+    tn_heap_use use = tn_heap_recall_use();
     if (snapshot->answer != NULL) {
         tn_snapshot_finish(snapshot, false);
+        tn_schedule_charge(&listener.schedule, snapshot->is_recorded ? snapshot->processor_ns : 0);
     } else if (tn_recorder_is_on() && tn_schedule_is_due(&listener.schedule, tn_os_now_ns(),
-                                                         tn_heap_recall_use().live_bytes)) {
+                                                         use.live_bytes, use.span_bytes)) {
         *snapshot = tn_snapshot_take(
-            (tn_snapshot_options){-1, TN_MOST_PAUSE_MS * TN_NS_PER_MS, MOST_PROCESSOR_NS});
+            (tn_snapshot_options){-1, TN_MOST_PAUSE_MS * TN_NS_PER_MS, TN_MOST_PATIENCE_NS});
     }
 }
 
@@ -110,8 +112,8 @@ static void listen_for_questions(void *unused) {
     while (!listener.must_stop) {
         siginfo_t question;
         long wait_ns = listener.snapshot.answer != NULL ? REAPING_NS
-                       : tn_recorder_is_on()            ? (long)TN_SCHEDULE_LOOK_NS
-                                                        : 0;
+                       : tn_recorder_is_on() ? (long)tn_schedule_get_look_ns(&listener.schedule)
+                                             : 0;
         long number = syscall(SYS_rt_sigtimedwait, &wanted, &question,
                               wait_ns == 0 ? NULL : &(struct timespec){0, wait_ns}, sizeof wanted);
         tend_snapshots();
@@ -174,6 +176,12 @@ static bool take_over(bool waits) {
     is_inside = false;
     errno = saved_errno;
     return true;
+}
+
+bool tn_listener_has_seen_more(void) {
+    const volatile tn_snapshot *snapshot = &listener.snapshot;
+    return snapshot->answer != NULL && snapshot->is_recorded &&
+           snapshot->live_bytes > tn_heap_recall_use().live_bytes + TN_MIB;
 }
 
 bool tn_listener_record(uint64_t most_processor_ns) {

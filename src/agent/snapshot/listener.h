@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/os/os.h"
+
+/* The most processor time for a snapshot that the end of a process may have to wait for. */
+#define TN_MOST_PATIENCE_NS (30 * TN_NS_PER_SECOND)
+
 #pragma GCC visibility push(hidden)
 
 /* Once, on the main thread and outside malloc. */
@@ -17,6 +22,9 @@ void tn_listener_resume(void);
 
 /* Takes a snapshot for the recording, which the thread will deliver. False if it could not. */
 bool tn_listener_record(uint64_t most_processor_ns);
+
+/* Whether a snapshot for the recording is under way, and has memory that has since been freed. */
+bool tn_listener_has_seen_more(void);
 
 /* Before exec, after which the end of a snapshot would bring SIGCHLD. */
 void tn_listener_drop_snapshot(void);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -130,6 +131,7 @@ tn_snapshot tn_snapshot_take(tn_snapshot_options options) {
         snapshot.process_id = fork_quietly(&job);
     }
     snapshot.is_recorded = options.socket < 0;
+    snapshot.live_bytes = tn_heap_recall_use().live_bytes;
     syscall(SYS_madvise, address, sizeof(tn_answer), MADV_DONTFORK);
     if (sampled.items != NULL) {
         tn_os_table_free(sampled.items, sampled.size_bytes);
@@ -137,15 +139,21 @@ tn_snapshot tn_snapshot_take(tn_snapshot_options options) {
     return snapshot;
 }
 
+static uint64_t to_ns(struct timeval time) {
+    return (uint64_t)time.tv_sec * TN_NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
 static bool reap(tn_snapshot *snapshot, bool waits) {
     while (snapshot->process_id != 0) {
+        struct rusage usage = {0};
         long result =
-            syscall(SYS_wait4, snapshot->process_id, NULL, __WALL | (waits ? 0 : WNOHANG), NULL);
+            syscall(SYS_wait4, snapshot->process_id, NULL, __WALL | (waits ? 0 : WNOHANG), &usage);
         if (result == 0) {
             return false;
         }
         if (result > 0 || errno != EINTR) {
             snapshot->process_id = 0;
+            snapshot->processor_ns = to_ns(usage.ru_utime) + to_ns(usage.ru_stime);
         }
     }
     return true;

@@ -11,6 +11,8 @@ typedef struct tn_snapshot {
     int process_id;    /* Zero if there is none. */
     tn_answer *answer; /* NULL once it has been dropped. */
     bool is_recorded;
+    uint64_t live_bytes;   /* In the heap as it was taken. */
+    uint64_t processor_ns; /* What it used, once it has ended. */
 } tn_snapshot;
 
 typedef struct tn_snapshot_options {

@@ -18,7 +18,6 @@
 #define LEAST_GAIN_BYTES TN_MIB
 /* It waits for one for this long, and for a part of its life. */
 #define LEAST_PATIENCE_NS (5 * TN_NS_PER_SECOND)
-#define MOST_PATIENCE_NS (30 * TN_NS_PER_SECOND)
 
 enum {
     PATIENCE_DIVISOR = 10,
@@ -57,7 +56,7 @@ static deallocator free_code;
 
 static uint64_t choose_patience_ns(void) {
     return tn_min(LEAST_PATIENCE_NS + (tn_os_now_ns() - start_ns) / PATIENCE_DIVISOR,
-                  MOST_PATIENCE_NS);
+                  TN_MOST_PATIENCE_NS);
 }
 
 static uint64_t count_live_bytes(void) {
@@ -75,9 +74,15 @@ void tn_why_end(void) {
     }
     int saved_errno = errno;
     bool is_due = is_worth_a_snapshot();
+    bool needs_earlier = has_early_snapshot || tn_listener_has_seen_more();
+    if (!needs_earlier) {
+        tn_listener_end(false); /* A snapshot would prevent the last census. */
+    }
     /* A wait comes after the last sample, or it would pass for the end of growth. */
-    bool waits = (is_due || has_early_snapshot) && tn_recorder_begin_teardown();
-    tn_listener_end(waits && has_early_snapshot);
+    bool waits = (is_due || needs_earlier) && tn_recorder_begin_teardown();
+    if (needs_earlier) {
+        tn_listener_end(waits);
+    }
     if (waits && is_due) {
         tn_snapshot snapshot = tn_snapshot_take((tn_snapshot_options){-1, 0, choose_patience_ns()});
         tn_snapshot_finish(&snapshot, true);
@@ -99,11 +104,20 @@ static bool has_left_main_code(void) {
     return depth == 0 || strcmp(place.function, "_run_module_as_main") == 0;
 }
 
+/* The snapshot reads only live code for the names that it may show, so it sees a reference. */
+static bool record_with_code(void *code) {
+    uint32_t *reference_count = code;
+    *reference_count = 1;
+    bool is_taken = tn_listener_record(choose_patience_ns());
+    *reference_count = 0;
+    return is_taken;
+}
+
 /* The main module's code is freed as soon as it has run. After that, pools end their threads and
  * atexit functions empty their libraries, so this is the last sight of what those keep. */
 static void notice_and_free_code(void *code) {
     if (!has_ended && is_worth_a_snapshot() && has_left_main_code() &&
-        tn_listener_record(choose_patience_ns())) {
+        !tn_listener_has_seen_more() && record_with_code(code)) {
         uint64_t live_bytes = count_live_bytes();
         due_bytes = live_bytes + tn_max(LEAST_GAIN_BYTES, live_bytes / GAIN_DIVISOR);
         has_early_snapshot = true;

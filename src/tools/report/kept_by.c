@@ -13,6 +13,9 @@ static const char *explain_absence(const tn_report *report, const tn_finding *fi
     tn_snapshots snapshots = finding->process < kept->of_process.count
                                  ? kept->of_process.items[finding->process]
                                  : (tn_snapshots){0};
+    if (finding->kind == TN_OBJECT_MAPPING) {
+        return "chains do not cover private mappings (look for a missing munmap)";
+    }
     if (finding->kind != TN_OBJECT_BLOCK && finding->kind != TN_OBJECT_SMALL &&
         !tn_object_is_gpus(finding->kind)) {
         return NULL;
@@ -25,7 +28,7 @@ static const char *explain_absence(const tn_report *report, const tn_finding *fi
     }
     return report->processes.items[finding->process].has_vanished
                ? "the process was killed (ask tenure why PID while it runs)"
-               : NULL;
+               : "no snapshot has seen it (ask tenure why PID while it runs)";
 }
 
 /* The interpreter's own records of a thread say nothing. */

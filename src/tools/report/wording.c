@@ -168,7 +168,8 @@ static void say_growth(const tn_report *report, tn_verdict *verdict) {
             counted.level, tn_say_rate(&counted).text, counted.count,
             counted.count == 1 ? "" : "s");
     }
-    if (report->growing.items->was_released) {
+    /* IPython empties a notebook's variables as it ends. */
+    if (report->growing.items->was_released && !report->growing.items->spans_cells) {
         verdict->sentences[verdict->count++] =
             say("The first finding was released just before the end, as the locals of a main "
                 "function are. It is no leak if the program meant to gather it.");

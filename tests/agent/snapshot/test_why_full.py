@@ -1,9 +1,7 @@
 """Chains in each Python, through PyTorch and Arrow, and in runs that take a while."""
 
-import sys
-
 import pytest
-from asking import ask, check_forks, check_holders, holders_of, report, serving, why
+from asking import ask, check_forks, check_holders, serving, why
 
 
 def find_python(build, name):
@@ -49,25 +47,6 @@ sys.stdin.readline()
         " -> memory, 2.0 MiB": "view",
     }
     assert expected.items() <= found.items(), "\n".join(found)
-
-
-def test_a_killed_process_has_the_chains_of_a_snapshot_taken_as_it_ran(build, tenure, tmp_path):
-    """It waits until its recording has one."""
-    script = f"""
-import os, time
-def main():
-    frames = []
-    while b"frames in " + b"main" not in open("{tmp_path}/run.tenure", "rb").read():
-        for _ in range(50):
-            frames.append(bytearray(100_000))
-            time.sleep(0.02)
-    os.kill(os.getpid(), 9)
-main()
-"""
-    result = report(build, tmp_path, sys.executable, "-c", script)
-    assert holders_of(result["growing"]) == ["frames in main"]
-    assert result["complete"]
-    assert len(result["processes"]) == 1
 
 
 def test_a_busy_process_survives_many_questions(build):

@@ -32,6 +32,33 @@ def test_chains_are_taken_however_the_process_leaves(build, tmp_path, ending):
     assert holders_of(result["peak_owners"]) == ["__main__.history"]
 
 
+@pytest.mark.parametrize("ending", ["os.kill(os.getpid(), 9)", "return"])
+def test_a_snapshot_taken_as_it_ran_has_what_is_gone_at_the_end(build, tmp_path, ending):
+    """It leaks until its recording has a chain."""
+    script = f"""
+import os, time
+def main():
+    frames = []
+    while len(frames) < 100 or b"frames in main" not in open("{tmp_path}/run.tenure", "rb").read():
+        for _ in range(20):
+            frames.append(bytearray(100_000))
+            time.sleep(0.01)
+    {ending}
+main()
+"""
+    (tmp_path / "app.py").write_text(script)
+    result = report(build, tmp_path, sys.executable, "-S", tmp_path / "app.py")
+    assert holders_of(result["growing"] + result["doubtful"]) == ["frames in main"]
+    assert result["complete"]
+    assert len(result["processes"]) == 1
+
+
+def test_an_attribute_that_only_the_script_itself_spells_is_named(build, tmp_path):
+    script = "class Job: results = []\nJob.results += [bytearray(100_000) for _ in range(30)]"
+    result = report(build, tmp_path, sys.executable, "-S", "-c", script)
+    assert result["peak_owners"][0]["kept_by"][0]["text"].startswith("__main__.Job.results (")
+
+
 def test_an_interrupted_function_still_has_its_locals(build, tmp_path):
     script = LEAKS + "def main():\n rows = []; serve(rows); raise KeyboardInterrupt\nmain()"
     (chain,) = report(build, tmp_path, sys.executable, "-S", "-c", script)["peak_owners"][0][
@@ -86,9 +113,9 @@ exec(open("{HOLDERS}").read())
         assert SECRET[:7] not in output
 
 
-def test_it_can_be_turned_off(build, tmp_path):
-    command = [sys.executable, "-S", "-c", LEAKS + "serve(history)"]
-    assert (
-        report(build, tmp_path, *command, env={"TENURE_WHY": "0"})["peak_owners"][0]["kept_by"]
-        == []
-    )
+def test_it_can_be_turned_off_and_growth_says_why_it_has_no_chain(build, tmp_path):
+    command = [sys.executable, "-S", "-c", LEAKS + "serve(history); serve(history)"]
+    result = report(build, tmp_path, *command, env={"TENURE_WHY": "0"})
+    assert result["peak_owners"][0]["kept_by"] == []
+    finding = (result["growing"] + result["doubtful"])[0]
+    assert finding["kept_by_problem"].startswith("no snapshot has seen it")
