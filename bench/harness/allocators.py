@@ -48,6 +48,12 @@ MIMALLOC = Allocator(
 TENURE_RECORD = Allocator(
     "tenure-record", TENURE.library, tenure_flags=("--record", "{build}/bench/last.tenure")
 )
+TENURE_RECORD_NO_WHY = Allocator(
+    "tenure-record-no-why",
+    TENURE.library,
+    {"TENURE_WHY": "0"},
+    tenure_flags=("--record", "{build}/bench/last-no-why.tenure"),
+)
 
 
 def _memray(name: str, *flags: str) -> Allocator:

@@ -11,6 +11,7 @@ from harness.allocators import (
     TCMALLOC,
     TENURE,
     TENURE_RECORD,
+    TENURE_RECORD_NO_WHY,
     Allocator,
 )
 from harness.intervals import Ratio, paired_ratio
@@ -112,8 +113,8 @@ def recording(runs: Runs) -> list[str]:
         return paired_ratio(
             [
                 (
-                    runs.series(case, recorder.name, "seconds"),
-                    runs.series(case, plain.name, "seconds"),
+                    runs.samples(case, recorder.name, "seconds"),
+                    runs.samples(case, plain.name, "seconds"),
                 )
                 for case in cases
             ]
@@ -121,15 +122,16 @@ def recording(runs: Runs) -> list[str]:
 
     rows = []
     for title, cases in [*((case, [case]) for case in runs.cases), ("Geometric mean", runs.cases)]:
-        theirs = (cost(each, GLIBC, cases) for each in (MEMRAY, MEMRAY_NATIVE))
+        others = [cost(TENURE_RECORD_NO_WHY, TENURE, cases)]
+        others += (cost(each, GLIBC, cases) for each in (MEMRAY, MEMRAY_NATIVE))
         rows.append(
             [
                 title,
-                *judged(cost(TENURE_RECORD, TENURE, cases), 1.05, is_time=True),
-                *(ABSENT if ratio is None else ratio_text(ratio) for ratio in theirs),
+                *judged(cost(TENURE_RECORD, TENURE, cases), 1.02, is_time=True),
+                *(ABSENT if ratio is None else ratio_text(ratio) for ratio in others),
             ]
         )
-    heads = ["Loop time", "--record / tenure", "Target", "Verdict"]
+    heads = ["Loop time", "--record / tenure", "Target", "Verdict", "With TENURE_WHY=0"]
     return [
         medians(runs, "Median loop seconds / peak MiB", ["seconds", "peak_mib"]),
         table([*heads, "memray / glibc", "memray --native / glibc"], rows),

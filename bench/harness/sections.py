@@ -57,6 +57,15 @@ def _models(_: Path) -> Cases:
     return {name: _script("models.py", name) for name in MODELS}
 
 
+def _recorded(_: Path) -> Cases:
+    """One thread each, since two on two cores vary by more than recording costs."""
+    scripts = dict.fromkeys(WORKLOADS, "workloads.py") | dict.fromkeys(MODELS, "models.py")
+    return {
+        name: Program([sys.executable, BENCH / script, name], ONE_THREAD_EACH, takes_turns=True)
+        for name, script in scripts.items()
+    }
+
+
 def _uvicorn(_: Path) -> Cases:
     program = Program([sys.executable, BENCH / "servers.py"], ONE_THREAD_EACH, takes_turns=True)
     return {"uvicorn-embed": program}
@@ -141,7 +150,14 @@ def _library(build: Path) -> Cases:
 
 _EVERYONE = (TENURE, *allocators.PEERS)
 _SERVERS = (TENURE, allocators.TENURE_FIXED_KEEP, TCMALLOC, GLIBC, allocators.GLIBC_TRIM)
-_RECORDERS = (TENURE, allocators.TENURE_RECORD, GLIBC, allocators.MEMRAY, allocators.MEMRAY_NATIVE)
+_RECORDERS = (
+    TENURE,
+    allocators.TENURE_RECORD,
+    allocators.TENURE_RECORD_NO_WHY,
+    GLIBC,
+    allocators.MEMRAY,
+    allocators.MEMRAY_NATIVE,
+)
 _LINKED = (allocators.TENURE_LINKED,)
 
 PLOTTED = ("workloads", "models", "uvicorn", "gunicorn")
@@ -159,7 +175,7 @@ SECTIONS = (
         reports.workloads,
         huge_pages=False,
     ),
-    Section("recording", "Cost of recording", _workloads, _RECORDERS, reports.recording),
+    Section("recording", "Cost of recording", _recorded, _RECORDERS, reports.recording),
     Section("traces", "Traces", _traces, _LINKED, reports.traces, repeats=False),
     Section("bursty", "Bursty server", _bursty, _SERVERS, reports.bursty),
     Section("calls", "Allocate and free", _calls, (TENURE, TCMALLOC), reports.calls),

@@ -32,7 +32,8 @@ static inline void *allocate(size_t size) {
             return object;
         }
     } else if (size < TN_LARGE_BYTES) {
-        return tn_next.malloc(size);
+        void *object = tn_sampled_take(size);
+        return object != NULL ? object : tn_next.malloc(size);
     }
     return malloc_slowly(size);
 }

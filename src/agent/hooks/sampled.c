@@ -15,6 +15,7 @@ typedef struct __attribute__((may_alias)) label {
     uintptr_t mark;
 } label;
 
+_Atomic size_t tn_sampled_below_bytes;
 static tn_next_allocator plain;
 
 static uintptr_t mark_of(const void *object) {
@@ -171,5 +172,6 @@ bool tn_sampled_start(void) {
     tn_next.memalign = sampled_memalign;
     tn_next.aligned_alloc = sampled_aligned_alloc;
     tn_next.posix_memalign = sampled_posix_memalign;
+    tn_sampled_below_bytes = tn_min(tn_objects_below_bytes, TN_SAMPLE_GAP_BYTES);
     return true;
 }
