@@ -1,5 +1,6 @@
 """Ratios of paired measurements, with Student's t intervals taken on their logarithms."""
 
+import itertools
 import math
 import statistics
 from collections.abc import Mapping, Sequence
@@ -62,3 +63,13 @@ def paired_ratio(pairs: Sequence[tuple[Series, Series]]) -> Ratio | None:
         return Ratio(math.exp(mean), None)
     margin = critical_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
     return Ratio(math.exp(mean), (math.exp(mean - margin), math.exp(mean + margin)))
+
+
+def median_ratio(ratios: Sequence[float]) -> Ratio | None:
+    """The median, between the order statistics that the sign test gives. Those need six ratios."""
+    if not ratios:
+        return None
+    ordered, count = sorted(ratios), len(ratios)
+    tails = itertools.accumulate(math.comb(count, below) / 2**count for below in range(count))
+    rank = sum(tail <= (1 - CONFIDENCE) / 2 for tail in tails)
+    return Ratio(statistics.median(ordered), (ordered[rank - 1], ordered[-rank]) if rank else None)

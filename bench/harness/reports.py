@@ -122,7 +122,8 @@ def recording(runs: Runs) -> list[str]:
 
     rows = []
     for title, cases in [*((case, [case]) for case in runs.cases), ("Geometric mean", runs.cases)]:
-        others = [cost(TENURE_RECORD_NO_WHY, TENURE, cases)]
+        others = [runs.step_ratio(title, TENURE_RECORD.name, TENURE.name)]
+        others += [cost(TENURE_RECORD_NO_WHY, TENURE, cases)]
         others += (cost(each, GLIBC, cases) for each in (MEMRAY, MEMRAY_NATIVE))
         rows.append(
             [
@@ -131,7 +132,7 @@ def recording(runs: Runs) -> list[str]:
                 *(ABSENT if ratio is None else ratio_text(ratio) for ratio in others),
             ]
         )
-    heads = ["Loop time", "--record / tenure", "Target", "Verdict", "With TENURE_WHY=0"]
+    heads = ["Loop time", "--record / tenure", "Target", "Verdict", "Median step", "TENURE_WHY=0"]
     return [
         medians(runs, "Median loop seconds / peak MiB", ["seconds", "peak_mib"]),
         table([*heads, "memray / glibc", "memray --native / glibc"], rows),

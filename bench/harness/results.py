@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from harness import BenchError
-from harness.intervals import Ratio, Series, paired_ratio
+from harness.intervals import Ratio, Series, median_ratio, paired_ratio
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,18 @@ class Runs:
     def ratio(self, case: str, top: str, bottom: str, figure: str) -> Ratio | None:
         """One allocator's figure over another's, in the rounds that both ran."""
         return paired_ratio([(self.samples(case, top, figure), self.samples(case, bottom, figure))])
+
+    def step_ratio(self, case: str, top: str, bottom: str) -> Ratio | None:
+        """The median step's. It passes over a machine's stalls, and over any rare cost too."""
+        steps = {(run.allocator, run.round): run.steps for run in self.all if run.case == case}
+        return median_ratio(
+            [
+                ours / theirs
+                for (allocator, number), own in steps.items()
+                if allocator == top and (bottom, number) in steps
+                for ours, theirs in zip(own, steps[bottom, number], strict=True)
+            ]
+        )
 
     def ranking(self, case: str, allocators: Sequence[str], figure: str) -> list[str]:
         """Those that ran, best first, by the most that each loses to another in shared rounds."""

@@ -145,9 +145,9 @@ __attribute__((noinline)) static void *new_slowly(form *self, size_t size, size_
 
 static inline void *new_block(form *self, size_t size, size_t second, size_t third,
                               const void *caller) {
-    if (TN_LIKELY(!self->is_aligned && tn_hook_is_small(size) &&
-                  atomic_load_explicit(&answer, memory_order_relaxed) == NO)) {
-        void *object = tn_cache_take(tn_class_of(size));
+    if (TN_LIKELY(!self->is_aligned && atomic_load_explicit(&answer, memory_order_relaxed) == NO)) {
+        void *object = TN_LIKELY(tn_hook_is_small(size)) ? tn_cache_take(tn_class_of(size))
+                                                         : tn_sampled_take(size);
         if (TN_LIKELY(object != NULL)) {
             return object;
         }

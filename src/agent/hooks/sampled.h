@@ -1,6 +1,7 @@
-/* Small requests while recording. The fast paths are then closed, so that each goes on to the next
- * allocator, and this takes that one's place: it counts the request, and serves it from the heap or
- * the real next allocator. So a process that is not recorded pays nothing. */
+/* Small requests while recording. The usual fast paths are then closed. What tn_sampled_take does
+ * not settle goes on to the next allocator, and this takes that one's place: it counts the request,
+ * and serves it from the heap or the real next allocator. A process that is not recorded pays
+ * nothing. */
 #ifndef TN_AGENT_HOOKS_SAMPLED_H
 #define TN_AGENT_HOOKS_SAMPLED_H
 
