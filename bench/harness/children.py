@@ -46,6 +46,8 @@ class Program:
     """Zero for a program that takes few pages."""
     compare_flags: Sequence[str] | None = None
     """For a tree of processes, which `tenure compare` measures with these flags."""
+    shares_core: bool = False
+    """The main threads all take their turns on one core, since cores differ in speed."""
 
 
 def _disable_huge_pages() -> None:
@@ -161,6 +163,8 @@ def run_each(
         time.sleep(max(0.0, settled - time.monotonic()))
         for child, _ in turns:
             child.send_signal(signal.SIGSTOP)
+            if program.shares_core:
+                os.sched_setaffinity(child.pid, {max(os.sched_getaffinity(0))})
         order = list(range(len(turns)))
         while READY in lines:
             for place in (each for each in order if lines[each] == READY):

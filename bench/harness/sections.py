@@ -58,10 +58,15 @@ def _models(_: Path) -> Cases:
 
 
 def _recorded(_: Path) -> Cases:
-    """One thread each, since two on two cores vary by more than recording costs."""
+    """One thread each, which leaves a core to the collector."""
     scripts = dict.fromkeys(WORKLOADS, "workloads.py") | dict.fromkeys(MODELS, "models.py")
     return {
-        name: Program([sys.executable, BENCH / script, name], ONE_THREAD_EACH, takes_turns=True)
+        name: Program(
+            [sys.executable, BENCH / script, name],
+            ONE_THREAD_EACH,
+            takes_turns=True,
+            shares_core=True,
+        )
         for name, script in scripts.items()
     }
 

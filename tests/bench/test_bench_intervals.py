@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from harness.intervals import Ratio, critical_t, paired_ratio
+from harness.intervals import Ratio, critical_t, median_ratio, paired_ratio
 from harness.tables import judged
 
 
@@ -53,3 +53,10 @@ def test_too_few_rounds_give_no_interval():
 )
 def test_a_verdict_needs_the_whole_interval_on_one_side(ratio, is_time, expected):
     assert judged(ratio, 1.05, is_time=is_time)[-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("count", "published"), [(5, None), (6, (1, 6)), (10, (2, 9)), (20, (6, 15)), (100, (40, 61))]
+)
+def test_the_medians_interval_has_the_published_ranks(count, published):
+    assert median_ratio(range(count, 0, -1)) == Ratio((count + 1) / 2, published)
