@@ -99,7 +99,7 @@ static void estimates_and_censuses_are_read_back_and_matched_only_on_request(voi
     const tn_record written[] = {
         records[0],
         {TN_RECORD_ALLOCATE, 0, 10, .object = {TN_OBJECT_SMALL, 101, 4112, 16400, 1, 511, 16384}},
-        {TN_RECORD_CENSUS, 0, 11, .census = {3, {1, 2, 3, 4, 5, 6, 7, UINT64_MAX}, 9, true}},
+        {TN_RECORD_CENSUS, 0, 11, .census = {3, {1, 2, 3, 4, 5, 6, 7, UINT64_MAX}, 9, true, true}},
         {TN_RECORD_SAMPLE, 0, 12,
          .sample = {.peak_resident_bytes = 77, .fault_count = 5, .is_asleep = 1}},
         {TN_RECORD_END, 0, 13, .ending = TN_PROCESS_VANISHED, .end_signal = SIGKILL},
