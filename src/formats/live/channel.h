@@ -70,8 +70,15 @@ typedef enum tn_mapping_use {
     TN_MAPPING_STACK,
     TN_MAPPING_SMALL, /* It holds objects that are sampled. */
     TN_MAPPING_POOL,
+    /* Only in a message: shared memory that is empty and has a name, and so may outlast its
+     * mappings. `detail` is from tn_identify_file. */
+    TN_MAPPING_NAMED_MEMORY,
     TN_MAPPING_USE_COUNT
 } tn_mapping_use;
+
+static inline uint64_t tn_identify_file(uint64_t device, uint64_t inode) {
+    return device << 40 ^ inode;
+}
 
 /* In the ring, each is followed at once by its payload. */
 typedef struct tn_message {

@@ -180,6 +180,7 @@ void tn_collector_run(tn_collector *collector) {
         tn_lock_hold_rounds(writer->file, ++writer->round);
     }
     close(collector->listener);
+    tn_map_clear(&collector->named_files);
     while (collector->sources != NULL) {
         tn_source *source = collector->sources;
         collector->sources = source->next;

@@ -66,6 +66,7 @@ typedef struct tn_collector {
     uint64_t catalog_bytes; /* When it last forgot. */
     tn_cgroup_follower cgroup;
     tn_kill_teller kills;
+    tn_map named_files; /* As in census/named.h. */
     /* The latest round of censuses. */
     uint64_t round;
     uint64_t round_ns;

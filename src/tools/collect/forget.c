@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "base/arithmetic.h"
+#include "tools/collect/census/named.h"
 #include "tools/collect/collector.h"
 
 #define LEAST_CATALOG_BYTES (2 * TN_MIB)
@@ -51,6 +52,10 @@ void tn_collector_forget(tn_collector *collector) {
     if (tn_catalog_count_bytes(catalog) <
         tn_max(2 * collector->catalog_bytes, LEAST_CATALOG_BYTES)) {
         return;
+    }
+    size_t cursor = 0;
+    for (const tn_named_file *file; (file = tn_map_next(&collector->named_files, &cursor)) != NULL;) {
+        tn_catalog_keep_stack(catalog, file->stack);
     }
     tn_status status = TN_OK;
     for (tn_source *source = collector->sources; source != NULL && status == TN_OK;

@@ -4,6 +4,7 @@
  * dear, and is done only when the cheap samples show a change, within a share of one core. */
 #include "base/arithmetic.h"
 #include "base/os/os.h"
+#include "tools/collect/census/named.h"
 #include "tools/collect/collector.h"
 
 #define LEAST_INTERVAL_NS (100 * TN_NS_PER_MS)
@@ -127,6 +128,21 @@ static void put_census(tn_collector *collector, tn_source *source) {
     }
 }
 
+/* What a process leaves behind falls to the oldest. */
+static tn_parts *find_heir(void *context, uint32_t process) {
+    const tn_collector *collector = context;
+    tn_parts *oldest = NULL;
+    for (tn_source *source = collector->sources; source != NULL; source = source->next) {
+        if (source->parts.census.round == collector->round && source->number == process) {
+            return &source->parts;
+        }
+        if (source->parts.census.round == collector->round && oldest == NULL) {
+            oldest = &source->parts;
+        }
+    }
+    return oldest;
+}
+
 static void take_round(tn_collector *collector) {
     collector->round++;
     collector->counted_count = 0;
@@ -138,6 +154,8 @@ static void take_round(tn_collector *collector) {
             tn_output_check(collector, count_process(collector, source, &shared_files));
         }
     }
+    tn_output_check(collector,
+                    tn_named_count(&collector->named_files, &shared_files, find_heir, collector));
     tn_output_check(collector, tn_shared_files_settle(&shared_files));
     tn_map_clear(&shared_files);
     for (tn_source *source = collector->sources; source != NULL; source = source->next) {
@@ -193,8 +211,9 @@ void tn_round_consider(tn_collector *collector, bool must_count) {
         return;
     }
     uint64_t start_ns = tn_os_processor_ns();
-    collector->shared_change_bytes = 0;
     take_round(collector);
+    /* A file may be unlinked unseen. */
+    collector->shared_change_bytes = collector->named_files.count != 0;
     uint64_t divisor =
         tn_min(LEAST_SHARE_DIVISOR + (now_ns - collector->start_ns) / TN_NS_PER_SECOND,
                MOST_SHARE_DIVISOR);

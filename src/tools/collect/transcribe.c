@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/os/os.h"
 #include "formats/recording/command.h"
+#include "tools/collect/census/named.h"
 #include "tools/collect/collector.h"
 
 #define YOUNG_SAMPLE_NS (100 * TN_NS_PER_MS)
@@ -142,8 +143,15 @@ static tn_status change_ranges(tn_collector *collector, tn_source *source,
     if (source->is_damaged) {
         return TN_OK;
     }
-    collector->shared_change_bytes += range.filled_bytes;
     TN_TRY(tn_writer_add_stack(collector->writer, frames, count, &range.stack));
+    if (range.use == TN_MAPPING_NAMED_MEMORY) {
+        range.use = TN_MAPPING_SHARED_MEMORY;
+        range.filled_bytes = 0;
+        collector->shared_change_bytes += message->value;
+        TN_TRY(tn_named_add(&collector->named_files, message->detail,
+                            (tn_named_file){source->number, range.stack}));
+    }
+    collector->shared_change_bytes += range.filled_bytes;
     return tn_mapped_add(&source->ranges, range);
 }
 

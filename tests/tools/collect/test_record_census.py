@@ -128,3 +128,33 @@ def test_the_signal_that_ended_a_process_is_known(recorder: Recorder, number: in
         os.kill(process.pid, number)
         end = recorder.read_when_complete().one("end")
     assert (end.ending, end.signal) == ("vanished", number)
+
+
+NAMED = """import mmap, os, sys
+def make(name, size):
+    file = os.open(sys.argv[1] + name, os.O_RDWR | os.O_CREAT); os.ftruncate(file, size)
+    area = mmap.mmap(file, size); os.close(file); area[:] = b"x" * size; return area
+mapped = make("mapped", 1 << 20)
+make("closed", 2 << 20).close()
+make("unlinked", 4 << 20).close(); os.unlink(sys.argv[1] + "unlinked")
+make("foreign", 8 << 20).close()
+if os.fork() == 0:
+    make("orphan", 16 << 20); os._exit(0)
+os.wait(); print("ready", flush=True); input()"""
+
+
+def test_shared_memory_counts_until_it_is_unlinked(recorder: Recorder):
+    prefix = f"/dev/shm/tenure-test-{os.getpid()}-"
+    try:
+        Path(prefix + "foreign").write_bytes(b"x")
+        with recorder.start(sys.executable, "-S", "-c", NAMED, prefix):
+
+            def holds(size: int) -> bool:
+                return recorder.read().by_line("shared", process=0).get(4) == size
+
+            wait_until(lambda: holds(19 * MIB), "what the tree left behind is counted")
+            os.unlink(prefix + "orphan")
+            wait_until(lambda: holds(3 * MIB), "what was unlinked has gone")
+    finally:
+        for name in ("mapped", "closed", "unlinked", "foreign", "orphan"):
+            Path(prefix + name).unlink(missing_ok=True)

@@ -91,16 +91,20 @@ static bool is_allocator(const void *caller) {
            (module.path == allocators[0] || module.path == allocators[1]);
 }
 
-/* False if the file is not in memory alone. */
-static bool measure_shared_memory(int file, uint64_t *out_filled_bytes) {
+/* The use and the detail of a shared mapping's message. */
+static tn_mapping_use describe_shared_file(int file, uint64_t *out_detail) {
     int saved_errno = errno;
     struct statfs system;
     struct stat status;
     bool is_memory = fstatfs(file, &system) == 0 && system.f_type == TMPFS_MAGIC &&
                      fstat(file, &status) == 0 && S_ISREG(status.st_mode);
-    *out_filled_bytes = is_memory ? (uint64_t)status.st_blocks * 512 : 0;
     errno = saved_errno;
-    return is_memory;
+    if (is_memory && status.st_blocks == 0 && status.st_nlink > 0) {
+        *out_detail = tn_identify_file(status.st_dev, status.st_ino);
+        return TN_MAPPING_NAMED_MEMORY;
+    }
+    *out_detail = is_memory ? (uint64_t)status.st_blocks * 512 : 0;
+    return is_memory ? TN_MAPPING_SHARED_MEMORY : TN_MAPPING_PLAIN;
 }
 
 static void *map(void *start, size_t size, int protection, int flags, int file, off_t offset,
@@ -113,16 +117,16 @@ static void *map(void *start, size_t size, int protection, int flags, int file, 
         return mapped;
     }
     tn_mapping_use use = TN_MAPPING_PLAIN;
-    uint64_t filled_bytes = 0;
+    uint64_t detail = 0;
     if ((flags & MAP_ANONYMOUS) != 0) {
         use = is_allocator(caller) ? TN_MAPPING_SMALL : use;
-    } else if ((flags & MAP_SHARED) != 0 && measure_shared_memory(file, &filled_bytes)) {
-        use = TN_MAPPING_SHARED_MEMORY;
+    } else if ((flags & MAP_SHARED) != 0) {
+        use = describe_shared_file(file, &detail);
     }
     if ((flags & (MAP_SHARED | MAP_ANONYMOUS)) == MAP_SHARED) {
         tn_presence_note_mapping(file);
     }
-    tn_recorder_mapping_made(use, mapped, size, filled_bytes);
+    tn_recorder_mapping_made(use, mapped, size, detail);
     return mapped;
 }
 

@@ -192,6 +192,16 @@ tn_status tn_parts_count(tn_parts *parts, uint32_t pid, FILE *smaps, const tn_ma
     return status;
 }
 
+tn_status tn_shared_files_add(tn_map *shared_files, tn_key file, uint64_t filled_bytes,
+                              tn_parts *owner, uint32_t stack) {
+    shared_file *known = tn_map_reach(shared_files, file);
+    TN_TRY_MEMORY(known);
+    if (filled_bytes > known->filled_bytes) {
+        *known = (shared_file){known->proportional_bytes, filled_bytes, owner, stack};
+    }
+    return TN_OK;
+}
+
 tn_status tn_shared_files_settle(const tn_map *shared_files) {
     size_t cursor = 0;
     for (const shared_file *file; (file = tn_map_next(shared_files, &cursor)) != NULL;) {

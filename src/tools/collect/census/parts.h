@@ -20,6 +20,10 @@ tn_map tn_shared_files_start(void);
 TN_MUST_CHECK tn_status tn_parts_count(tn_parts *parts, uint32_t pid, FILE *smaps,
                                        const tn_mapped_ranges *ranges, tn_map *shared_files);
 
+/* Says that a file holds so much, whether or not it is mapped. */
+TN_MUST_CHECK tn_status tn_shared_files_add(tn_map *shared_files, tn_key file,
+                                            uint64_t filled_bytes, tn_parts *owner, uint32_t stack);
+
 /* After all processes: what none has touched of a file goes to the one that mapped most of it. */
 TN_MUST_CHECK tn_status tn_shared_files_settle(const tn_map *shared_files);
 
