@@ -52,6 +52,12 @@ void synthetic_mark(synthetic *run, tn_record_kind kind) {
     run->processes[run->current].has_ended = kind == TN_RECORD_END;
 }
 
+void synthetic_count_request(synthetic *run) {
+    uint64_t count = ++run->processes[run->current].request_count;
+    put(run, run->current,
+        (tn_record){.kind = TN_RECORD_MARK, .mark = {.slot = 1, .name = "request", .count = count}});
+}
+
 static uint32_t add_stack(synthetic *run, uint32_t line, tn_frame inner) {
     inner.is_python = true;
     const tn_frame outer = {
@@ -107,7 +113,7 @@ void synthetic_free(synthetic *run, synthetic_block block) {
 static void sample(synthetic *run, uint32_t number, bool is_busy) {
     const synthetic_process *process = &run->processes[number];
     uint64_t held_bytes = process->live_bytes + 9 * TN_MIB;
-    uint64_t anonymous_bytes = held_bytes + process->outside_bytes;
+    uint64_t anonymous_bytes = held_bytes - process->untouched_bytes + process->outside_bytes;
     put(run, number,
         (tn_record){.kind = TN_RECORD_SAMPLE,
                     .sample = {.resident_bytes = anonymous_bytes + 50 * TN_MIB,

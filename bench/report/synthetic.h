@@ -13,7 +13,9 @@ typedef struct synthetic_block {
 
 typedef struct synthetic_process {
     uint64_t live_bytes;
+    uint64_t untouched_bytes; /* Of those. */
     uint64_t outside_bytes;
+    uint64_t request_count;
     uint64_t processor_ns;
     bool has_ended;
 } synthetic_process;
@@ -44,6 +46,9 @@ void synthetic_spawn(synthetic *run, const char *command);
 
 /* Writes a record that has only a kind: a tear-down or an end. */
 void synthetic_mark(synthetic *run, tn_record_kind kind);
+
+/* As tenure.mark("request"). */
+void synthetic_count_request(synthetic *run);
 
 /* A Python stack: a line of `library` if it is not NULL, called from a line of /app/main.py. */
 uint32_t synthetic_stack(synthetic *run, uint32_t line, const char *library, uint32_t library_line);

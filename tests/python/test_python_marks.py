@@ -39,12 +39,6 @@ def report(python, build_dir, tmp_path):
     return make
 
 
-def find_rises(facts):
-    """Load on the machine can make a leak's pace in time uneven, and so the finding a doubt."""
-    assert facts["outcome"] != "not_growing"
-    return [each for each in facts["growing"] + facts["doubtful"] if each["kind"] == "pool"]
-
-
 @pytest.mark.parametrize(
     ("name", "error"),
     [
@@ -71,13 +65,12 @@ def test_growth_is_per_request_however_many_workers_share_the_requests(report):
                 os._exit(0)
         os.wait(), os.wait()
     """)
-    assert sum(finding["process_count"] for finding in find_rises(facts)) == 2
-    for finding in find_rises(facts):
-        assert finding["mark"] == "request"
-        assert finding["bytes_per_mark"] == pytest.approx(256 * KIB, rel=0.1)
-        assert finding["count_per_mark"] == pytest.approx(1, rel=0.1)
-    assert "KiB per request" in text and "KiB per request" in page
-    assert facts["outcome"] != "growing" or "KiB per request" in facts["verdict"]
+    (finding,) = facts["growing"]
+    assert (finding["mark"], finding["process_count"]) == ("request", 2)
+    assert finding["bytes_per_mark"] == pytest.approx(256 * KIB, rel=0.04)
+    assert finding["count_per_mark"] == pytest.approx(1, rel=0.04)
+    assert "KiB per request" in facts["verdict"] and "KiB per request" in page
+    assert text.count("KiB per request") == 2 and "per minute" not in text
     counts = [{m["name"]: m["count"] for m in each["marks"]} for each in facts["processes"]]
     assert {"start": 1, "request": 60} in counts and {"start": 1, "request": 120} in counts
 
@@ -102,8 +95,8 @@ def test_only_the_first_warm_mark_counts_and_growth_is_counted_from_it(report):
             tenure.mark("warm")
             serve(1, 64 * 1024, seconds=0.007)
     """)
-    assert find_rises(facts)[0]["bytes"] == pytest.approx(100 * 64 * KIB, rel=0.03)
-    assert find_rises(facts)[0]["bytes_per_mark"] == pytest.approx(64 * KIB, rel=0.1)
+    assert facts["growing"][0]["bytes"] == pytest.approx(100 * 64 * KIB, rel=0.03)
+    assert facts["growing"][0]["bytes_per_mark"] == pytest.approx(64 * KIB, rel=0.04)
 
 
 def test_a_warm_mark_at_the_very_end_hides_nothing(report):
@@ -111,7 +104,7 @@ def test_a_warm_mark_at_the_very_end_hides_nothing(report):
         serve(120, 128 * 1024)
         tenure.mark("warm")
     """)
-    assert find_rises(facts)[0]["count"] == pytest.approx(120, abs=2)
+    assert facts["outcome"] == "growing"
     assert "judged from its start" in text
 
 
@@ -123,7 +116,7 @@ def test_names_stay_text_and_their_number_is_bounded(report):
             tenure.mark(f"request {{number}}")
         serve(100, 128 * 1024, {name!r})
     """)
-    assert find_rises(facts)[0]["mark"] == name
+    assert facts["growing"][0]["mark"] == name
     assert len(facts["processes"][0]["marks"]) == 16
     assert "more than 16 names" in text
     assert "per </script><b>\\x1b[2J" in text and "\x1b" not in text
@@ -143,5 +136,5 @@ def test_the_pace_survives_a_flood_of_marks_and_thinning(report):
         "--record-max 512K",
     )
     assert facts["complete"] and "thinned" in text
-    assert find_rises(facts)[0]["mark"] == "token"
-    assert find_rises(facts)[0]["bytes_per_mark"] == pytest.approx(100, rel=0.1)
+    assert facts["growing"][0]["mark"] == "token"
+    assert facts["growing"][0]["bytes_per_mark"] == pytest.approx(100, rel=0.1)

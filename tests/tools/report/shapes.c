@@ -38,6 +38,13 @@ static void leak_by_chance(suspect *line) {
     }
 }
 
+/* About ten errors in a run. */
+static void leak_on_rare_errors(suspect *line) {
+    if (synthetic_random(line->run, 1, line->step_count) <= 10) {
+        keep(line, 512 * TN_KIB);
+    }
+}
+
 static void slow_leak_under_own_peaks(suspect *line) {
     uint64_t size_bytes = synthetic_random(line->run, TN_MIB, 500 * TN_MIB);
     synthetic_block peak = synthetic_allocate(line->run, line->stack, size_bytes);
@@ -190,6 +197,7 @@ const shape shapes[] = {
     LEAK(steady_leak, 6, 0, 10),
     LEAK(leak_of_any_size, 20, 0, 15),
     LEAK(leak_by_chance, 300, 0, 30),
+    LEAK(leak_on_rare_errors, 100, 5, 70),
     LEAK(slow_leak_under_own_peaks, 100, 0, 0),
     LEAK(leak_beside_a_ring, 100, 0, 20),
     LEAK(leak_after_a_warm_up, 20, 0, 5),

@@ -280,6 +280,69 @@ static void the_clock_is_the_callers_to_choose(void **state) {
     tn_report_destroy(&by_frees);
 }
 
+static void serve(uint32_t stack, uint32_t count, uint64_t pause_us) {
+    for (uint32_t i = 0; i < count; i++) {
+        keep_blocks(stack, 1, pause_us);
+        synthetic_count_request(&run);
+    }
+}
+
+static void a_leak_per_mark_is_growing_under_any_load(void **state) {
+    (void)state;
+    static const uint64_t pauses_us[][3] = {
+        {2000, 10000, 50000}, {50000, 2000, 30000}, {5000, 5000, 90000}};
+    for (size_t i = 0; i < 2 * TN_COUNT_OF(pauses_us); i++) {
+        uint32_t stack = begin(7);
+        serve(stack, 300, pauses_us[i / 2][0]);
+        serve(stack, 300, pauses_us[i / 2][1]);
+        serve(stack, 30, pauses_us[i / 2][2]);
+        synthetic_pass(&run, i % 2 * 60000000, true);
+        finish_and_report();
+        assert_int_equal(report.outcome, TN_GROWING);
+        const tn_finding *finding = report.growing.items;
+        assert_in_range(finding->level / TN_MIB, 620, 630);
+        assert_true(fabs(tn_finding_per_mark(finding, finding->count_per_minute) - 1) < 0.02);
+    }
+}
+
+static void marks_neither_hide_a_leak_nor_make_one_of_a_released_phase(void **state) {
+    (void)state;
+    uint32_t stack = begin(7);
+    keep_blocks(stack, 100, 20000);
+    for (int request = 0; request < 1000; request++) {
+        synthetic_count_request(&run);
+    }
+    finish_and_report();
+    assert_int_equal(report.outcome, TN_GROWING);
+
+    stack = begin(7);
+    synthetic_block parts[100];
+    for (size_t i = 0; i < TN_COUNT_OF(parts); i++) {
+        parts[i] = synthetic_allocate(&run, stack, TN_MIB);
+        synthetic_pass(&run, 5000, true);
+        synthetic_count_request(&run);
+    }
+    for (size_t i = 0; i < TN_COUNT_OF(parts); i++) {
+        synthetic_free(&run, parts[i]);
+    }
+    synthetic_pass(&run, 2000000, true);
+    finish_and_report();
+    assert_int_equal(report.outcome, TN_NOT_GROWING);
+}
+
+static void a_block_that_is_still_being_filled_leaves_doubt(void **state) {
+    (void)state;
+    for (uint64_t last_step = 30; last_step <= 100; last_step += 70) {
+        synthetic_allocate(&run, begin(7), TN_GIB);
+        for (uint64_t step = 0; step < 100; step++) {
+            run.processes->untouched_bytes = TN_GIB - tn_min(step, last_step) * TN_MIB;
+            synthetic_pass(&run, 100000, true);
+        }
+        finish_and_report();
+        assert_int_equal(report.outcome, last_step == 100 ? TN_CANNOT_TELL : TN_NOT_GROWING);
+    }
+}
+
 static void parts_that_are_gathered_and_released_are_no_leak(void **state) {
     (void)state;
     uint32_t stack = begin(7);
@@ -499,6 +562,9 @@ int main(void) {
         cmocka_unit_test(a_cache_whose_hits_allocate_nothing_levels_off_in_time),
         cmocka_unit_test(heavy_imports_do_not_hide_a_short_loop),
         cmocka_unit_test(the_clock_is_the_callers_to_choose),
+        cmocka_unit_test(a_leak_per_mark_is_growing_under_any_load),
+        cmocka_unit_test(marks_neither_hide_a_leak_nor_make_one_of_a_released_phase),
+        cmocka_unit_test(a_block_that_is_still_being_filled_leaves_doubt),
         cmocka_unit_test(parts_that_are_gathered_and_released_are_no_leak),
         cmocka_unit_test(growth_that_is_released_at_the_end_says_so),
         cmocka_unit_test(a_leak_is_growing_though_its_process_was_stalled),

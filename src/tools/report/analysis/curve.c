@@ -159,6 +159,23 @@ static bool has_risen(const tn_point *floor, uint32_t from, uint32_t end, uint64
                            : (step_count >= 3 || is_large) && gain / FEW_STEPS_FACTOR >= least_gain;
 }
 
+/* A few large steps that come by chance, as on an error path, have long gaps. A pause of twice the
+ * longest does not show that they have stopped. */
+static bool is_between_steps(const tn_point *floor, uint32_t end, uint64_t least_gain) {
+    uint32_t count = 0;
+    uint32_t last = 0;
+    uint32_t longest = 0;
+    for (uint32_t i = 1; i <= end; i++) {
+        if (floor[i].level - floor[i - 1].level > floor[end].level / 32) {
+            longest = count++ > 0 && i - last > longest ? i - last : longest;
+            last = i;
+        }
+    }
+    uint64_t gain = floor[end].level - floor[end / 4].level;
+    return count >= 4 && end - last <= 2 * longest && gain >= floor[end].level / 3 &&
+           gain / FEW_STEPS_FACTOR >= least_gain;
+}
+
 static tn_climb judge_until(const tn_point *floor, uint32_t end, tn_scale scale) {
     uint32_t from = end - end / 3;
     uint32_t recent = (uint32_t)(end * (1 - fmin(scale.least_pause, 1)));
@@ -167,6 +184,9 @@ static tn_climb judge_until(const tn_point *floor, uint32_t end, tn_scale scale)
         shape = TN_SHAPE_RISING;
     } else if (has_risen(floor, (uint32_t)tn_min(from, recent), end, scale.least_gain)) {
         shape = TN_SHAPE_UNCLEAR;
+    } else if (is_between_steps(floor, end, scale.least_gain)) {
+        shape = TN_SHAPE_UNCLEAR;
+        from = end / 4;
     }
     return (tn_climb){.shape = shape, .from = floor[from], .to = floor[end]};
 }

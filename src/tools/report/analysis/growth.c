@@ -2,6 +2,10 @@
  * judged when it begins to exit, so that its tear-down changes nothing. */
 #include "tools/report/analysis/watch.h"
 
+enum {
+    LEAST_CLOCK_MARKS = 16
+};
+
 static void destroy_watch(tn_watch *process) {
     if (process == NULL) {
         return;
@@ -9,6 +13,7 @@ static void destroy_watch(tn_watch *process) {
     size_t cursor = 0;
     for (tn_series *each; (each = tn_map_next(&process->lines, &cursor)) != NULL;) {
         free(each->curve);
+        free(each->by_marks);
     }
     tn_map_clear(&process->lines);
     free(process->whole.curve);
@@ -28,6 +33,17 @@ static tn_status start_series(tn_series *line, const tn_clock *clock, const tn_p
     line->curve->first_reading = clock->reading;
     line->curve->last_reading = about->clock.reading;
     line->born = *clock;
+    return TN_OK;
+}
+
+static tn_status start_by_marks(tn_series *line, uint64_t mark_count, const tn_process *about) {
+    uint64_t last_count = about->marks[about->unit_slot].count;
+    if (about->unit_slot != TN_WARM_SLOT && tn_excess(last_count, mark_count) >= LEAST_CLOCK_MARKS) {
+        line->by_marks = calloc(1, sizeof *line->by_marks);
+        TN_REQUIRE_MEMORY(line->by_marks, "no host memory to follow another line");
+        line->by_marks->first_reading = mark_count;
+        line->by_marks->last_reading = last_count;
+    }
     return TN_OK;
 }
 
@@ -66,6 +82,9 @@ static void follow(tn_series *line, const tn_record *record, bool is_true, bool 
     if (is_true) {
         tn_curve_hold(line->curve, before, process->clock.reading);
     }
+    if (is_true && line->by_marks != NULL) {
+        tn_curve_hold(line->by_marks, before, process->mark_count);
+    }
 }
 
 static tn_status take_for_owner(tn_watch *process, const tn_report *report,
@@ -76,7 +95,9 @@ static tn_status take_for_owner(tn_watch *process, const tn_report *report,
     tn_series *line = tn_map_reach(&process->lines, (tn_key){owner, device << 32 | kind});
     TN_TRY_MEMORY(line);
     if (line->curve == NULL) {
-        TN_TRY(start_series(line, &process->clock, &report->processes.items[record->process]));
+        const tn_process *about = &report->processes.items[record->process];
+        TN_TRY(start_series(line, &process->clock, about));
+        TN_TRY(start_by_marks(line, process->mark_count, about));
         line->stack = record->object.stack;
     }
     /* No later allocation of a cell's would bring this one into the comparison. */
@@ -107,8 +128,9 @@ static tn_status take_object(tn_watch *process, const tn_report *report,
     }
     if (kind == TN_OBJECT_BLOCK || kind == TN_OBJECT_SHARED || kind == TN_OBJECT_COPIED) {
         uint64_t size_bytes = record->object.size_bytes;
-        process->own_bytes += record->kind == TN_RECORD_FREE ? -size_bytes : size_bytes;
-        process->own_low_bytes = tn_min(process->own_low_bytes, process->own_bytes);
+        uint64_t *total = kind == TN_OBJECT_BLOCK ? &process->block_bytes : &process->shared_bytes;
+        *total += record->kind == TN_RECORD_FREE ? -size_bytes : size_bytes;
+        process->block_low_bytes = tn_min(process->block_low_bytes, process->block_bytes);
     }
     TN_TRY(take_for_owner(process, report, holders, record, site->owner));
     if (tn_object_is_gpus(kind)) {
@@ -117,7 +139,8 @@ static tn_status take_object(tn_watch *process, const tn_report *report,
     return site->is_cell ? take_for_owner(process, report, holders, record, TN_ALL_CELLS) : TN_OK;
 }
 
-/* The whole is everything but files, the pool's free pages, and what came during imports. */
+/* The whole is everything but files, the pool's free and untouched pages, and what came during
+ * imports. */
 static void take_sample(tn_watch *process, const tn_record *record, bool has_imported) {
     uint64_t outside_bytes = tn_min(tn_sample_get_outside(&record->sample), INT64_MAX / 4);
     if (has_imported || process->awaits_census) {
@@ -133,18 +156,24 @@ static void take_sample(tn_watch *process, const tn_record *record, bool has_imp
     if (whole->now.time_us != 0) {
         tn_curve_hold(whole->curve, whole->now, process->clock.reading);
     }
-    whole->now.level =
-        tn_excess(process->own_low_bytes + outside_bytes, (uint64_t)process->imported_bytes);
+    uint64_t touched_bytes =
+        tn_min(process->block_low_bytes, tn_excess(record->sample.anonymous_bytes, outside_bytes));
+    whole->now.level = tn_excess(touched_bytes + process->shared_bytes + outside_bytes,
+                                 (uint64_t)process->imported_bytes);
     whole->now.time_us = record->time_ns / 1000;
     whole->now.mark_count = process->mark_count;
     whole->taken = whole->now;
-    process->own_low_bytes = process->own_bytes;
+    process->block_low_bytes = process->block_bytes;
 }
 
 static void restart_series(tn_series *line, const tn_clock *clock, uint64_t mark_count,
                            uint64_t now_us) {
     line->curve->first_reading = clock->reading;
     line->curve->filled_count = 0;
+    if (line->by_marks != NULL) {
+        line->by_marks->first_reading = mark_count;
+        line->by_marks->filled_count = 0;
+    }
     line->born = *clock;
     line->now.time_us = line->now.time_us == 0 ? 0 : now_us;
     line->now.mark_count = mark_count;

@@ -16,6 +16,12 @@ enum {
 
 static void close_series(const tn_watch *process, tn_series *line) {
     tn_curve_close(line->curve, line->now);
+    if (line->by_marks != NULL) {
+        tn_curve_close(line->by_marks, line->now);
+    }
+    if (process->is_warm && line->by_marks != NULL) {
+        (void)tn_curve_lower(line->by_marks);
+    }
     if (process->is_warm) {
         line->base = tn_curve_lower(line->curve);
         line->taken.level = tn_excess(line->taken.level, line->base.level);
@@ -110,6 +116,18 @@ static bool is_result(const tn_watch *process, const tn_report *report, const tn
             (!about->is_forked && !report->sites.of_stack.items[line->stack].is_python));
 }
 
+/* Uneven load bends a leak in time, and not by the request. Marks never clear a line, since it may
+ * leak between them. */
+static tn_climb find_climb(const tn_series *line, tn_scale scale) {
+    tn_climb climb = tn_curve_judge(line->curve, scale);
+    if (climb.shape == TN_SHAPE_RISING || line->by_marks == NULL) {
+        return climb;
+    }
+    tn_climb by_marks = tn_curve_judge(line->by_marks, scale);
+    bool is_kept = climb.to.level >= by_marks.to.level / 2;
+    return by_marks.shape == TN_SHAPE_RISING && is_kept ? by_marks : climb;
+}
+
 static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t number,
                             const tn_series *line, double *explained_per_minute) {
     uint32_t kind = (uint32_t)tn_map_key_of(line).space;
@@ -117,8 +135,7 @@ static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t
     uint64_t least = tn_kind_has_size(kind) ? (uint64_t)fmin(fmax(LEAST_BYTES, 2 * error), 0x1p62)
                                             : LEAST_OBJECTS;
     double span_us = (double)(process->clock.worked_us - line->born.worked_us);
-    tn_climb climb =
-        tn_curve_judge(line->curve, (tn_scale){least, TN_LEAST_WORK_US / (span_us + 1)});
+    tn_climb climb = find_climb(line, (tn_scale){least, TN_LEAST_WORK_US / (span_us + 1)});
     /* Of many lines that waver, some rise by chance. That weighs less if the process did not. */
     if (climb.has_fallen && judge_whole(process, line).shape == TN_SHAPE_LEVEL) {
         climb.shape = climb.shape == TN_SHAPE_RISING ? TN_SHAPE_UNCLEAR : TN_SHAPE_LEVEL;

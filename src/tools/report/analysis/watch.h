@@ -15,6 +15,7 @@ enum {
 /* What one of the user's lines holds of one kind. */
 typedef struct tn_series {
     tn_curve *curve;
+    tn_curve *by_marks; /* The same along its process's marks, if enough of them follow. */
     tn_clock born;
     tn_point now;
     tn_point taken; /* At its latest allocation. */
@@ -36,8 +37,10 @@ typedef struct tn_watch {
     uint32_t just_freed[TN_THREAD_SLOTS];
     tn_series whole;
     tn_climb whole_climb;
-    uint64_t own_bytes;     /* What a sample does not count as outside the pool. */
-    uint64_t own_low_bytes; /* The least of that since the latest sample. */
+    /* What a sample does not count as outside the pool. */
+    uint64_t block_bytes;
+    uint64_t shared_bytes;    /* With the pages that it has copied. */
+    uint64_t block_low_bytes; /* The least since the latest sample. */
     uint64_t outside_bytes;
     uint64_t counted_bytes; /* The same at the latest census. */
     bool awaits_census;     /* To show what imports took. */
