@@ -55,7 +55,8 @@ void synthetic_mark(synthetic *run, tn_record_kind kind) {
 void synthetic_count_request(synthetic *run) {
     uint64_t count = ++run->processes[run->current].request_count;
     put(run, run->current,
-        (tn_record){.kind = TN_RECORD_MARK, .mark = {.slot = 1, .name = "request", .count = count}});
+        (tn_record){.kind = TN_RECORD_MARK,
+                    .mark = {.slot = 1, .name = "request", .count = count}});
 }
 
 static uint32_t add_stack(synthetic *run, uint32_t line, tn_frame inner) {

@@ -190,11 +190,10 @@ void tn_recorder_sample_made(uint64_t id, uint64_t size_bytes, uint64_t estimate
            true);
 }
 
-void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size,
-                              uint64_t detail) {
-    record((tn_message){TN_MESSAGE_MAP, use, .id = (uintptr_t)start, .value = size,
-                        .detail = detail},
-           use != TN_MAPPING_SMALL);
+void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size, uint64_t detail) {
+    record(
+        (tn_message){TN_MESSAGE_MAP, use, .id = (uintptr_t)start, .value = size, .detail = detail},
+        use != TN_MAPPING_SMALL);
 }
 
 void tn_recorder_mapping_released(const void *start, size_t size) {

@@ -33,8 +33,7 @@ void tn_recorder_miss_small_objects(const char *why);
 
 /* As for objects. A mapping replaces whatever was at its addresses. `detail` is as in
  * TN_MESSAGE_MAP. */
-void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size,
-                              uint64_t detail);
+void tn_recorder_mapping_made(tn_mapping_use use, const void *start, size_t size, uint64_t detail);
 void tn_recorder_mapping_released(const void *start, size_t size);
 
 /* Sends a TN_RECORD_GPU, with the caller's stack. */

@@ -54,7 +54,8 @@ void tn_collector_forget(tn_collector *collector) {
         return;
     }
     size_t cursor = 0;
-    for (const tn_named_file *file; (file = tn_map_next(&collector->named_files, &cursor)) != NULL;) {
+    for (const tn_named_file *file;
+         (file = tn_map_next(&collector->named_files, &cursor)) != NULL;) {
         tn_catalog_keep_stack(catalog, file->stack);
     }
     tn_status status = TN_OK;

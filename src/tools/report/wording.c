@@ -48,15 +48,11 @@ const char *const tn_key_of_outcome[] = {
     [TN_NOT_GROWING] = "not_growing", [TN_GROWING] = "growing", [TN_CANNOT_TELL] = "cannot_tell"};
 
 const char *const tn_key_of_doubt[] = {
-    [TN_DOUBT_NONE] = "",
-    [TN_DOUBT_GAPS] = "incomplete",
-    [TN_DOUBT_GPU] = "gpu_unseen",
-    [TN_DOUBT_UNEXPLAINED] = "unexplained",
-    [TN_DOUBT_LOADING] = "loading",
-    [TN_DOUBT_LATE] = "late",
-    [TN_DOUBT_UNSTEADY] = "unsteady",
-    [TN_DOUBT_GARBAGE] = "garbage",
-    [TN_DOUBT_SHORT] = "too_short",
+    [TN_DOUBT_NONE] = "",           [TN_DOUBT_GAPS] = "incomplete",
+    [TN_DOUBT_GPU] = "gpu_unseen",  [TN_DOUBT_UNEXPLAINED] = "unexplained",
+    [TN_DOUBT_LOADING] = "loading", [TN_DOUBT_LATE] = "late",
+    [TN_DOUBT_PAUSED] = "paused",   [TN_DOUBT_UNSTEADY] = "unsteady",
+    [TN_DOUBT_GARBAGE] = "garbage", [TN_DOUBT_SHORT] = "too_short",
 };
 
 tn_phrase tn_say_phrase(const char *format, ...) {
@@ -196,6 +192,7 @@ static tn_phrase say_doubt(const tn_report *report) {
     static const char *const reasons[] = {
         [TN_DOUBT_LOADING] = "rose to the end, but the program may only have been loading",
         [TN_DOUBT_LATE] = "began to rise only shortly before the end",
+        [TN_DOUBT_PAUSED] = "stopped rising, but the program may only have gone idle",
         [TN_DOUBT_UNSTEADY] = "still rose of late, though not steadily, as a cache may",
         [TN_DOUBT_GARBAGE] = "rose, but that was garbage which Python had yet to collect",
     };

@@ -10,6 +10,7 @@ endif()
 enable_language(CXX)
 add_executable(report_leaks programs/leaks.cpp)
 target_compile_options(report_leaks PRIVATE -O2 -g)
+target_link_libraries(report_leaks PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(report_leaks PRIVATE -Wl,--build-id)
 
 tenure_add_pytest(report_programs test_report_programs.py)

@@ -39,11 +39,6 @@ def report_json(tenure, path):
     return json.loads(report(tenure, path, "--json"))
 
 
-def first_rising(result):
-    """A loaded machine can bend a brief climb, and so leave it in doubt."""
-    return (result["growing"] + result["doubtful"])[0]
-
-
 def marked(path, mark):
     """The file and the number of its one line that ends with `mark`."""
     lines = path.read_text().splitlines()

@@ -330,6 +330,22 @@ static void marks_neither_hide_a_leak_nor_make_one_of_a_released_phase(void **st
     assert_int_equal(report.outcome, TN_NOT_GROWING);
 }
 
+/* The program uses a fiftieth of a core, which is too little to count as work. */
+static void a_climb_that_stops_under_the_same_light_load_leaves_doubt(void **state) {
+    (void)state;
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        uint32_t stack = begin(7);
+        for (int step = 0; step < 200; step++) {
+            keep_blocks(stack, step < 100, 0);
+            synthetic_pass(&run, 1000, step < 100 || goes_on);
+            synthetic_pass(&run, 49000, false);
+        }
+        finish_and_report();
+        assert_int_equal(report.outcome, goes_on ? TN_CANNOT_TELL : TN_GROWING);
+        assert_int_equal(report.doubt, goes_on ? TN_DOUBT_PAUSED : TN_DOUBT_NONE);
+    }
+}
+
 static void a_block_that_is_still_being_filled_leaves_doubt(void **state) {
     (void)state;
     for (uint64_t last_step = 30; last_step <= 100; last_step += 70) {
@@ -564,6 +580,7 @@ int main(void) {
         cmocka_unit_test(the_clock_is_the_callers_to_choose),
         cmocka_unit_test(a_leak_per_mark_is_growing_under_any_load),
         cmocka_unit_test(marks_neither_hide_a_leak_nor_make_one_of_a_released_phase),
+        cmocka_unit_test(a_climb_that_stops_under_the_same_light_load_leaves_doubt),
         cmocka_unit_test(a_block_that_is_still_being_filled_leaves_doubt),
         cmocka_unit_test(parts_that_are_gathered_and_released_are_no_leak),
         cmocka_unit_test(growth_that_is_released_at_the_end_says_so),

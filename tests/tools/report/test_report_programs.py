@@ -10,7 +10,6 @@ import pytest
 from reporting import (
     HOSTILE,
     PROGRAMS,
-    first_rising,
     marked,
     record,
     report,
@@ -24,7 +23,7 @@ RESULTS = PROGRAMS / "keeps_results.py"
 
 def test_kept_results_are_found_at_the_users_line(tenure, tmp_path):
     path = record(tenure, tmp_path / "run.rec", sys.executable, RESULTS, "leak")
-    finding = first_rising(report_json(tenure, path))
+    finding = report_json(tenure, path)["growing"][0]
     assert where(finding["frames"][0]) == marked(RESULTS, "# leak")
     assert [frame["function"] for frame in finding["frames"]] == ["step", "main", "<module>"]
     assert (finding["bytes"], finding["count"]) == pytest.approx((120 * 2**17, 120), rel=0.02)
@@ -46,7 +45,7 @@ def test_small_objects_are_found_at_their_line_and_the_table_adds_up(tenure, tmp
     program = PROGRAMS / "small_objects.py"
     path = record(tenure, tmp_path / "run.rec", sys.executable, program)
     result = report_json(tenure, path)
-    finding = first_rising(result)
+    finding = result["growing"][0]
     assert (finding["kind"], where(finding["frames"][0])) == ("small", marked(program, "# leak"))
     true_bytes = 500_000 * (sys.getsizeof("100000") + 8)
     assert abs(finding["bytes"] - true_bytes) < 4 * finding["error_bytes"] < true_bytes / 4
@@ -78,9 +77,11 @@ def test_a_buffer_that_is_resized_again_and_again_is_growing(tenure, tmp_path):
     program = (
         "log = bytearray()\nfor _ in range(500):\n    log += b'x' * 50_000\n    time.sleep(0.002)"
     )
-    program = "import time; " + program
+    program = (
+        "import ctypes, time; mark = ctypes.CDLL(None).tenure_mark; " + program + "; mark(b'step')"
+    )
     path = record(tenure, tmp_path / "run.rec", sys.executable, "-c", program)
-    finding = first_rising(report_json(tenure, path))
+    finding = report_json(tenure, path)["growing"][0]
     assert (where(finding["frames"][0]), finding["count"]) == (("<string>", 3), 1)
 
 
@@ -104,7 +105,7 @@ def test_names_from_the_program_stay_text(tenure, tmp_path):
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e]", output)
     assert "\\x1b[2J" in text and "\u540d\u524d" in text and "\\x9b\\xff" in text
     result = json.loads(as_json)
-    assert first_rising(result)["frames"][0] == {"file": HOSTILE, "line": 10, "function": HOSTILE}
+    assert result["growing"][0]["frames"][0] == {"file": HOSTILE, "line": 12, "function": HOSTILE}
     assert result["processes"][-1]["command"].endswith("\ufffd\ufffd ...")
     assert page.count("</script") == 2 and "<img" not in page and "<!--" not in page
 
@@ -116,7 +117,7 @@ def native_run(tenure, build_dir, tmp_path):
 
 
 def test_native_frames_get_lines_through_inlined_calls(tenure, native_run):
-    finding = first_rising(report_json(tenure, native_run[1]))
+    finding = report_json(tenure, native_run[1])["growing"][0]
     inlined, caller, *_ = finding["frames"]
     assert where(inlined) == marked(PROGRAMS / "leaks.cpp", "// leak")
     assert where(caller) == marked(PROGRAMS / "leaks.cpp", "// caller")
@@ -132,6 +133,6 @@ def test_a_replaced_or_missing_binary_gives_no_wrong_names(tenure, native_run):
     ):
         change()
         result = report_json(tenure, path)
-        frame = first_rising(result)["frames"][0]
+        frame = result["growing"][0]["frames"][0]
         assert (frame["file"], frame["line"], frame["function"]) == (program, 0, "")
         assert cause in result["notes"][-1]

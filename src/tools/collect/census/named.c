@@ -31,10 +31,10 @@ static tn_status count_folder(DIR *folder, const tn_map *files, tn_map *left, tn
         TN_TRY(tn_named_add(left, identity, *file));
         tn_parts *heir = find_heir(context, file->process);
         tn_key key = {status.st_ino, (uint64_t)major(device) << 32 | minor(device)};
-        TN_TRY(heir == NULL ? TN_OK
-                            : tn_shared_files_add(shared_files, key,
-                                                  (uint64_t)status.st_blocks * 512, heir,
-                                                  file->stack));
+        TN_TRY(heir == NULL
+                   ? TN_OK
+                   : tn_shared_files_add(shared_files, key, (uint64_t)status.st_blocks * 512, heir,
+                                         file->stack));
     }
     return TN_OK;
 }

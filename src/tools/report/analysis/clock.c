@@ -14,6 +14,7 @@ enum {
 static void count_until(tn_clock *clock, uint64_t now_us, uint64_t most_us) {
     clock->worked_us += tn_min(tn_excess(now_us, clock->counted_us), most_us);
     clock->counted_us = now_us;
+    clock->idle_processor_us = 0;
     clock->high_bytes = clock->held_bytes;
 }
 
@@ -48,6 +49,8 @@ static void take_sample(tn_clock *clock, uint64_t now_us, const tn_sample *sampl
         count_until(clock, now_us, 0);
     } else if (busy_us > 0 && clock->credit_us > BUSY_US) {
         count_until(clock, now_us, passed_us + PAUSE_US);
+    } else if (clock->counted_us < clock->sampled.time_us) {
+        clock->idle_processor_us += busy_us;
     }
     if (sample->is_asleep != 0 && busy_us < passed_us / 2) {
         clock->waited_us += clock->worked_us - clock->sampled.worked_us;

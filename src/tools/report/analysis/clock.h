@@ -15,8 +15,9 @@ typedef struct tn_clock {
     uint64_t loaded_bytes; /* The part of that which loaders and constructors took. */
     uint64_t import_count; /* Allocations by imports. */
 
-    uint64_t counted_us; /* The time up to here has been counted or passed over. */
-    uint64_t credit_us;  /* Recent use of the processor, beyond an idle server's. */
+    uint64_t idle_processor_us; /* Used since the latest sign of work. */
+    uint64_t counted_us;        /* The time up to here has been counted or passed over. */
+    uint64_t credit_us;         /* Recent use of the processor, beyond an idle server's. */
     uint64_t held_bytes;
     uint64_t high_bytes; /* To hold more than this is a sign of work. */
     struct {

@@ -38,7 +38,8 @@ static tn_status start_series(tn_series *line, const tn_clock *clock, const tn_p
 
 static tn_status start_by_marks(tn_series *line, uint64_t mark_count, const tn_process *about) {
     uint64_t last_count = about->marks[about->unit_slot].count;
-    if (about->unit_slot != TN_WARM_SLOT && tn_excess(last_count, mark_count) >= LEAST_CLOCK_MARKS) {
+    if (about->unit_slot != TN_WARM_SLOT &&
+        tn_excess(last_count, mark_count) >= LEAST_CLOCK_MARKS) {
         line->by_marks = calloc(1, sizeof *line->by_marks);
         TN_REQUIRE_MEMORY(line->by_marks, "no host memory to follow another line");
         line->by_marks->first_reading = mark_count;

@@ -82,6 +82,16 @@ static bool is_replacing(const tn_watch *process, const tn_series *line) {
     return false;
 }
 
+/* Whether the time that the clock passed over at the end was hardly quieter than the climb. */
+static bool may_have_worked_on(const tn_clock *born, const tn_clock *end) {
+    double idle_us = (double)tn_excess(end->sampled.time_us, end->counted_us);
+    double climb_us = (double)tn_excess(end->counted_us, born->counted_us);
+    double busy_us = (double)tn_excess(end->sampled.processor_us - end->idle_processor_us,
+                                       born->sampled.processor_us);
+    return idle_us > climb_us / 2 &&
+           4 * (double)end->idle_processor_us * climb_us > busy_us * idle_us;
+}
+
 /* What a climb that lasts to the end may be, other than a leak. */
 static tn_doubt find_doubt(const tn_watch *process, const tn_series *line,
                            const tn_finding *finding) {
@@ -91,6 +101,9 @@ static tn_doubt find_doubt(const tn_watch *process, const tn_series *line,
                         (end->freed_bytes - line->born.freed_bytes) / 4 > finding->level;
     if (span_us < tn_min((end->worked_us - process->warm_worked_us) / 8, 10 * SECOND_US)) {
         return TN_DOUBT_LATE;
+    }
+    if (line->by_marks == NULL && may_have_worked_on(&line->born, end)) {
+        return TN_DOUBT_PAUSED;
     }
     uint64_t taken_bytes = end->taken_bytes - line->born.taken_bytes;
     bool may_load = end->loaded_bytes - line->born.loaded_bytes > taken_bytes - taken_bytes / 8 ||

@@ -136,6 +136,7 @@ typedef enum tn_doubt {
     TN_DOUBT_UNEXPLAINED, /* A process kept rising, and no line did. */
     TN_DOUBT_LOADING,     /* A line rose to the end, in what may have been loading. */
     TN_DOUBT_LATE,        /* A line began to rise shortly before the end. */
+    TN_DOUBT_PAUSED,      /* A climb ended, and what followed may have been work or idleness. */
     TN_DOUBT_UNSTEADY,    /* A line rose of late, but ever more slowly or in a few steps. */
     TN_DOUBT_GARBAGE,     /* A line rose, and most of it waited for Python's collector. */
     TN_DOUBT_SHORT,       /* There was too little work. */

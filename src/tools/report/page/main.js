@@ -96,6 +96,7 @@ function redraw() {
 const doubts = {
   loading: "perhaps only loading",
   late: "only shortly before the end",
+  paused: "until the program may have gone idle",
   garbage: "garbage that waits for the collector",
   unsteady: "not steadily",
 };

@@ -1,8 +1,10 @@
 """Leaks from a function whose name and file are the argument."""
 
+import ctypes
 import sys
 import time
 
+mark = ctypes.CDLL(None).tenure_mark
 kept = []
 
 
@@ -15,4 +17,5 @@ if sys.version_info >= (3, 11):
     leak.__code__ = leak.__code__.replace(co_qualname=sys.argv[1])
 for _ in range(50):
     leak()
+    mark(b"step")
     time.sleep(0.01)

@@ -1,11 +1,13 @@
 """Weights, a bounded cache and large temporaries; with `leak`, each step also keeps a result."""
 
+import ctypes
 import functools
 import sys
 import time
 
 import numpy as np
 
+mark = ctypes.CDLL(None).tenure_mark
 weights = [np.ones(1 << 20, np.float32) for _ in range(12)]
 
 
@@ -24,6 +26,7 @@ def main():
     kept = []
     for number in range(120):
         step(number, kept)
+        mark(b"step")
         time.sleep(0.008)
 
 

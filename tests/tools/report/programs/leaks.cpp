@@ -1,4 +1,5 @@
 // Keeps a vector each step, from a function that is inlined into its caller.
+#include <dlfcn.h>
 #include <unistd.h>
 #include <vector>
 
@@ -19,8 +20,10 @@ __attribute__((noinline)) void step(int number) {
 } // namespace model
 
 int main() {
+    auto mark = reinterpret_cast<void (*)(const char *)>(dlsym(RTLD_DEFAULT, "tenure_mark"));
     for (int number = 0; number < 50; number++) {
         model::step(number);
+        mark("step");
         usleep(10000);
     }
 }
