@@ -168,3 +168,9 @@ def test_changed_bytes_give_a_report_or_a_message(tenure, write_long, tmp_path):
         if result.returncode == 0:
             assert "growing" in json.loads(result.stdout)
     assert statuses == {0, 1}
+
+
+def test_what_a_line_holds_is_not_listed_again_as_unexplained(tenure):
+    sample = ROOT / "tests/formats/recording/samples/version-1-secrets.tenure"
+    result = report_json(tenure, sample)
+    assert [(each["kind"], each["count"]) for each in result["doubtful"]] == [("pool", 20)]

@@ -190,6 +190,17 @@ static tn_status judge_device(const tn_watch *process, tn_report *report, uint32
     return is_settled ? TN_OK : tn_vector_push(&report->growing, finding);
 }
 
+/* Whether the findings from `first` on hold about as much as the process gained. Their paces may be
+ * of another stretch than its own. */
+static bool is_named_already(const tn_report *report, uint32_t first, uint64_t gain_bytes) {
+    double named_bytes = 0;
+    for (uint32_t i = first; i < report->growing.count; i++) {
+        const tn_finding *finding = &report->growing.items[i];
+        named_bytes += tn_kind_is_host(finding->kind) ? (double)finding->level : 0;
+    }
+    return named_bytes > 0.8 * (double)gain_bytes;
+}
+
 tn_status tn_watch_judge(tn_watch *process, tn_report *report, uint32_t number) {
     size_t cursor = 0;
     for (tn_series *line; (line = tn_map_next(&process->lines, &cursor)) != NULL;) {
@@ -224,6 +235,7 @@ tn_status tn_watch_judge(tn_watch *process, tn_report *report, uint32_t number) 
     finding.doubt = TN_DOUBT_UNEXPLAINED;
     bool is_unexplained = process->whole_climb.shape != TN_SHAPE_LEVEL &&
                           finding.level_per_minute > 4 * explained_per_minute &&
+                          !is_named_already(report, known_count, finding.level) &&
                           !is_result(process, report, whole, &finding);
     return is_unexplained ? tn_vector_push(&report->growing, finding) : TN_OK;
 }
