@@ -107,11 +107,14 @@ __attribute__((destructor)) static void print_summary(void) {
     if (!is_wanted || !tn_state_is_own_process() || atomic_exchange(&has_ended, true)) {
         return;
     }
-    tn_tree_note_exit(gather_notes());
+    tn_tree_note_exit(tn_state.settings.quiet ? 0 : gather_notes());
     if (top_process_id != getpid()) {
         return;
     }
     tn_kills_say();
+    if (tn_state.settings.quiet) {
+        return;
+    }
     tn_tree_figures sum = tn_tree_add_up();
     bool is_managed = !malloc_is_overridden && tn_state_is_on();
     if (!is_managed) {
@@ -146,7 +149,7 @@ static void on_exit_start(void *unused) {
 }
 
 void tn_summary_initialize(void) {
-    if (tn_state.settings.quiet || atomic_load(&tn_state.phase) == TN_PHASE_NEW) {
+    if (atomic_load(&tn_state.phase) == TN_PHASE_NEW) {
         return;
     }
     is_wanted = true;

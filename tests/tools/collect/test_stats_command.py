@@ -110,8 +110,13 @@ def read_pool(tenure: Path, pid: int) -> dict:
     return stats["processes"][-1]["pool"]
 
 
+def find_counters(table: str) -> list[str]:
+    """The segments of one page. The tree has a larger one, for its summary."""
+    return [line for line in table.splitlines()[1:] if int(line.split()[3]) <= 4096]
+
+
 def segments_of(pid: int) -> list[str]:
-    lines = Path("/proc/sysvipc/shm").read_text().splitlines()
+    lines = find_counters(Path("/proc/sysvipc/shm").read_text())
     return [line for line in lines if line.split()[4] == str(pid)]
 
 
@@ -194,7 +199,7 @@ def test_the_next_process_removes_the_segment_of_one_killed_as_it_started(tenure
         "os.fork() and os.wait() and print(open('/proc/sysvipc/shm').read(), end='')"
     )
     command = ["unshare", "--ipc", tenure, "run", "--quiet", "--", sys.executable, "-Sc", script]
-    _, *segments = run(command).check().output.splitlines()
+    segments = find_counters(run(command).check().output)
     assert [line.split()[2] for line in segments] == ["1600"]
 
 

@@ -12,7 +12,7 @@ from reporting import PROGRAMS, marked, report, report_json, where
 
 MIB = 1 << 20
 LIMIT_MIB = 96
-# The program's cause, the MiB that it takes, the cgroup's kills, and whether to record.
+# The program's cause, the MiB that it takes, the cgroup's kills, whether to record, and flags.
 CASES = {
     "leak": ("leak", 88, 1, True),
     "request": ("request", 88, 1, True),
@@ -21,6 +21,8 @@ CASES = {
     "plain": ("request", 88, 0, True),
     "unrecorded": ("request", 88, 1, False),
     "unrecorded-plain": ("request", 88, 0, False),
+    "quiet": ("request", 88, 1, False, "--quiet"),
+    "quiet-plain": ("request", 88, 0, False, "--quiet"),
 }
 
 
@@ -41,10 +43,10 @@ def runs(tenure, build_dir, tmp_path_factory):
     """By case: the recording, the victim's pid and the run's errors. They mostly sleep."""
     program = build_dir / "tests/tools/report/report_runs_out"
 
-    def kill_in(folder, cause, mib, kills, is_recorded):
+    def kill_in(folder, cause, mib, kills, is_recorded, *more):
         show(folder, 0)
         flags = ["--record", folder / "run"] if is_recorded else []
-        command = [tenure, "run", *flags, "--", program, cause, str(mib)]
+        command = [tenure, "run", *flags, *more, "--", program, cause, str(mib)]
         with start(command, {"TENURE_CGROUP": folder}) as process:
             victim = int(process.stdout.readline())
             show(folder, kills)
@@ -95,3 +97,10 @@ def test_a_plain_sigkill_in_a_full_cgroup_is_not_called_that(tenure, runs):
 def test_with_no_recording_the_summary_names_the_victim_and_the_limit(runs):
     _, victim, errors = runs["unrecorded"]
     assert f"for lack of memory (limit: 96 MiB), probably process {victim}," in errors
+
+
+def test_quiet_hides_the_summary_but_not_the_kill(runs):
+    _, victim, errors = runs["quiet"]
+    (line,) = errors.splitlines()
+    assert f"for lack of memory (limit: 96 MiB), probably process {victim}," in line
+    assert runs["quiet-plain"][2] == ""
