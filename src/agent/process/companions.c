@@ -50,7 +50,8 @@ static bool are_wanted(void) {
     bool records = tn_state_variable(TN_RECORD_VARIABLE) != NULL &&
                    tn_state_variable(TN_COLLECTOR_VARIABLE) == NULL;
     bool watches = (tn_state_variable(TN_METRICS_VARIABLE) != NULL ||
-                    tn_state_variable(TN_SOFT_LIMIT_VARIABLE) != NULL) &&
+                    tn_state_variable(TN_SOFT_LIMIT_VARIABLE) != NULL ||
+                    tn_state_variable(TN_SOFT_SIGNAL_VARIABLE) != NULL) &&
                    tn_state_variable(TN_WATCH_VARIABLE) == NULL;
     return (records || watches) && getauxval(AT_SECURE) == 0;
 }

@@ -16,11 +16,15 @@ static void give(const char *name, const char *value) {
     (void)fflush(stdout);
 }
 
+static void go_without(const char *part) {
+    tn_complain("%s; the program runs without %s", tn_status_message(), part);
+}
+
 static void start_watcher(uint32_t pid) {
     tn_watch_settings settings = tn_watch_read_settings();
     char key[TN_WATCH_KEY_BYTES];
-    if (tn_watch_launch(&settings, pid, key) != TN_OK) {
-        tn_complain("%s; the program runs without metrics or a soft limit", tn_status_message());
+    if (tn_watch_launch(&settings, pid, go_without, key) != TN_OK) {
+        go_without("metrics or a soft limit");
     } else if (key[0] != '\0') {
         give(TN_WATCH_VARIABLE, key);
     }

@@ -160,7 +160,7 @@ static void start_watcher(const tn_watch_settings *flags) {
     settings.soft_signal =
         flags->soft_signal.text != NULL ? flags->soft_signal : settings.soft_signal;
     char key[TN_WATCH_KEY_BYTES];
-    tn_status status = tn_watch_launch(&settings, (uint32_t)getpid(), key);
+    tn_status status = tn_watch_launch(&settings, (uint32_t)getpid(), NULL, key);
     if (status != TN_OK) {
         tn_complain("%s", tn_status_message());
         exit(status == TN_INVALID_ARGUMENT ? TN_EXIT_USAGE : EXIT_CANNOT_START);

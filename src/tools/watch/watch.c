@@ -46,17 +46,20 @@ static tn_status blame(tn_watch_setting setting, tn_status status) {
                : tn_fail(status, "%s '%.64s': %s", setting.name, setting.text, tn_status_message());
 }
 
-static tn_status prepare_soft_limit(const tn_watch_settings *settings, tn_soft_limit *limit) {
+static tn_status prepare_soft_limit(const tn_watch_settings *settings, tn_soft_limit *out_limit) {
     tn_watch_setting signal = settings->soft_signal;
     if (settings->soft_limit.text == NULL) {
         return signal.text == NULL
                    ? TN_OK
                    : blame(signal, tn_fail(TN_INVALID_ARGUMENT, "there is no soft limit"));
     }
-    limit->signal = SIGTERM;
-    TN_TRY(blame(settings->soft_limit, tn_soft_limit_parse(settings->soft_limit.text, limit)));
-    return signal.text == NULL ? TN_OK
-                               : blame(signal, tn_signal_parse(signal.text, &limit->signal));
+    tn_soft_limit limit = {.signal = SIGTERM};
+    TN_TRY(blame(settings->soft_limit, tn_soft_limit_parse(settings->soft_limit.text, &limit)));
+    if (signal.text != NULL) {
+        TN_TRY(blame(signal, tn_signal_parse(signal.text, &limit.signal)));
+    }
+    *out_limit = limit;
+    return TN_OK;
 }
 
 static tn_line_follower follower = {.least_interval_ns = LINES_SECONDS * TN_NS_PER_SECOND,
@@ -135,17 +138,26 @@ static tn_status detach(tn_watch *watch) {
     return status;
 }
 
+static tn_status excuse(tn_status status, tn_go_without *go_without, const char *part) {
+    if (status == TN_OK || go_without == NULL) {
+        return status;
+    }
+    go_without(part);
+    return TN_OK;
+}
+
 tn_status tn_watch_launch(const tn_watch_settings *settings, uint32_t top_pid,
-                          char out_key[TN_WATCH_KEY_BYTES]) {
+                          tn_go_without *go_without, char out_key[TN_WATCH_KEY_BYTES]) {
     tn_watch watch = {.listener = -1};
     tn_watch_setting metrics = settings->metrics;
     out_key[0] = '\0';
-    TN_TRY(prepare_soft_limit(settings, &watch.soft_limit));
-    if (metrics.text == NULL && watch.soft_limit.signal == 0) {
-        return TN_OK;
-    }
+    TN_TRY(excuse(prepare_soft_limit(settings, &watch.soft_limit), go_without, "a soft limit"));
     if (metrics.text != NULL) {
-        TN_TRY(blame(metrics, tn_endpoint_listen(metrics.text, &watch.listener)));
+        tn_status listened = blame(metrics, tn_endpoint_listen(metrics.text, &watch.listener));
+        TN_TRY(excuse(listened, go_without, "metrics"));
+    }
+    if (watch.listener < 0 && watch.soft_limit.signal == 0) {
+        return TN_OK;
     }
     if (watch.soft_limit.share != 0) {
         point_out_no_limit(&settings->soft_limit);

@@ -21,10 +21,15 @@ typedef struct tn_watch_settings {
 /* From the variables; none in a tree that is watched already. */
 tn_watch_settings tn_watch_read_settings(void);
 
+/* Is told the name of a part that is left out, while tn_status_message says why. */
+typedef void tn_go_without(const char *part);
+
 /* Starts a watcher for the process `top_pid` and its descendants, and gives the value for
  * TN_WATCH_VARIABLE, which is empty if the settings ask for none. A failure's message names the
- * setting, and its status is TN_INVALID_ARGUMENT if the text was bad. */
+ * setting, and its status is TN_INVALID_ARGUMENT if the text was bad. With `go_without`, a bad
+ * setting costs only its own part and is no failure. */
 TN_MUST_CHECK tn_status tn_watch_launch(const tn_watch_settings *settings, uint32_t top_pid,
+                                        tn_go_without *go_without,
                                         char out_key[TN_WATCH_KEY_BYTES]);
 
 #endif

@@ -228,6 +228,7 @@ BAD_SETTINGS = [
     ({"LIMIT": "lots"}, 2, "TENURE_LIMIT"),
     ({"RECORD_MAX": "1K"}, 2, "the least is 64 KiB"),
     ({"METRICS": "nowhere"}, 2, "TENURE_METRICS 'nowhere'"),
+    ({"SOFT_SIGNAL": "HUP"}, 2, "there is no soft limit"),
 ]
 
 

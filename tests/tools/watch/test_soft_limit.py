@@ -2,11 +2,12 @@
 
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
-from launching import run, wait_until
-from watching import scrape, serve, write_cgroup
+from launching import Build, run, start, wait_until
+from watching import MASTER, Service, answers, find_port, scrape, serve, write_cgroup
 
 
 def test_a_full_cgroup_gets_the_chosen_signal_sent_to_the_worker_that_grows(
@@ -52,3 +53,31 @@ def test_a_share_of_no_limit_is_pointed_out(tenure: Path, tmp_path: Path, limit:
     command = [tenure, "run", "--quiet", "--limit", limit, "--soft-limit", "80%", "true"]
     result = run(command, {"TENURE_CGROUP": tmp_path}).check()
     assert result.errors.count("has no effect") == warnings
+
+
+def test_under_the_preload_it_acts_although_the_metrics_failed(build_dir: Path):
+    variables = {"TENURE_METRICS": "nowhere", "TENURE_SOFT_LIMIT": "1M"}
+    variables["LD_PRELOAD"] = Build(build_dir).preload
+    with start([sys.executable, "-Sc", MASTER], variables) as process:
+        assert process.stderr.readline().endswith("; the program runs without metrics\n")
+        service = Service(process, 0)
+        growing, _ = (int(service.ask("fork()")) for _ in range(2))
+
+        def has_ended() -> bool:
+            service.ask(f"time.sleep(4), os.kill({growing}, signal.SIGUSR1), time.sleep(1)")
+            return service.ask("os.waitpid(-1, os.WNOHANG)") == str((growing, signal.SIGTERM.value))
+
+        wait_until(has_ended, "the worker is signalled")
+
+
+@pytest.mark.parametrize(("limit", "name"), [("85", "TERM"), ("1G", "TREM")])
+def test_under_the_preload_a_bad_one_leaves_the_metrics(build_dir: Path, limit: str, name: str):
+    port = find_port()
+    variables = {
+        "TENURE_SOFT_LIMIT": limit,
+        "TENURE_SOFT_SIGNAL": name,
+        "TENURE_METRICS": str(port),
+    }
+    with start(["cat"], {**variables, "LD_PRELOAD": Build(build_dir).preload}) as process:
+        assert process.stderr.readline().endswith("; the program runs without a soft limit\n")
+        wait_until(lambda: answers(port), "the metrics are served")
