@@ -113,7 +113,7 @@ static void print_lines(view *shown, const char *path, uint32_t most_rows) {
         tn_lines_read(path, &lines);
     }
     if (lines.unix_seconds == 0 || lines.problem[0] != '\0') {
-        fputs(lines.unix_seconds == 0 ? "\nReading " : "\nCannot read ", stdout);
+        fputs(lines.unix_seconds == 0 ? "\nReading " : "\nNo lines from ", stdout);
         tn_text_print(stdout, path, MOST_COMMAND_CHARACTERS);
         fputs(lines.unix_seconds == 0 ? "" : ": ", stdout);
         tn_text_print(stdout, lines.problem, sizeof lines.problem);

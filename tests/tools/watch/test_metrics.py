@@ -2,10 +2,10 @@
 
 import json
 import os
-import shutil
 import signal
 import socket
 import sys
+import time
 import urllib.error
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,6 +23,10 @@ from watching import (
     serve,
     write_cgroup,
 )
+
+# Where a recording's header has its state, and two of them.
+HEADER_STATE = 12
+OPEN, DISK_FULL = 0, 2
 
 
 def test_each_process_has_series_which_its_replacement_takes_over(tenure: Path, tmp_path: Path):
@@ -70,15 +74,33 @@ def test_a_recording_gives_the_lines_as_text(tenure: Path, tmp_path: Path):
     assert sum(series.startswith("tenure_owner_bytes") for series in found) <= 10
 
 
-def test_a_recording_that_has_stopped_gives_no_verdict(tenure: Path, tmp_path: Path):
+@pytest.mark.parametrize(
+    ("state", "age_s", "reason"),
+    [
+        (OPEN, 100, "nothing has been recorded for over a minute"),
+        (OPEN, -1000, "its recorder was killed"),
+        (DISK_FULL, -1000, "the disk was full"),
+    ],
+)
+def test_a_recording_that_has_stopped_gives_no_verdict_and_no_lines(
+    tenure: Path, tmp_path: Path, state: int, age_s: int, reason: str
+):
     with serve(tenure, tmp_path, "--record", "run.tnr") as service:
-        shutil.copy(tmp_path / "run.tnr", tmp_path / "stopped")
-        os.utime(tmp_path / "stopped", (0, 0))
+        service.ask("grow()")
+        top = [tenure, "top", str(service.process.pid)]
+        wait_until(lambda: " in grow" in run(top).output, "the block is recorded")
+        copy = bytearray((tmp_path / "run.tnr").read_bytes())
+        copy[HEADER_STATE] = state
+        (tmp_path / "stopped").write_bytes(copy)
+        os.utime(tmp_path / "stopped", (0, time.time() - age_s))
         (tmp_path / "stopped").rename(tmp_path / "run.tnr")
         wait_until(lambda: "tenure_report_timestamp_seconds" in scrape(service.port), "it is read")
-        assert scrape(service.port)['tenure_report_verdict{verdict="cannot_tell"}'] == 1
-        top = run([tenure, "top", str(service.process.pid)]).check()
-    assert "nothing has been recorded for over a minute" in top.output
+        found = scrape(service.port)
+        shown = run(top).check().output
+    assert found['tenure_report_verdict{verdict="cannot_tell"}'] == 1
+    assert not any("owner" in series for series in found)
+    assert reason in shown
+    assert " in grow" not in shown
 
 
 def test_as_process_1_it_serves_and_leaves_the_recording_whole(tenure: Path, tmp_path: Path):

@@ -152,14 +152,20 @@ static tn_status analyse(tn_recording *recording, tn_report *report, tn_lines *l
     return find_largest(report, &lines->largest);
 }
 
-/* One whose recorder was killed would say the same for ever. */
+/* One that has stopped would say the same for ever. */
 static tn_status open_current(const char *path, uint64_t now_seconds,
                               tn_recording **out_recording) {
     struct stat about;
     if (stat(path, &about) == 0 && (uint64_t)about.st_mtime + STOPPED_FROM_SECONDS < now_seconds) {
-        return tn_fail(TN_UNAVAILABLE, "nothing has been recorded for over a minute");
+        return tn_fail(TN_UNAVAILABLE,
+                       "nothing has been recorded for over a minute (tenure report says why)");
     }
-    return tn_recording_open(path, out_recording);
+    TN_TRY(tn_recording_open(path, out_recording));
+    const tn_recording_info *info = tn_recording_get_info(*out_recording);
+    bool has_stopped = info->is_abandoned ||
+                       (info->state != TN_RECORDING_OPEN && info->state != TN_RECORDING_COMPLETE);
+    return has_stopped ? tn_fail(TN_UNAVAILABLE, "%s", tn_recording_get_warning(*out_recording))
+                       : TN_OK;
 }
 
 void tn_lines_read(const char *path, tn_lines *out_lines) {
