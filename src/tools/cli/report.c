@@ -196,9 +196,9 @@ int tn_command_report(int count, char **arguments) {
         tn_complain("%s: warning: %s", asked.path, warning);
     }
     if (exit_status == TN_EXIT_PAST_BOUND) {
-        tn_complain("growth passes --fail-on-growth %s", asked.bound);
+        tn_complain("growth exceeds --fail-on-growth %s", asked.bound);
     } else if (exit_status == TN_EXIT_CANNOT_TELL) {
-        tn_complain("cannot tell whether growth passes --fail-on-growth %s", asked.bound);
+        tn_complain("cannot tell whether growth exceeds --fail-on-growth %s", asked.bound);
     }
     tn_recording_close(recording);
     return exit_status;

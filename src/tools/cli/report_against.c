@@ -16,11 +16,11 @@ static int gate(const tn_against *asked, const tn_changes *changes) {
         asked->bound == NULL ? TN_NOT_GROWING : tn_changes_gate(changes, asked->bound_bytes);
     (void)fflush(stdout);
     if (outcome == TN_GROWING) {
-        tn_complain("the increase passes --fail-on-increase %s", asked->bound);
+        tn_complain("the increase exceeds --fail-on-increase %s", asked->bound);
         return TN_EXIT_PAST_BOUND;
     }
     if (outcome == TN_CANNOT_TELL) {
-        tn_complain("cannot tell whether the increase passes --fail-on-increase %s: %s",
+        tn_complain("cannot tell whether the increase exceeds --fail-on-increase %s: %s",
                     asked->bound,
                     changes->before.has_gaps || changes->after.has_gaps
                         ? "part of a run was not recorded"

@@ -130,7 +130,7 @@ def test_the_gate_fails_past_its_bound(tenure, runs, new, old, bound, status):
     result = run(tenure, "report", runs[new], "--against", runs[old], "--fail-on-increase", bound)
     assert result.returncode == status
     assert "Lines that hold more" in result.stdout
-    assert ("--fail-on-increase" in result.stderr) == (status != 0)
+    assert ("exceeds --fail-on-increase" in result.stderr) == (status != 0)
 
 
 def test_the_gate_is_in_doubt_within_the_error_or_without_a_whole_run(tenure, runs, tmp_path):
