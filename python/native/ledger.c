@@ -149,7 +149,7 @@ uint64_t tn_py_ledger_remove(const void *key) {
     return size_bytes;
 }
 
-static void on_allocate(void *block, uint64_t size_bytes) {
+void tn_py_ledger_add_block(void *block, uint64_t size_bytes) {
     if (mute_count == 0) {
         tn_py_ledger_add_without_gil(block, size_bytes, TN_PY_BLOCK);
     }
@@ -168,7 +168,7 @@ static void forget_in_child(void) {
 
 /* Returns the serial number of the latest entry. The GIL puts this and close_ledger in order. */
 TN_PY_FUNCTION(open_ledger) {
-    static const tn_host_watcher watcher = {on_allocate, on_release};
+    static const tn_host_watcher watcher = {tn_py_ledger_add_block, on_release};
     static bool is_set_up;
     const tn_host_table *table = NULL;
     tn_status status = tn_default_pool_get_table(&table);
@@ -183,6 +183,8 @@ TN_PY_FUNCTION(open_ledger) {
     }
     if (!is_set_up && table->watch != NULL) {
         table->watch(&watcher);
+    } else if (!is_set_up) {
+        tn_py_watch_blocks();
     }
     is_set_up = true;
     tn_mutex_lock(&ledger.lock);

@@ -33,8 +33,11 @@ void tn_py_ledger_add_without_gil(const void *key, uint64_t size_bytes, tn_py_ki
 /* Gives the entry's size, or zero for a key that is not listed. Needs no GIL or interpreter. */
 uint64_t tn_py_ledger_remove(const void *key);
 
-/* Under the interposer every large block is entered. Between these two calls, which nest, this
- * thread's are not, since the caller enters them itself. */
+/* Every large block is entered under the interposer, and without it Python's own, once watched. */
+void tn_py_ledger_add_block(void *block, uint64_t size_bytes);
+void tn_py_watch_blocks(void);
+
+/* Between these two calls, which nest, this thread's blocks are not: the caller enters them. */
 void tn_py_ledger_mute(void);
 void tn_py_ledger_unmute(void);
 

@@ -125,8 +125,8 @@ def no_leaks() -> Iterator[None]:
     """Raises LeakError if memory that is allocated inside the block is still live at its end.
 
     It covers all threads: Tenure's tensors; NumPy's arrays and PyTorch's tensors, from 64 KiB
-    in all; and, under `tenure run`, every library's blocks of that size. A block that raises is
-    not checked. RuntimeError if PyTorch is loaded and its tensors cannot be seen.
+    in all; Python's blocks of that size; and, under `tenure run`, every library's. A block that
+    raises is not checked. RuntimeError if PyTorch is loaded and its tensors cannot be seen.
     """
     __tracebackhide__ = True
     with ExitStack() as undo:

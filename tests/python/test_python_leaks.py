@@ -53,6 +53,13 @@ def test_a_tensor_that_only_an_export_keeps_is_a_leak(keep):
     assert f":{MAKE_TENSOR_LINE} in make_tensor" in leak_report(lambda: keep(make_tensor()))
 
 
+@pytest.mark.parametrize("make", [bytearray, bytes, lambda size: "x" * size])
+def test_a_large_block_of_python_is_a_leak_unless_freed(make):
+    assert f"1.0 MiB in 1 block from {__file__}:" in leak_report(lambda: make(MIB))
+    with tenure.no_leaks():
+        bytearray(MIB).extend(bytes(len(make(MIB))))
+
+
 def test_an_array_that_could_not_grow_is_still_a_leak(live):
     def fail_to_grow():
         array = np.ones(MIB, "uint8")
