@@ -51,6 +51,11 @@ CASES = {
         FILTER + "libc.syscall(number(b'seccomp'), 1, 0, program); os.sync()",
         -signal.SIGSYS,
     ),
+    "filter_in_a_child": (
+        FILTER + "libc.prctl(22, 2, program, 0, 0)\nif os.fork() == 0: os.sync(); os._exit(0)\n"
+        "os._exit(os.WTERMSIG(os.wait()[1]))",
+        signal.SIGSYS,
+    ),
 }
 
 

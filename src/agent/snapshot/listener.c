@@ -253,8 +253,15 @@ static void begin(void) {
     change_pauses(0);
 }
 
+static atomic_bool is_banned_in_children;
+
+void tn_listener_ban_in_children(void) {
+    is_banned_in_children = true;
+}
+
 static void after_fork_in_child(void) {
     memset(&listener, 0, sizeof listener);
+    listener.pause_count = is_banned_in_children;
     begin();
 }
 

@@ -20,6 +20,9 @@ void tn_listener_start(void);
 void tn_listener_pause(void);
 void tn_listener_resume(void);
 
+/* Forked children get no thread from now on. Makes no system call. */
+void tn_listener_ban_in_children(void);
+
 /* Takes a snapshot for the recording, which the thread will deliver. False if it could not. */
 bool tn_listener_record(uint64_t most_processor_ns);
 

@@ -101,6 +101,7 @@ static long install_filter(long number, long first, long second, long third) {
         tn_listener_resume();
     } else {
         has_filter = true;
+        tn_listener_ban_in_children();
     }
     return result;
 }
