@@ -127,6 +127,10 @@ static void print_row(const printer *out, const char *name, const char *at_peak,
             meaning[0] == '\0' ? "" : "   ", meaning);
 }
 
+static uint64_t count_untouched(const tn_split *split) {
+    return tn_excess(split->live_bytes, split->row_bytes[TN_ROW_BLOCKS] + split->saved_bytes);
+}
+
 static void print_split(const printer *out) {
     const tn_split *peak = &out->report->at_peak;
     const tn_split *end = &out->report->at_end;
@@ -145,8 +149,8 @@ static void print_split(const printer *out) {
     }
     print_row(out, "  resident", TN_SIZE(peak->resident_bytes), TN_SIZE(end->resident_bytes),
               "in all, as the kernel counts it");
-    uint64_t peak_bytes = peak->live_bytes - peak->row_bytes[TN_ROW_BLOCKS];
-    uint64_t end_bytes = end->live_bytes - end->row_bytes[TN_ROW_BLOCKS];
+    uint64_t peak_bytes = count_untouched(peak);
+    uint64_t end_bytes = count_untouched(end);
     if (tn_max(peak_bytes, end_bytes) > peak->resident_bytes / 20) {
         print_row(out, "  untouched", TN_SIZE(peak_bytes), TN_SIZE(end_bytes),
                   "of blocks, beyond that");

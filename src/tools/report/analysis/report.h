@@ -46,6 +46,7 @@ typedef struct tn_split {
     uint64_t stranded_bytes;
     uint64_t outside_bytes;
     uint64_t resident_bytes;
+    uint64_t saved_bytes; /* Of the live ones, by --share. */
     uint64_t row_bytes[TN_ROW_COUNT];
     uint64_t row_error_bytes[TN_ROW_COUNT]; /* Standard errors. */
     uint32_t process_count;                 /* Running. */

@@ -122,6 +122,7 @@ static tn_split split_at(const splitter *state, tn_split split, const instant *a
     split.live_bytes = at->blocks.size_bytes;
     split.stranded_bytes = take_from(&spare_bytes, split.stranded_bytes);
     split.cached_bytes = spare_bytes;
+    split.saved_bytes = state->saved_bytes;
     fill_rows(state, at, &split);
     return split;
 }

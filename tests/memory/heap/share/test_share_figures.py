@@ -72,7 +72,10 @@ def test_shared_bytes_count_once_and_the_saving_is_named(build, tenure, tmp_path
         wait_until(lambda: memory()["saved_bytes"] == near(2 * WEIGHTS_BYTES), "a census sees it")
         wait_until(lambda: count_blocks(memory()["end"]) < 2 * WEIGHTS_BYTES, "they count once")
         assert count_blocks(memory()["end"]) > WEIGHTS_BYTES
-        assert "--share saved up to 40 MiB" in run([tenure, "report", recording]).check().output
+        report = run([tenure, "report", recording]).check().output
+        assert "--share saved up to 40 MiB" in report
+        # What was saved is not said to be untouched.
+        assert not re.search(r"^  untouched .* [34]\d MiB   of blocks", report, re.MULTILINE)
 
 
 def test_the_report_says_what_sharing_would_save(build, tenure, tmp_path):
