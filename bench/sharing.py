@@ -140,6 +140,12 @@ def count_pages(process_id: int, with_globals: bool) -> Counter[int]:
     return pages
 
 
+def count_identical(run: Run, with_globals: bool) -> int:
+    """The bytes that the first two workers both hold, each on pages of its own."""
+    one, two = (count_pages(each.process_id, with_globals) for each in run.workers[:2])
+    return (one & two).total() * PAGE_BYTES
+
+
 def time_in_lock_step(plain: Run, shared: Run) -> str:
     """Gives each request to both runs in turn, and checks that the answers are the same bits."""
     seconds: tuple[dict[int, float], dict[int, float]] = {}, {}
@@ -169,9 +175,12 @@ def find_longest_pause(run: Run) -> str:
     first.connection.send("watch")
     second.ask("load")
     time.sleep(SETTLE_SECONDS)
-    longest_seconds = first.ask("stop")
+    turn_seconds, pause_seconds = first.ask("stop")
     folded_bytes = read_bytes(f"/proc/{first.process_id}/status", "RssShmem")
-    return f"{1000 * longest_seconds:.1f} ms while {folded_bytes / MIB:.0f} MiB were folded"
+    return (
+        f"{1000 * pause_seconds:.1f} ms ({1000 * turn_seconds:.1f} with waits for a core); "
+        f"{folded_bytes / MIB:.0f} MiB folded, {count_identical(run, False) / MIB:.0f} left"
+    )
 
 
 def measure(build: Path, model: str, folder: Path) -> Iterator[tuple[str, str]]:
@@ -185,8 +194,7 @@ def measure(build: Path, model: str, folder: Path) -> Iterator[tuple[str, str]]:
         before, after = plain.sum_of("Pss"), shared.sum_of("Pss")
         yield "summed Pss", f"{before / MIB:.0f} to {after / MIB:.0f} MiB"
         for name, with_globals in (("identical", True), ("without libraries' globals", False)):
-            one, two = (count_pages(each.process_id, with_globals) for each in plain.workers[:2])
-            identical = (one & two).total() * PAGE_BYTES
+            identical = count_identical(plain, with_globals)
             share = (before - after) / ((WORKER_COUNT - 1) * identical)
             yield name, f"{identical / MIB:.0f} MiB a worker; saved {share:.1%} of three workers'"
         yield "start-up peak", f"{plain.peak_bytes / MIB:.0f} to {shared.peak_bytes / MIB:.0f} MiB"

@@ -75,13 +75,27 @@ def answer_request(model: Model, seed: int) -> tuple[str, float]:
     return hashlib.sha256(answer).hexdigest(), seconds
 
 
-def watch_for_pauses(driver: Connection) -> float:
-    """The longest turn of a loop that takes a large block and sleeps for a millisecond."""
-    longest, before = 0.0, time.perf_counter()
-    while not driver.poll(0.001):
-        np.empty(4 << 20, np.uint8)
+def read_clocks(schedstat: int) -> tuple[float, float]:
+    """The time, and the time without this thread's waits for a core. Reads again after a wait."""
+    while True:
+        waited_ns = os.pread(schedstat, 100, 0).split()[1]
         now = time.perf_counter()
-        longest, before = max(longest, now - before), now
+        if waited_ns == os.pread(schedstat, 100, 0).split()[1]:
+            return now, now - int(waited_ns) / 1e9
+
+
+def watch_for_pauses(driver: Connection) -> list[float]:
+    """The longest turn of a loop that takes a large block and sleeps 1 ms, by each of those clocks.
+
+    A stopped thread waits for no core, so the second has all of a pause, and the first also has
+    whatever else the machine runs.
+    """
+    with open("/proc/thread-self/schedstat", "rb", 0) as schedstat:
+        longest, before = [0.0, 0.0], read_clocks(schedstat.fileno())
+        while not driver.poll(0.001):
+            np.empty(4 << 20, np.uint8)
+            now = read_clocks(schedstat.fileno())
+            longest, before = [max(longest[i], now[i] - before[i]) for i in (0, 1)], now
     driver.recv()
     return longest
 

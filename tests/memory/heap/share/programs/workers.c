@@ -167,6 +167,16 @@ SCENARIO(the_thread_ends_for_a_fork_and_with_the_program, "--share") {
     check_alone();
 }
 
+SCENARIO(folding_goes_on_with_the_first_request_after_a_fork, "--share") {
+    start_peer(SIZE, 1);
+    uint64_t *block = load(SIZE, 1);
+    free(load(MIB, 2));
+    run_in_child(check_alone);
+    free(load(MIB, 2));
+    await_fold(getpid(), block);
+    CHECK(holds(block, SIZE, 1));
+}
+
 /* For the tests that start several of these. */
 SCENARIO(_hold, "") {
     uint64_t *block = load(SIZE, 1);
