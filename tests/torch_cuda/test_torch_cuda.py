@@ -90,6 +90,7 @@ def test_a_leak_is_named_with_what_keeps_it(wheel, leak, kind, mark):
     sites = [site for site in report["growing"] if "device" in site]
     assert (sites[0]["kind"], mark_of(sites[0])) == (kind, mark)
     assert {mark_of(site) for site in sites} <= {mark, "batch" if leak == "losses" else mark}
+    assert sites[0]["inferred"] == (leak == "gradients")
     assert "__main__.kept" in sites[0]["kept_by"][0]["text"]
 
 

@@ -262,6 +262,7 @@ static void take_details(tn_recording *recording, tn_cursor *entry, tn_record *r
         record->kept.stack = take_reference(entry, &recording->stacks);
         record->kept.size_bytes = tn_take_number(entry);
         record->kept.late_bytes = tn_take_number(entry);
+        record->kept.device_plus_one = tn_take_below(entry, TN_GPU_PINNED + 2);
         record->kept.text = take_text(recording, entry);
     } else if (record->kind == TN_RECORD_MARK) {
         record->mark.slot = tn_take_below(entry, TN_MARK_SLOTS);

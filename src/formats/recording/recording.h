@@ -205,8 +205,9 @@ typedef struct tn_record {
         struct {
             uint32_t stack;
             uint64_t size_bytes;
-            uint64_t late_bytes; /* Of objects from the later half of the process's life. */
-            const char *text;    /* A chain, as formats/chains/chain.h writes it. */
+            uint64_t late_bytes;      /* Of objects from the later half of the process's life. */
+            const char *text;         /* A chain, as formats/chains/chain.h writes it. */
+            uint32_t device_plus_one; /* Of the GPU that has the objects. Zero for the host. */
         } kept;
     };
 } tn_record;

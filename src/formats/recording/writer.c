@@ -279,6 +279,7 @@ static tn_status put_details(tn_writer *writer, const tn_record *record, tn_prev
     case TN_RECORD_KEPT:
         TN_TRY(refer_to_stack(writer, record->kept.stack, at));
         *at = tn_put_number(tn_put_number(*at, record->kept.size_bytes), record->kept.late_bytes);
+        *at = tn_put_number(*at, record->kept.device_plus_one);
         return put_text(writer, record->kept.text, at);
     case TN_RECORD_MARK:
         *at = tn_put_number(tn_put_number(*at, record->mark.slot), record->mark.count);

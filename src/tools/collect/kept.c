@@ -7,6 +7,7 @@
 
 typedef struct sum {
     uint32_t stack;
+    uint32_t device_plus_one;
     uint64_t size_bytes;
     uint64_t late_bytes;
 } sum;
@@ -18,7 +19,7 @@ static void flush(tn_collector *collector, tn_source *source, uint64_t time_ns) 
             tn_output_put(collector, source,
                           (tn_record){TN_RECORD_KEPT, 0, time_ns,
                                       .kept = {each->stack, each->size_bytes, each->late_bytes,
-                                               source->chain}});
+                                               source->chain, each->device_plus_one}});
         }
     }
     tn_map_clear(&source->kept);
@@ -38,9 +39,9 @@ static tn_status remember_objects(tn_source *source, const tn_map *objects, uint
     size_t cursor = 0;
     for (const tn_known_object *object; (object = tn_map_next(objects, &cursor)) != NULL;) {
         bool is_late = object->born_ns >= source->start_ns / 2 + time_ns / 2;
-        TN_TRY(remember(
-            source, tn_map_key_of(object).id,
-            (sum){object->stack, object->estimate_bytes, is_late ? object->estimate_bytes : 0}));
+        TN_TRY(remember(source, tn_map_key_of(object).id,
+                        (sum){object->stack, object->device_plus_one, object->estimate_bytes,
+                              is_late ? object->estimate_bytes : 0}));
     }
     return TN_OK;
 }
@@ -52,7 +53,7 @@ static tn_status begin(tn_source *source, uint64_t time_ns) {
     for (uint32_t i = 0; i < source->ranges.count; i++) {
         const tn_mapped_range *range = &source->ranges.items[i];
         uint64_t size_bytes = range->end - range->start;
-        TN_TRY(remember(source, range->start, (sum){range->stack, size_bytes, size_bytes}));
+        TN_TRY(remember(source, range->start, (sum){range->stack, 0, size_bytes, size_bytes}));
     }
     TN_TRY(remember_objects(source, &source->objects.by_address, time_ns));
     return remember_objects(source, &source->gpu_blocks, time_ns);
@@ -61,10 +62,11 @@ static tn_status begin(tn_source *source, uint64_t time_ns) {
 static tn_status add(tn_source *source, uint64_t address) {
     const sum *object = tn_map_find(&source->in_snapshot, (tn_key){address, 0});
     if (object != NULL && source->chain != NULL) {
-        sum *total = tn_map_reach(&source->kept, (tn_key){object->stack, 0});
+        sum *total = tn_map_reach(&source->kept, (tn_key){object->stack, object->device_plus_one});
         TN_TRY_MEMORY(total);
-        *total = (sum){object->stack, total->size_bytes + object->size_bytes,
-                       total->late_bytes + object->late_bytes};
+        *total =
+            (sum){object->stack, object->device_plus_one, total->size_bytes + object->size_bytes,
+                  total->late_bytes + object->late_bytes};
     }
     return TN_OK;
 }

@@ -103,6 +103,7 @@ static tn_status put_allocation(tn_collector *collector, tn_source *source,
         tn_known_object *known = tn_map_reach(&source->gpu_blocks, key_on_gpu(message));
         TN_TRY_MEMORY(known);
         *known = object;
+        known->device_plus_one = (uint16_t)(tn_gpu_device_of(message->id) + 1);
     }
     return message->object_kind == TN_OBJECT_BLOCK
                ? tn_known_add(&source->objects, message->id, object, NULL)

@@ -51,9 +51,9 @@ tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding
     uint64_t size_bytes = finding->kind == TN_OBJECT_THREAD_STACK
                               ? 0
                               : finding->level / tn_max(finding->process_count, 1);
-    kept.keepers = tn_keepers_find(
-        &report->kept, (tn_keepers_query){tn_finding_get_holder(report, finding), finding->process,
-                                          size_bytes, is_growing && !kept.is_copied});
+    kept.keepers =
+        tn_keepers_find(&report->kept, tn_finding_make_query(report, finding, size_bytes,
+                                                             is_growing && !kept.is_copied));
     if (finding->kind == TN_OBJECT_THREAD_STACK) {
         keep_globals(&kept.keepers);
     }
@@ -63,7 +63,7 @@ tn_kept_by tn_kept_by_finding(const tn_report *report, const tn_finding *finding
 
 tn_kept_by tn_kept_by_owner(const tn_report *report, const tn_owner *owner) {
     tn_keepers_query query = {report->sites.of_stack.items[owner->stacks[0].holder].owner,
-                              TN_NO_PROCESS, owner->total.size_bytes, false};
+                              TN_NO_PROCESS, owner->total.size_bytes, false, 0};
     return (tn_kept_by){tn_keepers_find(&report->kept, query),
                         .is_copied = owner->total.kind == TN_OBJECT_COPIED};
 }
@@ -71,7 +71,7 @@ tn_kept_by tn_kept_by_owner(const tn_report *report, const tn_owner *owner) {
 tn_kept_by tn_kept_by_gpu_holding(const tn_report *report, const tn_gpu *gpu,
                                   const tn_gpu_holding *holding) {
     tn_keepers_query query = {tn_keepers_on_gpu(holding->owner), gpu->process, holding->size_bytes,
-                              false};
+                              false, gpu->device + 1};
     return (tn_kept_by){.keepers = tn_keepers_find(&report->kept, query)};
 }
 
@@ -132,13 +132,6 @@ void tn_kept_by_write_for_page(const tn_report *report, tn_json *json) {
     const tn_holders *moments[] = {&report->peak_holders, &report->end_holders};
     const tn_findings *lists[] = {&report->doubtful, &report->growing};
     tn_json_array(json, "keepers");
-    for (uint32_t i = 0; i < tn_min(report->gpu.gpus.count, MOST_PAGE_FINDINGS); i++) {
-        const tn_gpu *gpu = &report->gpu.gpus.items[i];
-        for (uint32_t at = 0; at < tn_min(gpu->at_peak.holdings.count, MOST_PAGE_FINDINGS); at++) {
-            const tn_gpu_holding *held = &gpu->at_peak.holdings.items[at];
-            write_for_owner(json, held->owner, tn_kept_by_gpu_holding(report, gpu, held));
-        }
-    }
     for (size_t i = 0; i < TN_COUNT_OF(moments); i++) {
         for (uint32_t at = 0; at < moments[i]->owner_count; at++) {
             const tn_owner *owner = &moments[i]->owners[at];

@@ -109,6 +109,26 @@ def test_each_device_has_its_totals_owners_and_verdict(job):
     assert '"cuda:1 of rank 3"' in (job.folder / "page.html").read_text()
 
 
+def test_a_line_on_two_devices_has_the_stack_and_the_keeper_of_each(job):
+    report = job.record("""
+def make(size, device):
+    tensor = Tensor(size, device)
+    return tensor, c_void_p(tensor.start)
+weights = [make(8 * MIB, 0) for _ in range(4)]
+small = make(4096, 1)
+kept = []
+for _ in steps():
+    kept.append(make(MIB, 1))  # leak
+""")
+    (finding,) = report["gpus"][1]["growing"]
+    assert job.names([{"frames": finding["frames"][1:]}]) == ["leak"]
+    chains = [gpu["peak"]["owners"][0]["kept_by"] for gpu in report["gpus"]]
+    assert [[(each["text"].split()[0], each["bytes"]) for each in chain] for chain in chains] == [
+        [("__main__.weights", 32 * MIB)],
+        [("__main__.kept", 100 * MIB)],
+    ]
+
+
 def test_a_steady_program_passes_the_gate_and_its_forked_child_has_no_gpu(job):
     report = job.record("""
 weights = Tensor(MIB)

@@ -232,7 +232,7 @@ static void only_the_latest_snapshots_are_kept(void **state) {
     for (uint64_t number = 1; number <= 100; number++) {
         put(&run, 0,
             (tn_record){TN_RECORD_KEPT, 0, number * TICK_NS,
-                        .kept = {run.stacks[LEAK], number, 0, "chain"}});
+                        .kept = {run.stacks[LEAK], number, 0, "chain", 0}});
         put(&run, 0, (tn_record){TN_RECORD_KEPT, 0, number * TICK_NS, .kept = {.text = ""}});
     }
     assert_ok(tn_writer_thin(run.writer, 4096, run.running, 1));

@@ -16,6 +16,7 @@ typedef struct tn_known_object {
     uint32_t *frames; /* Until then. */
     uint32_t frame_count;
     bool is_block;
+    uint16_t device_plus_one; /* Zero on the host. */
 } tn_known_object;
 
 typedef struct tn_known_objects {

@@ -51,6 +51,7 @@ static tn_finding merge(const tn_report *report, const tn_finding *findings, uin
             same++;
         }
         sum.process_count += same == next;
+        sum.spans_devices |= next->device != sum.device;
         sum.level += next->level;
         sum.count += next->count;
         sum.variance += next->variance;
@@ -104,8 +105,7 @@ static void doubt_garbage(tn_report *report) {
         if (finding->kind == TN_OBJECT_BLOCK || finding->kind == TN_OBJECT_SMALL ||
             finding->kind == TN_OBJECT_CUDA) {
             keepers = tn_keepers_find(&report->kept,
-                                      (tn_keepers_query){tn_finding_get_holder(report, finding),
-                                                         finding->process, finding->level, true});
+                                      tn_finding_make_query(report, finding, finding->level, true));
         }
         if (keepers.count == 1 && keepers.items[0].chain[0] == TN_LINK_GARBAGE) {
             finding->doubt = TN_DOUBT_GARBAGE;

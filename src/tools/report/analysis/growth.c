@@ -16,6 +16,7 @@ static void destroy_watch(tn_watch *process) {
         free(each->by_marks);
     }
     tn_map_clear(&process->lines);
+    tn_map_clear(&process->on_gpus);
     free(process->whole.curve);
     free(process);
 }
@@ -88,12 +89,36 @@ static void follow(tn_series *line, const tn_record *record, bool is_true, bool 
     }
 }
 
+static uint64_t space_of(const tn_record *record) {
+    uint32_t kind = record->object.kind;
+    uint64_t device = tn_object_is_gpus(kind) ? tn_gpu_device_of(record->object.id) : 0;
+    return device << 32 | kind;
+}
+
+/* What `stack` held before this record, of its kind and on its device. */
+static uint64_t count_held(const tn_watch *process, const tn_holders_pass *holders,
+                           const tn_record *record, uint32_t stack) {
+    if (!tn_object_is_gpus(record->object.kind)) {
+        return tn_holders_count(holders, stack, record->object.kind);
+    }
+    const uint64_t *held_bytes = tn_map_find(&process->on_gpus, (tn_key){stack, space_of(record)});
+    return held_bytes == NULL ? 0 : *held_bytes;
+}
+
+static tn_status count_on_gpu(tn_watch *process, const tn_record *record) {
+    uint64_t *held_bytes =
+        tn_map_reach(&process->on_gpus, (tn_key){record->object.stack, space_of(record)});
+    TN_TRY_MEMORY(held_bytes);
+    uint64_t size_bytes = record->object.size_bytes;
+    *held_bytes += record->kind == TN_RECORD_FREE ? -size_bytes : size_bytes;
+    return TN_OK;
+}
+
 static tn_status take_for_owner(tn_watch *process, const tn_report *report,
                                 const tn_holders_pass *holders, const tn_record *record,
                                 uint32_t owner) {
     uint32_t kind = record->object.kind;
-    uint64_t device = tn_object_is_gpus(kind) ? tn_gpu_device_of(record->object.id) : 0;
-    tn_series *line = tn_map_reach(&process->lines, (tn_key){owner, device << 32 | kind});
+    tn_series *line = tn_map_reach(&process->lines, (tn_key){owner, space_of(record)});
     TN_TRY_MEMORY(line);
     if (line->curve == NULL) {
         const tn_process *about = &report->processes.items[record->process];
@@ -104,8 +129,8 @@ static tn_status take_for_owner(tn_watch *process, const tn_report *report,
     /* No later allocation of a cell's would bring this one into the comparison. */
     uint64_t new_bytes = owner == TN_ALL_CELLS ? record->object.size_bytes + 1 : 0;
     if (record->kind == TN_RECORD_ALLOCATE && record->object.stack != line->stack &&
-        tn_holders_count(holders, record->object.stack, kind) + new_bytes >
-            tn_holders_count(holders, line->stack, kind)) {
+        count_held(process, holders, record, record->object.stack) + new_bytes >
+            count_held(process, holders, record, line->stack)) {
         line->stack = record->object.stack;
     }
     /* A resize is a free and an allocation, and the gap between them is no fall. */
@@ -134,10 +159,14 @@ static tn_status take_object(tn_watch *process, const tn_report *report,
         process->block_low_bytes = tn_min(process->block_low_bytes, process->block_bytes);
     }
     TN_TRY(take_for_owner(process, report, holders, record, site->owner));
+    if (site->is_cell) {
+        TN_TRY(take_for_owner(process, report, holders, record, TN_ALL_CELLS));
+    }
     if (tn_object_is_gpus(kind)) {
         TN_TRY(take_for_owner(process, report, holders, record, TN_WHOLE_DEVICE));
+        TN_TRY(count_on_gpu(process, record));
     }
-    return site->is_cell ? take_for_owner(process, report, holders, record, TN_ALL_CELLS) : TN_OK;
+    return TN_OK;
 }
 
 /* The whole is everything but files, the pool's free and untouched pages, and what came during
@@ -212,6 +241,7 @@ static tn_status open_watch(tn_growth *growth, const tn_process *about) {
     TN_REQUIRE_MEMORY(process, "no host memory to follow another process");
     *tn_vector_last(&growth->watches) = process;
     process->lines = TN_MAP_OF(tn_series);
+    process->on_gpus = TN_MAP_OF(uint64_t);
     return start_series(&process->whole, &(tn_clock){.counted_us = about->start_us}, about);
 }
 

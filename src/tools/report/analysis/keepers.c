@@ -24,16 +24,23 @@ static int compare_parts(const void *left, const void *right) {
     return one->owner != other->owner         ? tn_order(one->owner, other->owner)
            : one->process != other->process   ? tn_order(one->process, other->process)
            : one->snapshot != other->snapshot ? tn_order(one->snapshot, other->snapshot)
-                                              : strcmp(one->chain, other->chain);
+           : one->device_plus_one != other->device_plus_one
+               ? tn_order(one->device_plus_one, other->device_plus_one)
+               : strcmp(one->chain, other->chain);
+}
+
+static tn_status add_part(tn_kept_parts *kept, tn_kept_part part, uint32_t owner) {
+    part.owner = part.device_plus_one != 0 ? tn_keepers_on_gpu(owner) : owner;
+    if (part.device_plus_one != 0) {
+        TN_TRY(tn_vector_push(&kept->parts, part));
+        part.device_plus_one = 0;
+    }
+    return tn_vector_push(&kept->parts, part);
 }
 
 tn_status tn_kept_parts_take(tn_kept_parts *kept, tn_sites *sites, const tn_record *record) {
     if (record->kind == TN_RECORD_NONE) {
         tn_vector_sort(&kept->parts, compare_parts);
-    }
-    if (record->kind == TN_RECORD_ALLOCATE && tn_object_is_gpus(record->object.kind)) {
-        TN_TRY(tn_sites_reach(sites, record->object.stack));
-        sites->of_stack.items[record->object.stack].is_on_gpu = true;
     }
     if (record->kind != TN_RECORD_KEPT) {
         return TN_OK;
@@ -46,15 +53,14 @@ tn_status tn_kept_parts_take(tn_kept_parts *kept, tn_sites *sites, const tn_reco
     }
     TN_TRY(tn_sites_reach(sites, record->kept.stack));
     const tn_site *site = &sites->of_stack.items[record->kept.stack];
-    tn_kept_part part = {site->is_on_gpu ? tn_keepers_on_gpu(site->owner) : site->owner,
-                         record->process,
-                         snapshots->count,
-                         record->kept.size_bytes,
-                         record->kept.late_bytes,
-                         record->kept.text};
-    TN_TRY(tn_vector_push(&kept->parts, part));
-    part.owner = site->is_on_gpu ? tn_keepers_on_gpu(TN_ALL_CELLS) : TN_ALL_CELLS;
-    return site->is_cell ? tn_vector_push(&kept->parts, part) : TN_OK;
+    tn_kept_part part = {.process = record->process,
+                         .snapshot = snapshots->count,
+                         .device_plus_one = record->kept.device_plus_one,
+                         .size_bytes = record->kept.size_bytes,
+                         .late_bytes = record->kept.late_bytes,
+                         .chain = record->kept.text};
+    TN_TRY(add_part(kept, part, site->owner));
+    return site->is_cell ? add_part(kept, part, TN_ALL_CELLS) : TN_OK;
 }
 
 void tn_kept_parts_destroy(tn_kept_parts *kept) {
@@ -83,7 +89,8 @@ static run choose_snapshot(const tn_kept_parts *kept, tn_keepers_query query) {
          at < end && at->owner == query.owner;) {
         run next = {at, at, 0, 0};
         for (; at < end && at->owner == query.owner && at->process == next.first->process &&
-               at->snapshot == next.first->snapshot;
+               at->snapshot == next.first->snapshot &&
+               at->device_plus_one == next.first->device_plus_one;
              next.end = ++at) {
             next.size_bytes += at->size_bytes;
             next.late_bytes += at->late_bytes;
@@ -91,7 +98,10 @@ static run choose_snapshot(const tn_kept_parts *kept, tn_keepers_query query) {
         int order = best.first == NULL ? 1
                                        : (next.first->process == query.process) -
                                              (best.first->process == query.process);
-        if (next.size_bytes >= query.size_bytes / SEEN_DIVISOR &&
+        /* Another process may have other numbers for its devices. */
+        uint32_t device_plus_one = next.first->process == query.process ? query.device_plus_one : 0;
+        if (next.first->device_plus_one == device_plus_one &&
+            next.size_bytes >= query.size_bytes / SEEN_DIVISOR &&
             (order > 0 || (order == 0 && next.size_bytes > best.size_bytes))) {
             best = next;
         }

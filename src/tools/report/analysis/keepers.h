@@ -17,7 +17,8 @@ static inline uint32_t tn_keepers_on_gpu(uint32_t owner) {
 typedef struct tn_kept_part {
     uint32_t owner;
     uint32_t process;
-    uint32_t snapshot; /* Of its process, from 0. */
+    uint32_t snapshot;        /* Of its process, from 0. */
+    uint32_t device_plus_one; /* A GPU's part is there twice: with this, and with zero. */
     uint64_t size_bytes;
     uint64_t late_bytes;
     const char *chain;
@@ -55,6 +56,7 @@ typedef struct tn_keepers_query {
     uint32_t process;    /* It is asked first. May be TN_NO_PROCESS. */
     uint64_t size_bytes; /* A snapshot that saw little of this came at the wrong time. */
     bool is_growing;     /* Then what was made late counts, and not what was there all along. */
+    uint32_t device_plus_one; /* One GPU of that process, or zero for all that the owner has. */
 } tn_keepers_query;
 
 tn_keepers tn_keepers_find(const tn_kept_parts *kept, tn_keepers_query query);

@@ -170,8 +170,9 @@ typedef struct tn_finding {
     uint64_t first_us; /* The first gain and the last. */
     uint64_t last_us;
     tn_doubt doubt;
-    bool spans_cells;  /* It is of all a notebook's cells, and `stack` is only the largest. */
-    bool was_released; /* Most of it went just before the end, which was taken for tear-down. */
+    bool spans_devices; /* It is a sum over several GPUs, and `device` is only the largest. */
+    bool spans_cells;   /* It is of all a notebook's cells, and `stack` is only the largest. */
+    bool was_released;  /* Most of it went just before the end, which was taken for tear-down. */
 } tn_finding;
 
 typedef TN_VECTOR(tn_finding) tn_findings;
@@ -243,11 +244,16 @@ tn_outcome tn_report_gate(const tn_report *report, uint64_t bound_bytes);
 /* Whether a process's warm-up is left out. That needs enough work after it to judge. */
 bool tn_process_is_warmed(const tn_process *process);
 
-/* The owner whose objects a finding is made of. */
-static inline uint32_t tn_finding_get_holder(const tn_report *report, const tn_finding *finding) {
+/* Asks for the keepers of the objects that a finding is made of. */
+static inline tn_keepers_query tn_finding_make_query(const tn_report *report,
+                                                     const tn_finding *finding, uint64_t size_bytes,
+                                                     bool is_growing) {
     uint32_t owner =
         finding->spans_cells ? TN_ALL_CELLS : report->sites.of_stack.items[finding->stack].owner;
-    return tn_object_is_gpus(finding->kind) ? tn_keepers_on_gpu(owner) : owner;
+    bool is_on_gpu = tn_object_is_gpus(finding->kind);
+    return (tn_keepers_query){is_on_gpu ? tn_keepers_on_gpu(owner) : owner, finding->process,
+                              size_bytes, is_growing,
+                              is_on_gpu && !finding->spans_devices ? finding->device + 1 : 0};
 }
 
 /* For a finding that has a mark. */

@@ -18,7 +18,6 @@ typedef struct tn_site {
     bool is_inferred; /* A worker thread asked, and the line is that of a thread waiting for it. */
     bool is_cell;     /* The line is in a notebook. */
     bool is_python;
-    bool is_on_gpu;    /* Set once such an object has been met. */
     bool is_in_driver; /* The request came through an OpenCL driver. */
 } tn_site;
 

@@ -32,7 +32,8 @@ typedef struct tn_watch {
     uint64_t mark_count; /* Of its most frequent mark. */
     bool is_warm;
     uint64_t warm_worked_us;
-    tn_map lines; /* Series by owner, and by kind with a GPU's device above it. */
+    tn_map lines;   /* Series by owner, and by kind with a GPU's device above it. */
+    tn_map on_gpus; /* Bytes by stack, and as above. The holders' pass counts only the host. */
     /* By thread: the owner, plus one, whose latest object it has only just freed. */
     uint32_t just_freed[TN_THREAD_SLOTS];
     tn_series whole;

@@ -123,12 +123,20 @@ static void write_moments(page *out) {
     tn_json_end(out->json);
 }
 
-static void write_gpu_owners(page *out, const tn_gpu_moment *moment) {
+static void write_gpu_owners(page *out, const tn_gpu *gpu, const tn_gpu_moment *moment) {
     tn_json_array(out->json, "owners");
     for (uint32_t i = 0; i < tn_min(moment->holdings.count, MOST_GPU_OWNERS); i++) {
         const tn_gpu_holding *held = &moment->holdings.items[i];
         want(out, held->stack, UINT64_MAX / 2 - i);
         WRITE_WHOLES(out, held->owner, held->stack, held->size_bytes, held->count);
+    }
+    tn_json_end(out->json);
+    tn_json_array(out->json, "keepers");
+    for (uint32_t i = 0; i < tn_min(moment->holdings.count, MOST_GPU_OWNERS); i++) {
+        tn_kept_by kept = tn_kept_by_gpu_holding(out->report, gpu, &moment->holdings.items[i]);
+        tn_json_object(out->json, NULL);
+        tn_kept_by_write(&kept, out->json);
+        tn_json_end(out->json);
     }
     tn_json_end(out->json);
 }
@@ -142,7 +150,7 @@ static void write_gpu(page *out, const tn_gpu *gpu) {
     WRITE_WHOLES(out, gpu->at_peak.allocated_bytes, gpu->peak_reserved_bytes,
                  gpu->at_end.allocated_bytes, gpu->at_end.reserved_bytes);
     tn_json_end(json);
-    write_gpu_owners(out, &gpu->at_peak);
+    write_gpu_owners(out, gpu, &gpu->at_peak);
     if (gpu->at_refusal.record_count != 0) {
         want(out, gpu->refused_stack, UINT64_MAX);
         tn_json_object(json, "refusal");
@@ -150,7 +158,7 @@ static void write_gpu(page *out, const tn_gpu *gpu) {
         tn_json_whole(json, "allocated", gpu->at_refusal.allocated_bytes);
         tn_json_whole(json, "stack", gpu->refused_stack);
         tn_json_whole(json, "owner", out->report->sites.of_stack.items[gpu->refused_stack].owner);
-        write_gpu_owners(out, &gpu->at_refusal);
+        write_gpu_owners(out, gpu, &gpu->at_refusal);
         tn_json_end(json);
     }
     tn_json_end(json);

@@ -60,8 +60,7 @@ function inferredBadge() {
   return Object.assign(badge("inferred"), { title });
 }
 
-function keeperViews(owner) {
-  const { kept_by: chains = [], kept_by_problem: problem, isGrowing } = keepers.get(owner) ?? {};
+function keeperViews({ kept_by: chains = [], kept_by_problem: problem, isGrowing } = {}) {
   const views = chains.flatMap((chain) => [
     make("div", "", make("span", "faint", `${formatSize(chain.bytes)} kept by `), code(chain.text)),
     ...(isGrowing && chain.advice ? [make("div", "faint", chain.advice)] : []),
@@ -70,11 +69,15 @@ function keeperViews(owner) {
 }
 
 // `stack` is the owner's largest.
-function ownerView(owner, stack, ...badges) {
+function keptOwnerView(owner, stack, kept, ...badges) {
   const place = ownerPlaces.get(owner);
   const source = place?.source ? [make("div", "source", code(place.source))] : [];
   const inferred = stacks.get(stack)?.isInferred ? [inferredBadge()] : [];
-  return make("div", "", code(placeText(place, true)), ...badges, ...inferred, ...source, ...keeperViews(owner));
+  return make("div", "", code(placeText(place, true)), ...badges, ...inferred, ...source, ...keeperViews(kept));
+}
+
+function ownerView(owner, stack, ...badges) {
+  return keptOwnerView(owner, stack, keepers.get(owner), ...badges);
 }
 
 // Innermost first. The native frames inside the user's line are folded away.
