@@ -170,6 +170,18 @@ def test_changed_bytes_give_a_report_or_a_message(tenure, write_long, tmp_path):
     assert statuses == {0, 1}
 
 
+def test_a_recording_of_version_2_opens_whole(tenure):
+    result = report_json(tenure, ROOT / "tests/formats/recording/samples/version-2.tenure")
+    assert result["complete"] and result["memory"]["peak"]["resident_bytes"] == 22664192
+    assert [
+        (each["kind"], each["bytes"], each["frames"][0]["line"], each["kept_by"][0]["text"])
+        for each in result["growing"]
+    ] == [
+        ("pool", 12000060, 5, "__main__.blocks (list of 60) -> bytearray, 195 KiB"),
+        ("small", 1245184, 6, "__main__.texts (list of 1,200) -> str"),
+    ]
+
+
 def test_what_a_line_holds_is_not_listed_again_as_unexplained(tenure):
     sample = ROOT / "tests/formats/recording/samples/version-1-secrets.tenure"
     result = report_json(tenure, sample)
