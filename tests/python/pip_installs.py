@@ -83,6 +83,7 @@ def check_installation(environment):
     }
     run(["true"], {**preload, "TENURE_RECORD": "recordings"}, environment).check()
     run([command, "report", "recordings"], cwd=environment).check()
+    shutil.rmtree(environment / "recordings")
 
     devices = run([command, "devices"]).check().output
     assert "opencl:0" in devices and "this build has no" not in devices, devices

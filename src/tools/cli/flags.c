@@ -29,7 +29,7 @@ static _Noreturn void show_help(const tn_syntax *syntax) {
         char left[64];
         (void)snprintf(left, sizeof left, "%s %s", flag->name,
                        flag->value_name == NULL ? "" : flag->value_name);
-        printf("  %-20s %s\n", left, flag->help);
+        printf("  %-19s  %s\n", left, flag->help);
     }
     exit(0);
 }
