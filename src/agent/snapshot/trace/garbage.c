@@ -60,6 +60,26 @@ static void visit_children(uintptr_t address) {
     }
 }
 
+/* With a container's table of items, or a stale word that points there would claim the items. */
+static void condemn(uintptr_t address) {
+    tn_py_object object;
+    if (!tn_py_find(address, &object)) {
+        return;
+    }
+    tn_mark_set(TN_MARK_GARBAGE, object.block.start);
+    tn_py_kind kind = object.type->kind;
+    if (kind != TN_PY_SEQUENCE && kind != TN_PY_SET && kind != TN_PY_DICT) {
+        return;
+    }
+    for (uintptr_t at = TN_PY_LENGTH; at < object.type->basic_bytes; at += sizeof at) {
+        tn_extent table;
+        tn_py_object other;
+        if (tn_blocks_find(tn_word_at(address + at), &table) && !tn_py_find_in(&table, &other)) {
+            tn_mark_set(TN_MARK_GARBAGE, table.start);
+        }
+    }
+}
+
 void tn_garbage_find(void) {
     tn_blocks_visit(gather_block);
     visit_child = subtract;
@@ -76,10 +96,8 @@ void tn_garbage_find(void) {
         }
     }
     for (size_t i = 0; i < unreached.count; i++) {
-        tn_extent block;
-        if (!tn_mark_is_set(TN_MARK_HELD, unreached.items[i]) &&
-            tn_blocks_find(unreached.items[i], &block)) {
-            tn_mark_set(TN_MARK_GARBAGE, block.start);
+        if (!tn_mark_is_set(TN_MARK_HELD, unreached.items[i])) {
+            (void)tn_copy_attempt(condemn, unreached.items[i]);
         }
     }
 }
