@@ -96,14 +96,16 @@ static void every_kind_of_record_is_read_back(void **state) {
 
 static void estimates_and_censuses_are_read_back_and_matched_only_on_request(void **state) {
     (void)state;
-    const tn_record written[] = {
-        records[0],
+    /* Static, so that the rest of each union is zeros. */
+    static tn_record written[] = {
+        {0},
         {TN_RECORD_ALLOCATE, 0, 10, .object = {TN_OBJECT_SMALL, 101, 4112, 16400, 1, 511, 16384}},
         {TN_RECORD_CENSUS, 0, 11, .census = {3, {1, 2, 3, 4, 5, 6, 7, UINT64_MAX}, 9, true, true}},
         {TN_RECORD_SAMPLE, 0, 12,
          .sample = {.peak_resident_bytes = 77, .fault_count = 5, .is_asleep = 1}},
         {TN_RECORD_END, 0, 13, .ending = TN_PROCESS_VANISHED, .end_signal = SIGKILL},
     };
+    written[0] = records[0];
     tn_writer *writer = start_example();
     for (size_t i = 0; i < TN_COUNT_OF(written); i++) {
         assert_ok(tn_writer_write(writer, &written[i]));
