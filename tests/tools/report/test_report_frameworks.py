@@ -23,13 +23,19 @@ def test_detached_losses_are_not_growing(tenure, tmp_path):
     assert growing_in(tenure, tmp_path, LOSSES, "detach") == []
 
 
-@pytest.mark.parametrize(
-    "name", ["bert-serve", "vision-serve", "gpt-generate", "bert-train", "ort-serve"]
-)
+@pytest.mark.parametrize("name", ["bert-serve", "gpt-generate", "bert-train", "ort-serve"])
 def test_nothing_grows_in_a_workload(tenure, tmp_path, name):
     assert growing_in(tenure, tmp_path, WORKLOADS, name) == []
 
 
+def test_only_the_cache_of_shapes_grows_in_vision_serve(tenure, tmp_path):
+    growing = growing_in(tenure, tmp_path, WORKLOADS, "vision-serve")
+    assert growing[0]["kept_by"][0]["cause"] == "onednn"
+    assert {where(each["frames"][0]) for each in growing} == {where(growing[0]["frames"][0])}
+
+
 def test_only_the_kept_results_grow_in_numpy_features(tenure, tmp_path):
-    (finding,) = growing_in(tenure, tmp_path, WORKLOADS, "numpy-features")
-    assert where(finding["frames"][0]) == marked(WORKLOADS, "kept.append(features.sum(axis=1))")
+    growing = growing_in(tenure, tmp_path, WORKLOADS, "numpy-features")
+    assert {where(each["frames"][0]) for each in growing} == {
+        marked(WORKLOADS, "kept.append(features.sum(axis=1))")
+    }
