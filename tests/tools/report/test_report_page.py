@@ -155,8 +155,9 @@ def test_each_worker_has_a_line_and_a_killed_one_is_marked(tenure, open_page, tm
 
 
 def test_estimates_and_inferred_lines_say_so(tenure, build_dir, open_page, tmp_path):
-    source = """import ctypes, sys
-kept = [str(number) for number in range(400_000)]
+    # A small object is recorded only once it has outlived a reading of the process's memory.
+    source = """import ctypes, sys, time
+kept = [str(number) for number in range(400_000)]; time.sleep(1)
 ctypes.CDLL(sys.argv[1]).pool_share(30 << 20, 0)
 """
     pool = build_dir / "tests/tools/collect/librecord_pool.so"
