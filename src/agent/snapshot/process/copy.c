@@ -196,6 +196,22 @@ void tn_copy_grow(void *items_field, size_t *capacity, size_t item_bytes) {
     memcpy(items_field, &items, sizeof items);
 }
 
+bool tn_copy_drain(const void *items_field, size_t *count, size_t item_bytes,
+                   void (*follow)(uintptr_t index)) {
+    bool had_any = *count > 0;
+    for (size_t taken_count = 0; taken_count < *count;) {
+        (void)tn_copy_attempt(follow, taken_count++);
+        if (taken_count > *count / 2) {
+            char *items = NULL;
+            memcpy(&items, items_field, sizeof items);
+            *count -= taken_count;
+            memmove(items, items + taken_count * item_bytes, *count * item_bytes);
+            taken_count = 0;
+        }
+    }
+    return had_any;
+}
+
 void tn_copy_sort(void *items, size_t count, size_t item_bytes) {
     char *first = items;
     uint64_t item[TN_MOST_SORTED_WORDS];

@@ -37,6 +37,14 @@ void tn_copy_grow(void *items_field, size_t *capacity, size_t item_bytes);
          : tn_copy_grow(&(list)->items, &(list)->capacity, sizeof *(list)->items),                 \
      &(list)->items[(list)->count++])
 
+bool tn_copy_drain(const void *items_field, size_t *count, size_t item_bytes,
+                   void (*follow)(uintptr_t index));
+
+/* Attempts each item in order, those added meanwhile too, and leaves the list empty. False if it
+ * had none. */
+#define tn_list_drain(list, follow)                                                                \
+    tn_copy_drain(&(list)->items, &(list)->count, sizeof *(list)->items, follow)
+
 enum {
     TN_MOST_SORTED_WORDS = 5
 };

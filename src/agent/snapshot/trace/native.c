@@ -28,7 +28,6 @@ typedef struct pending {
 
 static TN_LIST(pending) queue;
 static TN_LIST(pending) doubtful;
-static size_t taken_count;
 static tn_reach reach;
 static pending holder; /* Of the words that are being read. */
 
@@ -162,16 +161,7 @@ static void follow(uintptr_t index) {
 }
 
 bool tn_native_drain(void) {
-    bool had_any = queue.count > 0;
-    while (taken_count < queue.count) {
-        (void)tn_copy_attempt(follow, taken_count++);
-        if (taken_count > queue.count / 2) {
-            queue.count -= taken_count;
-            memmove(queue.items, queue.items + taken_count, queue.count * sizeof *queue.items);
-            taken_count = 0;
-        }
-    }
-    return had_any;
+    return tn_list_drain(&queue, follow);
 }
 
 static void read_segment(uintptr_t address) {

@@ -18,7 +18,6 @@ typedef struct pending {
 } pending;
 
 static TN_LIST(pending) queue;
-static size_t taken_count;
 
 static bool claim(const tn_py_object *object) {
     return tn_mark_set(TN_MARK_REACHED, object->block.start);
@@ -219,14 +218,5 @@ static void follow(uintptr_t index) {
 }
 
 bool tn_objects_drain(void) {
-    bool had_any = queue.count > 0;
-    while (taken_count < queue.count) {
-        (void)tn_copy_attempt(follow, taken_count++);
-        if (taken_count > queue.count / 2) {
-            queue.count -= taken_count;
-            memmove(queue.items, queue.items + taken_count, queue.count * sizeof *queue.items);
-            taken_count = 0;
-        }
-    }
-    return had_any;
+    return tn_list_drain(&queue, follow);
 }
