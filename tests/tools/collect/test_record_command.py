@@ -267,7 +267,7 @@ def test_the_latest_events_are_kept_however_much_is_live(recorder: Recorder):
     assert sum(block.count for block in blocks) == 20000
     assert all(block.size == 65536 * block.count for block in blocks)
     assert [block.count for block in blocks[-200:]] == [1] * 200
-    owner = recorder.report()["peak_owners"][0]
+    owner = recorder.report()["end_owners"][0]
     assert (owner["bytes"], owner["count"]) == (20000 * 65536, 20000)
     assert any("were merged" in note for note in recorder.report()["notes"])
 

@@ -66,6 +66,21 @@ def test_the_peak_is_that_of_resident_memory_and_not_of_untouched_blocks(tenure,
     assert where(result["peak_owners"][0]["frames"][0]) == ("<string>", 3)
 
 
+def test_a_peak_of_cached_pages_names_the_line_that_had_them(tenure, tmp_path):
+    program = """import mmap, time
+spike = b'x' * (200 << 20)
+time.sleep(0.3)
+del spike
+time.sleep(0.2)
+later = mmap.mmap(-1, 8 << 20)
+later[::4096] = bytes(2048)
+time.sleep(0.3)"""
+    result = report_json(
+        tenure, record(tenure, tmp_path / "run.rec", sys.executable, "-c", program)
+    )
+    assert where(result["peak_owners"][0]["frames"][0]) == ("<string>", 2)
+
+
 def test_a_run_that_is_too_short_has_a_status_of_its_own(tenure, tmp_path):
     path = record(tenure, tmp_path / "run.rec", "true")
     result = run(tenure, "report", path, "--json", "--fail-on-growth", "1G")

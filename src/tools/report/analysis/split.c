@@ -2,7 +2,8 @@
  *
  * Samples give the total, and censuses divide it. The peak falls between samples: its size is that
  * of the highest, raised by what the kernel's high-water mark says was missed, and its owners are
- * those of the fullest instant since the sample before. */
+ * those of the fullest instant since the sample before. Pages that were freed and are still cached
+ * count in a later peak, which then keeps the owners that had them. */
 #include <math.h>
 
 #include "tools/report/analysis/passes.h"
@@ -44,6 +45,7 @@ typedef struct tn_splitter {
     uint64_t saved_bytes;
     uint64_t counted_small_bytes; /* Sampled objects at the latest census. */
     instant fullest;              /* Since the latest samples. */
+    instant of_peak;
     instant most_blocks;
     tn_split near_most_blocks; /* The fuller of the samples around that. */
     bool awaits_sample;
@@ -175,6 +177,22 @@ static tn_split own_part(member *process, const tn_sample *sample, bool is_forke
     return part;
 }
 
+static uint64_t owned_of(const tn_split *split) {
+    return split->row_bytes[TN_ROW_BLOCKS] + split->row_bytes[TN_ROW_SMALL];
+}
+
+/* The owners are those that account for more of the pages: today's, or the former peak's. */
+static void raise_peak(splitter *state, tn_split *peak, const tn_split *tree) {
+    tn_split present = split_at(state, *tree, &state->fullest);
+    tn_split former = split_at(state, *tree, &state->of_peak);
+    if (tn_min(owned_of(&former), owned_of(peak)) > owned_of(&present) + tree->resident_bytes / 8) {
+        *peak = former;
+    } else {
+        *peak = present;
+        state->of_peak = state->fullest;
+    }
+}
+
 static void consider_peak(splitter *state, tn_report *report, member *process,
                           const tn_sample *sample, const instant *now) {
     tn_split tree = state->tree;
@@ -184,7 +202,7 @@ static void consider_peak(splitter *state, tn_report *report, member *process,
     }
     uint64_t margin_bytes = process->is_tearing_down ? tree.resident_bytes / 32 : 0;
     if (tree.resident_bytes - margin_bytes > report->at_peak.resident_bytes) {
-        report->at_peak = split_at(state, tree, &state->fullest);
+        raise_peak(state, &report->at_peak, &tree);
     }
     if (now->time_us - state->fullest.time_us >= SAME_MOMENT_US || tree.process_count == 1) {
         state->fullest = *now;
