@@ -1,6 +1,7 @@
 /* tenure compare: runs a command under each allocator, and prints their time and memory. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -93,7 +94,8 @@ static void announce(const tn_contest *contest, const tn_entry *next) {
 
 static void check_program(const char *name) {
     if (!tn_program_exists(name)) {
-        tn_refuse("%s: command not found", name);
+        bool is_there = strchr(name, '/') != NULL && access(name, F_OK) == 0;
+        tn_refuse("%s: %s", name, is_there ? "not an executable file" : "command not found");
     }
     char path[PATH_MAX];
     const char *obstacle = tn_program_find_obstacle(name, path);

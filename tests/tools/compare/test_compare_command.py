@@ -224,6 +224,7 @@ def test_an_interruption_leaves_no_process(tenure, tmp_path, number):
     [
         ([], "no command to run"),
         (["no-such-program"], "no-such-program: command not found"),
+        ([__file__], "not an executable file"),
         (["--rounds", "0", "true"], "from 1 to 1000"),
         (["--only", "glibc,", "true"], "unknown allocator ''"),
         (["--only", "glibc,glibc", "true"], "two allocators are called 'glibc'"),
