@@ -1,6 +1,7 @@
 #include "memory/pool/default.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/sized.h"
@@ -152,8 +153,12 @@ static const tn_host_table *find_table(void) {
     const tn_host_table *shared = dlsym(RTLD_DEFAULT, TN_HOST_TABLE_SYMBOL);
     if (shared == NULL) {
         (void)dlerror(); /* Or the program's next call of it would report our look-up. */
-    } else if (shared->version == TN_HOST_TABLE_VERSION &&
-               shared->struct_size >= offsetof(tn_host_table, get_pressure) && shared->start()) {
+    } else if (shared->version != TN_HOST_TABLE_VERSION ||
+               shared->struct_size < offsetof(tn_host_table, get_pressure)) {
+        (void)fputs("tenure: this library and the preloaded Tenure are of releases that cannot "
+                    "share a heap, so each keeps its own limit and figures\n",
+                    stderr);
+    } else if (shared->start()) {
         return shared;
     }
     return own.start() ? &own : NULL;

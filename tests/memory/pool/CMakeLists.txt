@@ -7,6 +7,10 @@ if(TARGET tenure_preload)
   add_test(NAME default_pool_test.interposed
            COMMAND tenure_command run --quiet -- $<TARGET_FILE:default_pool_test> interposed)
 endif()
+tenure_add_test(pool_beside_another_release test_other_release.c)
+set_target_properties(pool_beside_another_release PROPERTIES ENABLE_EXPORTS ON)
+set_tests_properties(pool_beside_another_release PROPERTIES
+                     PASS_REGULAR_EXPRESSION "cannot share a heap.*served by its own heap")
 
 # The poison is proved by a program that must be caught, beside one that must not be.
 add_executable(pool_misuse misuse.c)
