@@ -1,8 +1,9 @@
 # The project's commands. Each installs what it lacks; see docs/contributing/development.md.
 
 BUILD ?= build
-JOBS ?= $(shell nproc)
+JOBS ?= $(shell nproc 2>/dev/null || sysctl -n hw.ncpu)
 PREFIX ?= /usr/local
+MACOS_PROCESSORS ?= aarch64 x86_64
 
 PYTHON := $(abspath $(BUILD))/venv/bin/python
 FULL_PYTHON := $(abspath $(BUILD))/venv-full/bin/python
@@ -12,7 +13,7 @@ MAKEFLAGS += --no-print-directory
 
 .NOTPARALLEL:
 .PHONY: all demo install test test-full test-suites test-torch-cuda bench soak corpus lint sanitize sanitize-address sanitize-thread \
-        clean wheel abi-check abi-baseline configure configure-tests test-tools full-venv
+        clean wheel macos abi-check abi-baseline configure configure-tests test-tools full-venv
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS)
@@ -26,6 +27,10 @@ install: all
 wheel:
 	@scripts/install-packages.sh build
 	scripts/make-wheel.sh $(BUILD)/wheel-tools $(BUILD)/dist
+
+macos:
+	@scripts/install-packages.sh build python
+	scripts/build-macos.sh $(BUILD)/macos $(JOBS) $(MACOS_PROCESSORS)
 
 test: configure-tests
 	cmake --build $(BUILD) -j $(JOBS)
@@ -60,6 +65,7 @@ corpus: all full-venv
 
 lint: configure-tests
 	@scripts/install-packages.sh lint
+	@scripts/make-venv.sh $(BUILD)/macos/venv macos
 	scripts/lint.sh $(BUILD) $(JOBS)
 
 abi-check: ABI_ACTION := check

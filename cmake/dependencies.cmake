@@ -49,10 +49,12 @@ tenure_require(cuda HEADER cuda.h OPTION TENURE_CUDA
 tenure_require(opencl HEADER CL/cl_layer.h FROM opencl-c-headers OPTION TENURE_OPENCL)
 tenure_require(vulkan HEADER vulkan/vulkan_core.h FROM libvulkan-dev OPTION TENURE_VULKAN)
 tenure_require(valgrind HEADER valgrind/memcheck.h FROM valgrind OPTION TENURE_VALGRIND)
-tenure_require(dw HEADER elfutils/libdwfl.h LIBRARY dw FROM libdw-dev OPTION TENURE_COMMAND)
 tenure_require(csv HEADER csv.h LIBRARY csv FROM libcsv-dev OPTION TENURE_COMMAND)
-tenure_require(event HEADER event2/http.h LIBRARY event FROM libevent-dev OPTION TENURE_COMMAND)
 tenure_require(z HEADER zlib.h LIBRARY z FROM zlib1g-dev OPTION TENURE_COMMAND)
+if(TENURE_LINUX)
+  tenure_require(dw HEADER elfutils/libdwfl.h LIBRARY dw FROM libdw-dev OPTION TENURE_COMMAND)
+  tenure_require(event HEADER event2/http.h LIBRARY event FROM libevent-dev OPTION TENURE_COMMAND)
+endif()
 
 if(missing)
   message(FATAL_ERROR "Tenure cannot be built without these (the packages are Debian's):${missing}\n"
@@ -61,6 +63,6 @@ endif()
 
 # Both the library and the interposer compile the file that uses it.
 if(TENURE_VALGRIND)
-  set_source_files_properties(src/base/poison.c PROPERTIES COMPILE_DEFINITIONS TN_HAVE_VALGRIND
+  set_source_files_properties(src/base/os/poison.c PROPERTIES COMPILE_DEFINITIONS TN_HAVE_VALGRIND
                               COMPILE_OPTIONS "-idirafter;${TENURE_VALGRIND_INCLUDE_DIR}")
 endif()

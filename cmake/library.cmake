@@ -15,10 +15,12 @@ target_link_libraries(tenure_core PUBLIC tenure_objects)
 
 add_library(tenure SHARED)
 target_link_libraries(tenure PRIVATE tenure_objects)
-target_link_options(tenure PRIVATE -static-libgcc
-                    "LINKER:--version-script=${PROJECT_SOURCE_DIR}/abi/tenure.map")
-set_target_properties(tenure PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                      LINK_DEPENDS ${PROJECT_SOURCE_DIR}/abi/tenure.map)
+set_target_properties(tenure PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(TENURE_LINUX)
+  target_link_options(tenure PRIVATE -static-libgcc
+                      "LINKER:--version-script=${PROJECT_SOURCE_DIR}/abi/tenure.map")
+  set_target_properties(tenure PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/abi/tenure.map)
+endif()
 
 add_library(tenure_static STATIC $<TARGET_OBJECTS:tenure_objects>)
 target_link_libraries(tenure_static INTERFACE -pthread ${CMAKE_DL_LIBS})

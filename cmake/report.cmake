@@ -24,5 +24,5 @@ const unsigned char tn_page_tail[] = {@page_tail@0};
 " @ONLY)
 
 add_library(tenure_report OBJECT ${report_sources} ${PROJECT_BINARY_DIR}/page_text.c)
-target_link_libraries(tenure_report PUBLIC tenure_tools needs::dw needs::z m)
+target_link_libraries(tenure_report PUBLIC tenure_tools $<$<PLATFORM_ID:Linux>:needs::dw> needs::z m)
 target_link_libraries(tenure_command PRIVATE tenure_report)

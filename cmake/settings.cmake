@@ -13,7 +13,6 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
 
-add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wundef
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(TENURE_WERROR)
@@ -26,17 +25,3 @@ if(TENURE_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
-
-# tenure_sources(VARIABLE FOLDER...): the C files under those folders of src/. The subfolder of a
-# driver has to be named, since a build may lack it.
-function(tenure_sources variable)
-  set(sources)
-  foreach(name IN LISTS ARGN)
-    set(folder ${PROJECT_SOURCE_DIR}/src/${name})
-    file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.c)
-    list(FILTER found EXCLUDE REGEX "(^|/)(cuda|opencl|vulkan)/")
-    list(TRANSFORM found PREPEND ${folder}/)
-    list(APPEND sources ${found})
-  endforeach()
-  set(${variable} ${sources} PARENT_SCOPE)
-endfunction()

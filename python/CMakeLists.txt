@@ -14,13 +14,17 @@ endif()
 
 file(GLOB native_sources CONFIGURE_DEPENDS native/*.c)
 add_library(tenure_python MODULE ${native_sources})
-if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  target_sources(tenure_python PRIVATE ${PROJECT_SOURCE_DIR}/src/agent/process/redirect.c)
-endif()
 target_include_directories(tenure_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
 target_link_libraries(tenure_python PRIVATE tenure_core)
-# Its copy of the library stays its own, and its deleters have to outlive the interpreter.
-target_link_options(tenure_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+if(TENURE_LINUX)
+  target_sources(tenure_python PRIVATE ${PROJECT_SOURCE_DIR}/src/agent/process/redirect.c)
+  # Its copy of the library stays its own, and its deleters have to outlive the interpreter.
+  target_link_options(tenure_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+else()
+  # Python's symbols come from whichever interpreter loads it. All others are bound to their
+  # libraries, and so its own calls stay in its own copy.
+  target_link_options(tenure_python PRIVATE "SHELL:-undefined dynamic_lookup")
+endif()
 set_target_properties(tenure_python PROPERTIES OUTPUT_NAME _native PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/tenure)
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # lint.sh BUILD JOBS: runs every linter, even after one has failed. BUILD is a build folder that was
-# configured with the tests, and holds the virtual environment.
+# configured with the tests, and holds the virtual environments.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
@@ -32,7 +32,15 @@ import json, sys
 first = {entry["file"]: entry for entry in reversed(json.load(sys.stdin))}
 json.dump(list(first.values()), sys.stdout)
 ' <"$build/compile_commands.json" >"$build/tidy/compile_commands.json" || return
-  on_files -n 4 -P "$jobs" clang-tidy --quiet -p "$build/tidy" -- '*.c' '*.cpp' 2>&1 |
+  on_files -n 4 -P "$jobs" clang-tidy --quiet -p "$build/tidy" -- '*.c' '*.cpp' ':!*macos*' 2>&1 |
+    sed '/^[0-9].* generated\.$/d'
+}
+
+tidy_macos() {
+  local headers=("$build"/macos/venv/lib/*/site-packages/ziglang/lib/libc/include/any-darwin-any)
+  git ls-files -z --cached --others --exclude-standard '*macos*.c' |
+    xargs -0 -P "$jobs" -I FILE clang-tidy --quiet FILE -- --target=arm64-apple-macos13 -std=c11 \
+      -nostdlibinc -isystem "${headers[0]}" -D_DARWIN_C_SOURCE -Iinclude -Isrc -Itests 2>&1 |
     sed '/^[0-9].* generated\.$/d'
 }
 
@@ -43,6 +51,7 @@ check mypy on_files "$build/venv/bin/mypy" -- '*.py' ':!tests'
 check shellcheck on_files shellcheck -- '*.sh' '*.bash' .ci/run
 check layers "$build/venv/bin/python" scripts/layers.py src
 check clang-tidy tidy
+check "clang-tidy for macOS" tidy_macos
 
 if [ ${#failed[@]} -gt 0 ]; then
   printf 'Failed: %s\n' "${failed[@]}" >&2

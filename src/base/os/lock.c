@@ -44,7 +44,7 @@ void tn_spinlock_allow_bias(tn_spinlock *lock) {
 }
 
 void tn_spinlock_settle_bias(tn_spinlock *lock) {
-    void *self = __builtin_thread_pointer();
+    void *self = TN_OS_SELF();
     if (atomic_load_explicit(&lock->biased_to, memory_order_relaxed) != NULL) {
         atomic_store(&lock->biased_to, NULL);
         tn_os_fence_all_threads();

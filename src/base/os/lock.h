@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/arithmetic.h"
+#include "base/os/platform.h"
 
 /* For short sections that do not wait. Unlocking is a plain store, so waiters are never woken:
  * they back off and then nap. That also leaves the guarded data in one core's cache. */
@@ -42,7 +43,7 @@ static inline bool tn_spinlock_grab(tn_spinlock *lock) {
 /* The owner stores its flag and then loads the bias; a rival stores the bias, fences all threads,
  * and then loads the flag. So at least one of them sees the other. */
 static inline bool tn_spinlock_lock_by_bias(tn_spinlock *lock) {
-    void *self = __builtin_thread_pointer();
+    void *self = TN_OS_SELF();
     if (atomic_load_explicit(&lock->biased_to, memory_order_relaxed) != self) {
         return false;
     }

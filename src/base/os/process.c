@@ -1,29 +1,24 @@
 /* The small files and the forks of os.h. Every user of the library links this file. */
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/os/os.h"
 
 uint32_t tn_os_fork_generation;
 
 bool tn_os_read_text(const char *path, char *text, size_t capacity) {
-    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    int file = tn_os_open(path);
     if (file < 0) {
         return false;
     }
     size_t length = 0;
     long count = 0;
     do {
-        count = syscall(SYS_read, file, text + length, capacity - 1 - length);
+        count = tn_os_read(file, text + length, capacity - 1 - length);
         length += count > 0 ? (size_t)count : 0;
     } while (count > 0 && length + 1 < capacity);
-    syscall(SYS_close, file);
+    tn_os_close(file);
     text[length] = '\0';
     return count >= 0;
 }
@@ -55,11 +50,6 @@ bool tn_os_watch_forks(void) {
 #ifndef TN_INTERPOSER
 /* Our threads and handlers outlive every handle, so the module that holds them stays loaded. */
 __attribute__((constructor)) static void stay_loaded(void) {
-    Dl_info info;
-    struct link_map *module = NULL;
-    if (dladdr1((void *)stay_loaded, &info, (void **)&module, RTLD_DL_LINKMAP) != 0 &&
-        module->l_name[0] != '\0') {
-        (void)dlopen(module->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    }
+    tn_os_pin_module((const void *)stay_loaded);
 }
 #endif

@@ -53,7 +53,8 @@ TN_MUST_CHECK tn_status tn_socket_accept(int listener, tn_address *out_peer, int
 TN_MUST_CHECK tn_status tn_socket_connect(const tn_address *address, uint64_t deadline_ns,
                                           int *out_socket);
 
-/* The owner of the other end. TN_UNAVAILABLE unless that is open, accepted and on this machine. */
+/* The owner of the other end. TN_UNAVAILABLE unless that is open, accepted and on this machine; on
+ * macOS, also unless it is the caller's user. */
 TN_MUST_CHECK tn_status tn_socket_find_peer_user(int socket, uid_t *out_user);
 
 /* Each moves what it can at once, which may be nothing. The end of the stream is a failure. */
@@ -68,20 +69,28 @@ void tn_socket_acknowledge(int socket);
 /* Ends the stream both ways, which also wakes whoever waits on it. */
 void tn_socket_shut(int socket);
 
-/* Closes a socket or a bell. Takes -1. */
+/* Takes -1. */
 void tn_socket_close(int socket);
 
 /* A bell interrupts tn_socket_wait. Ringing it is safe in a signal handler. */
-TN_MUST_CHECK tn_status tn_bell_create(int *out_bell);
-void tn_bell_ring(int bell);
+typedef struct tn_bell {
+    int heard; /* Descriptors, which may be the same one. */
+    int rung;
+} tn_bell;
+
+#define TN_NO_BELL ((tn_bell){-1, -1})
+
+TN_MUST_CHECK tn_status tn_bell_create(tn_bell *out_bell);
+void tn_bell_ring(tn_bell bell);
+void tn_bell_close(tn_bell bell); /* Takes TN_NO_BELL. */
 
 enum {
     TN_SOCKET_READABLE = 1,
     TN_SOCKET_WRITABLE = 2
 };
 
-/* Waits for one of the `wanted` states, or the bell (-1 for none), and returns the states that
+/* Waits for one of the `wanted` states, or the bell, and returns the states that
  * hold. A broken socket is in every wanted state. May return early. */
-unsigned tn_socket_wait(int socket, unsigned wanted, int bell, uint64_t deadline_ns);
+unsigned tn_socket_wait(int socket, unsigned wanted, tn_bell bell, uint64_t deadline_ns);
 
 #endif

@@ -1,23 +1,11 @@
 #include "base/os/thread.h"
 
 #include <signal.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "base/os/os.h"
-
-enum {
-    EXIT_POLL_NS = 20000,
-    /* A tracer can keep a finished thread listed for as long as it likes. */
-    MOST_EXIT_POLLS = 2000
-};
 
 static void *enter(void *argument) {
     tn_thread *thread = argument;
-    thread->id = (int)syscall(SYS_gettid);
-    prctl(PR_SET_NAME, thread->name);
+    thread->id = tn_thread_get_id();
+    tn_thread_name_self(thread->name);
     thread->run(thread->context);
     return NULL;
 }
@@ -29,7 +17,7 @@ tn_status tn_thread_start(tn_thread *thread, const char *name, void (*run)(void 
     sigset_t saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    int error = pthread_create(&thread->handle, NULL, enter, thread);
+    int error = tn_thread_create(&thread->handle, enter, thread);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     if (error != 0) {
         return tn_fail(TN_OUT_OF_MEMORY, "cannot start the %s thread: error %d", name, error);
@@ -42,15 +30,5 @@ void tn_thread_join(tn_thread *thread) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_join(thread->handle, NULL);
     pthread_setcancelstate(cancel_state, NULL);
-    for (int i = 0; i < MOST_EXIT_POLLS && syscall(SYS_tgkill, getpid(), thread->id, 0) == 0; i++) {
-        tn_os_sleep_ns(EXIT_POLL_NS);
-    }
-}
-
-bool tn_thread_is_last(void) {
-    char text[4096];
-    uint64_t threads = 0;
-    return tn_os_read_text("/proc/self/status", text, sizeof text) &&
-           strstr(text, "\nState:\tZ") != NULL && tn_os_find_number(text, "Threads:", &threads) &&
-           threads == 2;
+    tn_thread_await_removal(thread->id);
 }

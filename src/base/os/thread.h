@@ -24,7 +24,22 @@ TN_MUST_CHECK tn_status tn_thread_start(tn_thread *thread, const char *name,
 void tn_thread_join(tn_thread *thread);
 
 /* True on a thread that alone keeps the process alive: the main thread has ended, as have all
- * others. Reads /proc. */
+ * others. */
 bool tn_thread_is_last(void);
+
+/* The kernel's number for the calling thread; never zero. */
+int tn_thread_get_id(void);
+
+/* False if the kernel still counts that thread of this process, or does not say. */
+bool tn_thread_is_gone(int process_id, int thread_id);
+
+/* As pthread_setspecific, for a key whose `destructor` reads thread-local variables. That may then
+ * be called twice. */
+bool tn_thread_set_key(pthread_key_t key, void (*destructor)(void *value), void *value);
+
+/* For thread.c, from linux/ and macos/. */
+int tn_thread_create(pthread_t *out_handle, void *(*enter)(void *argument), void *argument);
+void tn_thread_name_self(const char *name);
+void tn_thread_await_removal(int thread_id);
 
 #endif

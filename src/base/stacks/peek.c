@@ -1,8 +1,7 @@
 #include "base/stacks/peek.h"
 
-#include <sys/uio.h>
-
 #include "base/arithmetic.h"
+#include "base/os/os.h"
 
 void tn_peeker_refresh(tn_peeker *peeker) {
     peeker->has_failed = false;
@@ -11,9 +10,7 @@ void tn_peeker_refresh(tn_peeker *peeker) {
 
 bool tn_peek_afresh(const tn_peeker *peeker, uintptr_t address, void *out_bytes,
                     size_t size_bytes) {
-    struct iovec to = {out_bytes, size_bytes};
-    struct iovec from = {(void *)address, size_bytes};
-    return process_vm_readv(peeker->process_id, &to, 1, &from, 1, 0) == (ssize_t)size_bytes;
+    return tn_os_peek(peeker->process_id, address, out_bytes, size_bytes);
 }
 
 static const char *find_page(tn_peeker *peeker, uintptr_t start) {

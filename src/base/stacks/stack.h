@@ -22,7 +22,7 @@ typedef struct tn_module {
     size_t build_id_bytes; /* Zero if it has none. */
 } tn_module;
 
-/* Finds the module that holds `address`. The result lasts while that stays loaded. */
+/* Finds the module that holds `address`. The result lasts while that stays loaded. Linux only. */
 bool tn_stack_find_module(uintptr_t address, tn_module *out_module);
 
 #endif

@@ -18,8 +18,9 @@ static void add_value(void *text, size_t length, void *context) {
                            (end - start > 1 && is_wide_space(end - 2)))) {
         end -= end[-1] == '\xa0' ? 2 : 1;
     }
-    *(char *)mempcpy(fields->values + fields->length, start, (size_t)(end - start)) = '\0';
-    fields->length += (size_t)(end - start) + 1;
+    memcpy(fields->values + fields->length, start, (size_t)(end - start));
+    fields->length += (size_t)(end - start);
+    fields->values[fields->length++] = '\0';
     fields->count++;
 }
 

@@ -19,7 +19,8 @@ static void refill(tn_lines *lines) {
     char *from = lines->raw;
     char *to = lines->chunk;
     if (lines->decoder == NULL) {
-        to = mempcpy(to, from, lines->raw_length);
+        memcpy(to, from, lines->raw_length);
+        to += lines->raw_length;
         lines->raw_length = 0;
     } else {
         (void)iconv(lines->decoder, &from, &lines->raw_length, &to, &(size_t){sizeof lines->chunk});

@@ -6,6 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/containers/map.h"
+#include "base/os/libc.h"
 #include "formats/csv/csv.h"
 #include "formats/trace/trace.h"
 
@@ -87,7 +88,8 @@ static tn_status read_either(peeked *source, tn_plan_table *table) {
     if (ferror(source->rest)) {
         return tn_fail(TN_IO_ERROR, "cannot read the file: %s", strerror(errno));
     }
-    FILE *stream = fopencookie(source, "rb", (cookie_io_functions_t){.read = replay});
+    tn_stream_source replayed = {replay, source};
+    FILE *stream = tn_os_open_stream(&replayed);
     if (stream == NULL) {
         return tn_fail_for_plan_memory();
     }

@@ -8,17 +8,15 @@
 #include <unistd.h>
 
 #include "base/arithmetic.h"
+#include "base/os/libc.h"
 #include "formats/recording/locks.h"
 #include "formats/recording/writer.h"
 
 /* A later run may have set the file aside under another name. */
 static tn_status find_path(const tn_writer *writer, char out_path[PATH_MAX]) {
-    char link[32];
-    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", writer->file);
-    ssize_t length = readlink(link, out_path, PATH_MAX - 1);
-    out_path[length < 0 ? 0 : length] = '\0';
-    return tn_file_has_path(writer->file, out_path) ? TN_OK
-                                                    : tn_fail(TN_IO_ERROR, "it was removed");
+    return tn_os_find_open_file(writer->file, out_path) && tn_file_has_path(writer->file, out_path)
+               ? TN_OK
+               : tn_fail(TN_IO_ERROR, "it was removed");
 }
 
 void tn_draft_name(const char *path, uint64_t start_unix_ns, tn_draft *out_draft) {

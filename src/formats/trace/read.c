@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
 #include "base/arithmetic.h"
+#include "base/containers/map.h"
+#include "base/os/os.h"
 #include "formats/csv/csv.h"
 #include "formats/trace/order.h"
 
@@ -26,25 +27,16 @@ static const tn_csv_column columns[] = {
     [BYTES] = {.name = "bytes"},
 };
 
-/* The latest event that named an id. */
-typedef struct id_use {
-    uint64_t id;
-    uint32_t event;
-} id_use;
-
 typedef struct reader {
     tn_csv *csv;
     tn_trace trace;
     uint32_t capacity;
     uint32_t max_events;
-    void *uses; /* A search tree of id_use. */
+    tn_map uses;   /* By id: the number of events up to the latest that named it. */
+    uint64_t salt; /* So that no file can be made to collide there. */
     uint64_t live_bytes;
     tn_timeline timeline;
 } reader;
-
-static int compare_ids(const void *left, const void *right) {
-    return tn_order(((const id_use *)left)->id, ((const id_use *)right)->id);
-}
 
 static tn_status fail_for_memory(const reader *state) {
     return tn_fail(TN_OUT_OF_MEMORY, "line %" PRIu64 ": no host memory for more of the trace",
@@ -144,18 +136,6 @@ static tn_status make_room(reader *state) {
     return TN_OK;
 }
 
-static tn_status add_use(reader *state, const id_use *use) {
-    id_use *copy = malloc(sizeof *copy);
-    if (copy != NULL) {
-        *copy = *use;
-        if (tsearch(copy, &state->uses, compare_ids) != NULL) {
-            return TN_OK;
-        }
-    }
-    free(copy);
-    return fail_for_memory(state);
-}
-
 /* Rows that contradict each other may only be out of order, which a later one can show. */
 static tn_status blame_order(reader *state, tn_status status) {
     if (status == TN_OK) {
@@ -178,19 +158,18 @@ static tn_status blame_order(reader *state, tn_status status) {
 
 static tn_status read_event(reader *state) {
     TN_TRY(make_room(state));
-    id_use use = {.event = state->trace.event_count};
-    tn_trace_event *event = &state->trace.events[use.event];
-    TN_TRY(parse_row(state, event, &use.id));
-    id_use **known = (id_use **)tfind(&use, &state->uses, compare_ids);
-    const tn_trace_event *previous = known == NULL ? NULL : &state->trace.events[(*known)->event];
+    uint64_t id = 0;
+    tn_trace_event *event = &state->trace.events[state->trace.event_count];
+    TN_TRY(parse_row(state, event, &id));
+    uint32_t *use = tn_map_reach(&state->uses, (tn_key){id ^ state->salt, 0});
+    if (use == NULL) {
+        return fail_for_memory(state);
+    }
+    const tn_trace_event *previous = *use == 0 ? NULL : &state->trace.events[*use - 1];
     TN_TRY(blame_order(state, event->is_free ? accept_free(state, event, previous)
                                              : accept_alloc(state, event, previous)));
-    state->trace.ids[event->allocation] = use.id;
-    state->trace.event_count++;
-    if (known == NULL) {
-        return add_use(state, &use);
-    }
-    **known = use;
+    state->trace.ids[event->allocation] = id;
+    *use = ++state->trace.event_count;
     return TN_OK;
 }
 
@@ -212,10 +191,10 @@ static tn_status read_events(reader *state) {
 
 tn_status tn_trace_read(FILE *stream, uint32_t max_events, tn_trace *out_trace) {
     *out_trace = (tn_trace){0};
-    reader state = {.max_events = max_events};
+    reader state = {.max_events = max_events, .uses = TN_MAP_OF(uint32_t), .salt = tn_os_now_ns()};
     TN_TRY(tn_csv_open(stream, columns, TN_COUNT_OF(columns), &state.csv));
     tn_status status = read_events(&state);
-    tdestroy(state.uses, free);
+    tn_map_clear(&state.uses);
     free(state.timeline.moments.items);
     tn_csv_close(state.csv);
     if (status != TN_OK) {

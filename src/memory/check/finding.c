@@ -6,10 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/os/os.h"
+#include "base/os/thread.h"
 #include "base/text.h"
 #include "memory/check/symbols.h"
 
@@ -29,7 +29,7 @@ static char text[96 * LINE_BYTES];
 static size_t text_length;
 
 bool tn_findings_lock(void) {
-    uint64_t self = (uint64_t)getpid() << 32 | (uint64_t)syscall(SYS_gettid);
+    uint64_t self = (uint64_t)getpid() << 32 | (uint32_t)tn_thread_get_id();
     for (;;) {
         uint64_t seen = writer;
         if (seen == self) {

@@ -1,15 +1,11 @@
 #include "memory/check/guard.h"
 
-#include <errno.h>
-#include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/os/lock.h"
 #include "base/os/os.h"
+#include "base/os/pages.h"
 #include "memory/check/arenas.h"
 #include "memory/check/damage.h"
 #include "memory/check/mode.h"
@@ -48,16 +44,10 @@ void tn_guard_unlock(void) {
     tn_mutex_unlock(&lock);
 }
 
-/* A program may have protected or unmapped the pages around its block. */
-static bool is_readable(const uint8_t *byte) {
-    uintptr_t word = tn_round_down((uintptr_t)byte, sizeof(uint32_t));
-    return syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){0}, NULL, 0) == 0 ||
-           errno != EFAULT;
-}
-
-/* Restores what it finds changed, so that one write is reported once. */
+/* Restores what it finds changed, so that one write is reported once. A program may have protected
+ * or unmapped the pages around its block. */
 static void compare(const tn_guard_block *block, uint8_t *from, uint64_t size_bytes, uint8_t byte) {
-    if (size_bytes == 0 || (block->has_guard_pages && !is_readable(from)) ||
+    if (size_bytes == 0 || (block->has_guard_pages && !tn_os_is_readable(from)) ||
         (from[0] == byte && memcmp(from, from + 1, size_bytes - 1) == 0)) {
         return;
     }
@@ -158,19 +148,13 @@ static uint32_t place_guarded(tn_guard_block *block, uint64_t alignment_bytes) {
     return id;
 }
 
-/* Fresh pages, whatever the program did to the old ones. */
-static bool map_afresh(uintptr_t start, uint64_t size_bytes, int protection) {
-    return mmap((void *)start, size_bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-                0) != MAP_FAILED;
-}
-
 /* Zeroes a block of the open lane, and gives its whole pages back. */
 static void clear(const tn_guard_block *block) {
     uintptr_t start = (uintptr_t)block->start;
     uintptr_t end = start + block->size_bytes;
     uintptr_t first = tn_round_up(start, tn_os_page_bytes());
     uintptr_t last = tn_round_down(end, tn_os_page_bytes());
-    if (first < last && map_afresh(first, last - first, PROT_READ | PROT_WRITE)) {
+    if (first < last && tn_os_map_afresh((void *)first, last - first, PROT_READ | PROT_WRITE)) {
         memset(block->start, 0, first - start);
         memset((void *)last, 0, end - last);
     } else {
@@ -249,13 +233,12 @@ uint64_t tn_guard_release(uint32_t id) {
         clear(block);
         memset(block->start, POISON_BYTE, tn_min(block->size_bytes, MOST_POISON_BYTES));
         enter_quarantine(id);
-    } else if (map_afresh((uintptr_t)block->start - block->margin_before_bytes, held_bytes,
-                          PROT_NONE)) {
+    } else if (tn_os_map_afresh(block->start - block->margin_before_bytes, held_bytes, PROT_NONE)) {
         guarded_count--;
         enter_quarantine(id);
     } else {
         /* The process has no mapping to spare. These addresses are never used again. */
-        madvise(block->start - block->margin_before_bytes, held_bytes, MADV_DONTNEED);
+        tn_os_discard_pages(block->start - block->margin_before_bytes, held_bytes);
     }
     tn_mutex_unlock(&lock);
     return held_bytes;

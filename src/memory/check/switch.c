@@ -49,12 +49,12 @@ tn_status tn_check_turn_on(const tn_check_options *options) {
     tn_findings_send_to(ours.on_finding, ours.context);
     tn_check.slack_bytes = ours.slack_bytes != 0
                                ? ours.slack_bytes
-                               : tn_check_read_slack(secure_getenv(TN_CHECK_SLACK_VARIABLE));
+                               : tn_check_read_slack(tn_os_get_variable(TN_CHECK_SLACK_VARIABLE));
     return TN_OK;
 }
 
 static void read_environment(void) {
-    lists_at_exit = tn_check_read_switch(secure_getenv(TN_CHECK_VARIABLE)) &&
+    lists_at_exit = tn_check_read_switch(tn_os_get_variable(TN_CHECK_VARIABLE)) &&
                     (tn_check_is_on() || tn_check_turn_on(NULL) == TN_OK);
 }
 

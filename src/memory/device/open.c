@@ -1,8 +1,6 @@
 /* Finding a device by name. */
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 #include "base/arithmetic.h"
 #include "memory/device/device.h"
@@ -47,16 +45,6 @@ const char *tn_device_find_backend_name(int32_t dlpack_type) {
     return NULL;
 }
 
-static bool program_is_static(void) {
-    const ElfW(Phdr) *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
-    for (size_t i = 0; i < getauxval(AT_PHNUM); i++) {
-        if (headers[i].p_type == PT_INTERP) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static tn_status find_backend(const char *name, size_t length, const tn_backend **out_backend) {
     for (size_t i = 0; i < TN_COUNT_OF(backends); i++) {
         const known_backend *known = &backends[i];
@@ -68,7 +56,7 @@ static tn_status find_backend(const char *name, size_t length, const tn_backend 
                            known->name, known->needs);
         }
         /* The driver would bring a second glibc, and crash in it. */
-        if (known->backend != &tn_host_backend && program_is_static()) {
+        if (known->backend != &tn_host_backend && tn_os_program_is_static()) {
             return tn_fail(TN_UNAVAILABLE,
                            "a static program cannot load the %s driver: link it "
                            "without -static",

@@ -1,14 +1,11 @@
 #include "memory/heap/budget.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/os/cgroup.h"
+#include "base/os/pages.h"
 #include "base/units.h"
-#include "memory/device/host/pages.h"
 #include "memory/heap/entry.h"
 #include "memory/heap/figures.h"
 #include "memory/heap/objects.h"
@@ -117,7 +114,7 @@ static tn_status route(tn_heap_call *call, uint64_t allowance_bytes) {
 
 /* A stopped process must not hold the others up, so after a while this goes on without the lock. */
 static int lock_cgroup(const char *folder) {
-    int file = (int)syscall(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_CLOEXEC);
+    int file = tn_os_open(folder);
     for (int i = 0; file >= 0 && i < MOST_LOCK_TRIES && flock(file, LOCK_EX | LOCK_NB) != 0; i++) {
         tn_os_sleep_ns(2 * TN_NS_PER_MS);
     }
@@ -127,7 +124,7 @@ static int lock_cgroup(const char *folder) {
 static void unlock_cgroup(int file) {
     if (file >= 0) {
         flock(file, LOCK_UN);
-        syscall(SYS_close, file);
+        tn_os_close(file);
     }
 }
 
@@ -147,7 +144,7 @@ static tn_status grow_within_room(tn_heap_call *call, tn_cgroup_room *room) {
     }
     tn_status status = route(call, usable_bytes(room, call));
     if (status == TN_OK && is_contested) {
-        tn_host_populate(call->result, call->size_bytes);
+        tn_os_populate(call->result, call->size_bytes);
     }
     unlock_cgroup(file);
     tn_mutex_unlock(&growth_lock);

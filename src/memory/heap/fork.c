@@ -2,6 +2,7 @@
 #include "memory/heap/budget.h"
 #include "memory/heap/entry.h"
 #include "memory/heap/small/cache.h"
+#include "memory/heap/small/glibc.h"
 #include "memory/heap/walk.h"
 
 /* glibc's recursive lock on its list of streams. fork takes it after our handler has run, and its
@@ -9,9 +10,6 @@
  * only where stdio allocates from this heap: a library's handler is added late, and would hold it
  * while the program's handlers wait for their own locks. */
 static bool takes_streams_lock;
-void lock_streams(void) __asm__("_IO_list_lock");
-void unlock_streams(void) __asm__("_IO_list_unlock");
-void reset_streams_lock(void) __asm__("_IO_list_resetlock");
 
 /* Calls of lock_before_fork that left the heap as it was: one before its start, a second set of our
  * handlers, or a fork from a signal handler that interrupted this thread in the heap. */
@@ -39,7 +37,7 @@ static void lock_before_fork(void) {
         return;
     }
     if (takes_streams_lock) {
-        lock_streams();
+        tn_small_lock_streams();
     }
     tn_heap_lock();
     tn_thread_doing = TN_THREAD_FORKING;
@@ -65,7 +63,7 @@ static void after_fork(bool is_child) {
     tn_thread_doing = TN_THREAD_INSIDE;
     note_sharing(space);
     if (takes_streams_lock) {
-        (is_child ? reset_streams_lock : unlock_streams)();
+        tn_small_unlock_streams(is_child);
     }
     if (is_child) {
         tn_budget_reset();

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/os/pages.h"
 #include "memory/device/host/pages.h"
 #include "memory/pages/pages.h"
 
@@ -56,8 +57,8 @@ static bool remap(mapped_block *block, uint64_t size_bytes, uint64_t alignment_b
     uint64_t span_bytes = span_of(size_bytes);
     uint8_t *start = old == NULL
                          ? tn_host_map(span_bytes, alignment_bytes, PROT_READ | PROT_WRITE)
-                         : mremap(old, span_of(block->size_bytes), span_bytes, MREMAP_MAYMOVE);
-    bool is_done = start != NULL && start != MAP_FAILED;
+                         : tn_os_resize_mapping(old, span_of(block->size_bytes), span_bytes);
+    bool is_done = start != NULL;
     atomic_store(&block->start, is_done ? start : old);
     return is_done;
 }

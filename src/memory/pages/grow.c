@@ -1,5 +1,5 @@
 /* The cold path: place a range, then put pages under it. */
-#include "base/poison.h"
+#include "base/os/poison.h"
 #include "memory/pages/move.h"
 #include "memory/pages/space/request.h"
 

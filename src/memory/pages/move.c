@@ -1,6 +1,6 @@
 #include "memory/pages/move.h"
 
-#include "base/poison.h"
+#include "base/os/poison.h"
 
 enum {
     /* Typical costs of one host page, beside a busy thread. */

@@ -1,6 +1,6 @@
 /* The addresses of a space of pages. Reservations are large and grow, so there are few; under a
  * limit on addresses they stay close to what is asked for, leaving the rest to the program. */
-#include "base/poison.h"
+#include "base/os/poison.h"
 #include "memory/device/host/pages.h"
 #include "memory/pages/pages.h"
 #include "memory/pages/space/placement.h"

@@ -1,5 +1,5 @@
 /* Giving whole pages back. */
-#include "base/poison.h"
+#include "base/os/poison.h"
 #include "memory/pages/pages.h"
 
 /* `lock` held. */

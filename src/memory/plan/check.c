@@ -1,9 +1,9 @@
-/* Every buffer becomes rectangles of steps by bytes. A sweep over time keeps the live ones in a
- * search tree in which overlapping bytes compare equal, so an insertion finds any collision. */
+/* Every buffer becomes rectangles of steps by bytes. A sweep over time keeps the ends of the live
+ * ones in a tree of maxima, in order of their first bytes. A new rectangle collides if one that
+ * starts below its end reaches past its start. */
 #include "memory/plan/check.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
@@ -15,12 +15,13 @@ typedef struct rectangle {
     uint64_t from;
     uint64_t to;
     uint32_t buffer;
+    size_t rank; /* In order of `from`. */
 } rectangle;
 
-typedef struct ending {
-    uint64_t upper;
-    const rectangle *shape;
-} ending;
+typedef struct keyed {
+    uint64_t key;
+    rectangle *shape;
+} keyed;
 
 typedef struct checker {
     const tn_plan_input *input;
@@ -28,7 +29,10 @@ typedef struct checker {
     bool only_pins;
     bool *is_overwritten;
     rectangle *shapes;
-    ending *endings;
+    keyed *by_upper;
+    keyed *by_from;
+    uint64_t
+        *reaches; /* The tree: node i has children 2i and 2i + 1, and leaves start at `count`. */
     size_t count;
 } checker;
 
@@ -65,7 +69,7 @@ static void add(checker *state, uint32_t index, uint64_t lower, uint64_t upper, 
     if (lower < upper && from < to) {
         uint64_t offset = state->offsets[index];
         state->shapes[state->count++] =
-            (rectangle){lower, upper, offset + from, offset + to, index};
+            (rectangle){lower, upper, offset + from, offset + to, index, 0};
     }
 }
 
@@ -94,14 +98,8 @@ static int compare_starts(const void *left, const void *right) {
     return a->lower != b->lower ? tn_order(a->lower, b->lower) : tn_order(a->buffer, b->buffer);
 }
 
-static int compare_endings(const void *left, const void *right) {
-    return tn_order(((const ending *)left)->upper, ((const ending *)right)->upper);
-}
-
-static int compare_bytes(const void *left, const void *right) {
-    const rectangle *a = left;
-    const rectangle *b = right;
-    return (a->from >= b->to) - (a->to <= b->from);
+static int compare_keys(const void *left, const void *right) {
+    return tn_order(((const keyed *)left)->key, ((const keyed *)right)->key);
 }
 
 static tn_status report_overlap(const checker *state, const rectangle *a, const rectangle *b) {
@@ -113,33 +111,65 @@ static tn_status report_overlap(const checker *state, const rectangle *a, const 
                    tn_plan_input_name_step(state->input, tn_max(a->lower, b->lower)).text);
 }
 
-static void keep_shape(void *shape) {
-    (void)shape;
+static void set_reach(checker *state, size_t rank, uint64_t reach) {
+    uint64_t *nodes = state->reaches;
+    size_t node = state->count + rank;
+    for (nodes[node] = reach; node > 1; node /= 2) {
+        nodes[node / 2] = tn_max(nodes[node], nodes[node ^ 1]);
+    }
+}
+
+/* The highest end of the live rectangles that start below `limit`. */
+static uint64_t find_reach(const checker *state, uint64_t limit) {
+    size_t below = 0;
+    for (size_t above = state->count; below < above;) {
+        size_t middle = below + (above - below) / 2;
+        if (state->by_from[middle].key < limit) {
+            below = middle + 1;
+        } else {
+            above = middle;
+        }
+    }
+    uint64_t reach = 0;
+    for (size_t left = state->count, right = left + below; left < right;
+         left = (left + 1) / 2, right /= 2) {
+        reach = tn_max(reach, left % 2 != 0 ? state->reaches[left] : 0);
+        reach = tn_max(reach, right % 2 != 0 ? state->reaches[right - 1] : 0);
+    }
+    return reach;
+}
+
+static void sort_shapes(checker *state) {
+    qsort(state->shapes, state->count, sizeof *state->shapes, compare_starts);
+    for (size_t i = 0; i < state->count; i++) {
+        state->by_upper[i] = (keyed){state->shapes[i].upper, &state->shapes[i]};
+        state->by_from[i] = (keyed){state->shapes[i].from, &state->shapes[i]};
+    }
+    qsort(state->by_upper, state->count, sizeof *state->by_upper, compare_keys);
+    qsort(state->by_from, state->count, sizeof *state->by_from, compare_keys);
+    for (size_t i = 0; i < state->count; i++) {
+        state->by_from[i].shape->rank = i;
+    }
 }
 
 static tn_status sweep(checker *state) {
-    qsort(state->shapes, state->count, sizeof *state->shapes, compare_starts);
-    for (size_t i = 0; i < state->count; i++) {
-        state->endings[i] = (ending){state->shapes[i].upper, &state->shapes[i]};
-    }
-    qsort(state->endings, state->count, sizeof *state->endings, compare_endings);
-    void *live = NULL;
-    tn_status status = TN_OK;
-    const ending *next_ending = state->endings;
-    for (size_t i = 0; i < state->count && status == TN_OK; i++) {
-        const rectangle *shape = &state->shapes[i];
-        for (; next_ending->upper <= shape->lower; next_ending++) {
-            (void)tdelete(next_ending->shape, &live, compare_bytes);
+    sort_shapes(state);
+    const keyed *next_ending = state->by_upper;
+    for (const rectangle *shape = state->shapes; shape < state->shapes + state->count; shape++) {
+        for (; next_ending->key <= shape->lower; next_ending++) {
+            set_reach(state, next_ending->shape->rank, 0);
         }
-        const rectangle **found = (const rectangle **)tsearch(shape, &live, compare_bytes);
-        if (found == NULL) {
-            status = tn_fail_for_plan_memory();
-        } else if (*found != shape) {
-            status = report_overlap(state, shape, *found);
+        if (find_reach(state, shape->to) > shape->from) {
+            const rectangle *other = state->shapes;
+            while (other->upper <= shape->lower || other->from >= shape->to ||
+                   other->to <= shape->from) {
+                other++;
+            }
+            return report_overlap(state, shape, other);
         }
+        set_reach(state, shape->rank, shape->to);
     }
-    tdestroy(live, keep_shape);
-    return status;
+    return TN_OK;
 }
 
 tn_status tn_plan_verify(const tn_plan_input *input, const uint64_t *offsets, bool only_pins,
@@ -161,7 +191,9 @@ tn_status tn_plan_verify(const tn_plan_input *input, const uint64_t *offsets, bo
         }
     }
     TN_TAKE(&pile, state.shapes, most_shapes);
-    TN_TAKE(&pile, state.endings, most_shapes);
+    TN_TAKE(&pile, state.by_upper, most_shapes);
+    TN_TAKE(&pile, state.by_from, most_shapes);
+    TN_TAKE(&pile, state.reaches, 2 * most_shapes);
     TN_TRY(tn_pile_check(&pile));
     uint64_t arena_bytes = 0;
     for (uint32_t i = 0; i < input->count; i++) {

@@ -1,6 +1,6 @@
 #include "memory/pool/blocks.h"
 
-#include "base/poison.h"
+#include "base/os/poison.h"
 #include "memory/pages/space/request.h"
 #include "memory/pages/space/segment.h"
 

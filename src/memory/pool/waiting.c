@@ -1,6 +1,6 @@
 #include "memory/pool/waiting.h"
 
-#include "base/poison.h"
+#include "base/os/poison.h"
 
 enum {
     FIRST_CAPACITY = 256,

@@ -92,7 +92,7 @@ tn_status tn_channel_spin(tn_channel *channel) {
 }
 
 static tn_status await_state(const tn_channel *channel, unsigned wanted, uint64_t deadline_ns) {
-    while (tn_socket_wait(channel->socket, wanted, -1, deadline_ns) == 0) {
+    while (tn_socket_wait(channel->socket, wanted, TN_NO_BELL, deadline_ns) == 0) {
         if (tn_os_now_ns() >= deadline_ns) {
             return tn_fail(TN_TIMED_OUT, "timed out waiting for the other end to %s",
                            wanted == TN_SOCKET_READABLE ? "send" : "read");

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/os/platform.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "memory/device/device.h"
@@ -21,7 +22,8 @@ static void print_info(const tn_device_info *info) {
     printf("  largest allocation  %s\n", TN_SIZE(info->max_allocation_bytes));
     printf("  alignment           %s\n", TN_SIZE(info->alignment_bytes));
     if (info->page_bytes != 0) {
-        printf("  default pool        moves pages of %s\n", TN_SIZE(info->page_bytes));
+        printf("  default pool        %s pages of %s\n", TN_OS_MOVES_PAGES ? "moves" : "maps",
+               TN_SIZE(info->page_bytes));
     } else {
         printf("  default pool        divides slabs\n");
     }

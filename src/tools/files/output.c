@@ -42,8 +42,8 @@ static int measure_folder(const char *path) {
     return slash == NULL ? 0 : (int)(slash + 1 - path);
 }
 
-/* Sets `target` to where the path's links lead, whether or not a file is there yet. False for a
- * link of /proc, such as /dev/fd/3, which stands for an open file and not for a name. */
+/* Sets `target` to where the path's links lead, whether or not a file is there yet. False for
+ * /dev/fd/3 or a link of /proc, which stands for an open file and not for a name. */
 static bool find_target(tn_output *output) {
     char *target = output->target;
     char next[PATH_MAX];
@@ -51,6 +51,9 @@ static bool find_target(tn_output *output) {
     struct stat proc;
     (void)snprintf(target, PATH_MAX, "%s", output->path);
     for (int hop = 0; hop < MAXSYMLINKS; hop++) {
+        if (strncmp(target, "/dev/fd/", strlen("/dev/fd/")) == 0) {
+            return false;
+        }
         ssize_t length = readlink(target, next, sizeof next);
         if (length <= 0) {
             break;

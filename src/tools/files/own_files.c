@@ -6,9 +6,10 @@
 #include <string.h>
 
 #include "base/arithmetic.h"
+#include "base/os/libc.h"
 
 tn_status tn_own_folder(char out_folder[PATH_MAX]) {
-    if (realpath("/proc/self/exe", out_folder) == NULL) {
+    if (!tn_os_find_program(out_folder)) {
         return tn_fail(TN_IO_ERROR, "cannot find Tenure's files without /proc: %s",
                        strerror(errno));
     }

@@ -6,11 +6,12 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
+#include "base/os/libc.h"
+#include "base/os/platform.h"
 #include "tools/files/own_files.h"
 
 #define IMPORTER "tenure/onnx-import/import_model.py"
@@ -45,10 +46,11 @@ static int run_python(const char **arguments) {
     (void)signal(SIGCHLD, SIG_DFL);
     pid_t child = 0;
     int status = 0;
-    bool ran =
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO) == 0 &&
-        posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ) == 0 &&
-        TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child;
+    bool ran = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO) == 0 &&
+               posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ) == 0;
+    while (ran && waitpid(child, &status, 0) != child) {
+        ran = errno == EINTR;
+    }
     posix_spawn_file_actions_destroy(&actions);
     if (!ran) {
         return NO_PYTHON;
@@ -127,16 +129,6 @@ static tn_status explain(const char *path, int status, tn_onnx_model *model) {
     return status == BAD_DIMENSION ? TN_INVALID_ARGUMENT : TN_IO_ERROR;
 }
 
-/* The importer inherits it. */
-static FILE *create_memory_file(void) {
-    int descriptor = memfd_create("tenure-onnx", 0);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    if (descriptor >= 0 && file == NULL) {
-        close(descriptor);
-    }
-    return file;
-}
-
 tn_status tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_model *out_model) {
     *out_model = (tn_onnx_model){0};
     char importer[PATH_MAX];
@@ -144,8 +136,8 @@ tn_status tn_onnx_import(const char *path, const char *const *bindings, tn_onnx_
         set_problem(out_model, "%s", tn_status_message());
         return TN_IO_ERROR;
     }
-    out_model->table = create_memory_file();
-    FILE *notes = out_model->table == NULL ? NULL : create_memory_file();
+    out_model->table = tn_os_open_scratch_file();
+    FILE *notes = out_model->table == NULL ? NULL : tn_os_open_scratch_file();
     if (notes == NULL) {
         set_problem(out_model, "cannot make a file for the ONNX importer: %s", strerror(errno));
         return TN_IO_ERROR;

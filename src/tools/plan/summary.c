@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/os/libc.h"
 #include "base/units.h"
 #include "formats/json/writer.h"
 
@@ -42,8 +43,8 @@ tn_status tn_plan_find_peak_rows(tn_plan_outcome *outcome) {
             outcome->peak_rows[outcome->peak_row_count++] = row;
         }
     }
-    qsort_r(outcome->peak_rows, outcome->peak_row_count, sizeof *outcome->peak_rows, compare_sizes,
-            table->buffers.items);
+    tn_sort_with(outcome->peak_rows, outcome->peak_row_count, sizeof *outcome->peak_rows,
+                 compare_sizes, table->buffers.items);
     return TN_OK;
 }
 

@@ -31,7 +31,7 @@ struct tn_server {
     tn_server_options options;
     tn_address address;
     int listener;
-    int bell;
+    tn_bell bell;
     atomic_bool is_stopping;
     tn_service service;
     client clients[TN_MOST_CLIENTS];
@@ -79,7 +79,8 @@ tn_status tn_server_create(const tn_server_options *options, tn_server **out_ser
     tn_server *server = *out_server = calloc(1, sizeof *server);
     TN_REQUIRE_MEMORY(server, "no host memory for a server");
     server->options = *options;
-    server->listener = server->bell = -1;
+    server->listener = -1;
+    server->bell = TN_NO_BELL;
     tn_status status = start(server);
     if (status != TN_OK) {
         tn_server_destroy(server);
@@ -212,7 +213,7 @@ void tn_server_stop(tn_server *server) {
 void tn_server_destroy(tn_server *server) {
     if (server != NULL) {
         tn_socket_close(server->listener);
-        tn_socket_close(server->bell);
+        tn_bell_close(server->bell);
         tn_served_devices_close(&server->service.devices);
         free(server);
     }

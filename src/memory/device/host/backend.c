@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/os/pages.h"
 #include "base/units.h"
 #include "memory/device/device.h"
 #include "memory/device/host/pages.h"
@@ -35,14 +36,7 @@ static void close_host(tn_device *device) {
 
 static tn_status query_free(tn_device *device, uint64_t *out_free_bytes) {
     (void)device;
-    char text[512];
-    uint64_t available_kib = 0;
-    if (tn_os_read_text("/proc/meminfo", text, sizeof text) &&
-        tn_os_find_number(text, "MemAvailable:", &available_kib)) {
-        *out_free_bytes = available_kib * TN_KIB;
-    } else {
-        *out_free_bytes = (uint64_t)sysconf(_SC_AVPHYS_PAGES) * tn_os_page_bytes();
-    }
+    *out_free_bytes = tn_os_available_bytes();
     return TN_OK;
 }
 
@@ -64,7 +58,7 @@ static tn_status allocate(tn_device *device, tn_memory_kind kind, uint64_t size_
 static void free_block(tn_device *device, tn_block *block) {
     (void)device;
     if (munmap(block->host_address, block->size_bytes) != 0) {
-        madvise(block->host_address, block->size_bytes, MADV_DONTNEED);
+        tn_os_discard_pages(block->host_address, block->size_bytes);
     }
 }
 

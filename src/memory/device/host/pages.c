@@ -5,26 +5,13 @@
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include "base/os/pages.h"
 #include "base/units.h"
 #include "memory/device/device.h"
 
-/* The kernel's values, for C libraries older than the kernel. */
-#ifndef MREMAP_DONTUNMAP
-#define MREMAP_DONTUNMAP 4
-#endif
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
-#ifndef MADV_COLD
-#define MADV_COLD 20
-#endif
-
 enum {
     ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS,
-    MOVE_FLAGS = MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP,
     MOST_FAILED_MOVES = 3,
     SAMPLE_COUNT = 16,
     SAMPLE_BYTES = 64,
@@ -68,7 +55,7 @@ static tn_status reserve(tn_device *device, uint64_t size_bytes, uint64_t alignm
 static void unreserve(tn_device *device, tn_block *block) {
     (void)device;
     if (munmap(block->host_address, block->size_bytes + tn_os_page_bytes()) != 0) {
-        madvise(block->host_address, block->size_bytes, MADV_DONTNEED);
+        tn_os_discard_pages(block->host_address, block->size_bytes);
     }
 }
 
@@ -83,53 +70,21 @@ static tn_status commit(tn_device *device, tn_block *block, uint64_t offset_byte
     if (mprotect(start, size_bytes, PROT_READ | PROT_WRITE) != 0) {
         return tn_fail(TN_OUT_OF_MEMORY, "the system refused %s of memory", TN_SIZE(size_bytes));
     }
-    madvise(start, size_bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    tn_os_advise_huge(start, size_bytes, huge);
     return TN_OK;
 }
 
-void tn_host_populate(void *start, uint64_t size_bytes) {
-    madvise(start, size_bytes, MADV_POPULATE_WRITE);
-}
-
-bool tn_host_reset_protection(void *start, uint64_t size_bytes) {
-    madvise(start, size_bytes, MADV_DOFORK);
-    madvise(start, size_bytes, MADV_KEEPONFORK);
-    return mprotect(start, size_bytes, PROT_READ | PROT_WRITE) == 0;
-}
-
-/* A failed call may have unmapped its target. True if it had, and the hole is ours again. */
-static bool refill_hole(uint8_t *start, uint64_t size_bytes) {
-    void *mapped = mmap(start, size_bytes, PROT_READ, ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-    /* Kernels before 4.17 take the address as a hint. */
-    if (mapped != start && mapped != MAP_FAILED) {
-        munmap(mapped, size_bytes);
-    }
-    return mapped == start;
-}
-
-/* Mapping afresh, unlike MADV_DONTNEED, also merges the mappings that moves leave behind and
+/* Mapping afresh, unlike discarding, also merges the mappings that moves leave behind and
  * clears whatever a program did with mprotect, mlock or madvise. */
 static tn_status decommit(tn_device *device, tn_block *block, uint64_t offset_bytes,
                           uint64_t size_bytes) {
     (void)device;
     uint8_t *start = block->host_address + offset_bytes;
-    if (mmap(start, size_bytes, PROT_READ, ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED &&
-        !refill_hole(start, size_bytes) && madvise(start, size_bytes, MADV_DONTNEED) != 0) {
+    if (!tn_os_map_afresh(start, size_bytes, PROT_READ) && !tn_os_refill_hole(start, size_bytes) &&
+        !tn_os_discard_pages(start, size_bytes)) {
         return tn_fail(TN_OUT_OF_MEMORY, "the system would not take back %s", TN_SIZE(size_bytes));
     }
     return TN_OK;
-}
-
-/* UCX hooks the C library's mremap and drops its last argument, so this goes straight to the
- * kernel. But such hooks keep a network card from using pages that have left an address, so they
- * are then told of that, by a call that finds nothing left to do. */
-static bool remap(uint8_t *source, uint64_t size_bytes, uint8_t *target) {
-    if (syscall(SYS_mremap, source, size_bytes, size_bytes, (long)MOVE_FLAGS, target) !=
-        (long)target) {
-        return false;
-    }
-    madvise(source, size_bytes, MADV_DONTNEED);
-    return true;
 }
 
 /* Tries a move on scratch pages, where a kernel without the call can do no harm. */
@@ -141,8 +96,8 @@ static bool probe_moves(void) {
     }
     scratch[0] = 1;
     uint8_t *target = scratch + page_bytes;
-    bool moved = remap(scratch, page_bytes, target);
-    munmap(scratch, moved || refill_hole(target, page_bytes) ? 2 * page_bytes : page_bytes);
+    bool moved = tn_os_move_pages(scratch, page_bytes, target);
+    munmap(scratch, moved || tn_os_refill_hole(target, page_bytes) ? 2 * page_bytes : page_bytes);
     return moved;
 }
 
@@ -162,12 +117,12 @@ static tn_move_result move(tn_device *device, tn_block *from, uint64_t from_offs
         return TN_MOVE_REFUSED;
     }
     uint8_t *target = to->host_address + to_offset_bytes;
-    if (remap(from->host_address + from_offset_bytes, TN_HOST_PAGE_BYTES, target)) {
+    if (tn_os_move_pages(from->host_address + from_offset_bytes, TN_HOST_PAGE_BYTES, target)) {
         return TN_MOVE_DONE;
     }
     atomic_fetch_add(&failed_moves, 1);
     /* If something is mapped there, it may be another thread's, made while there was a hole. */
-    return refill_hole(target, TN_HOST_PAGE_BYTES) ? TN_MOVE_REFUSED : TN_MOVE_LOST;
+    return tn_os_refill_hole(target, TN_HOST_PAGE_BYTES) ? TN_MOVE_REFUSED : TN_MOVE_LOST;
 }
 
 /* A huge page is resident all at once, so only its contents tell how much of it was written. */
@@ -196,18 +151,16 @@ static tn_page_use inspect(tn_device *device, tn_block *block, uint64_t offset_b
 
 static bool punch(tn_device *device, tn_block *block, uint64_t offset_bytes, uint64_t size_bytes) {
     (void)device;
-    return madvise(block->host_address + offset_bytes, size_bytes, MADV_DONTNEED) == 0;
+    return tn_os_discard_pages(block->host_address + offset_bytes, size_bytes);
 }
 
 static void advise(tn_device *device, tn_block *block, uint64_t offset_bytes, uint64_t size_bytes,
                    bool huge) {
     (void)device;
     uint8_t *start = block->host_address + offset_bytes;
-    madvise(start, size_bytes, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    tn_os_advise_huge(start, size_bytes, huge);
     if (!huge) {
-        /* Makes the kernel split the huge page now. Otherwise parts that are given back leave the
-         * process's count but stay allocated. */
-        madvise(start, tn_os_page_bytes(), MADV_COLD);
+        tn_os_split_huge_page(start);
     }
 }
 

@@ -16,12 +16,6 @@ uint8_t *tn_host_map(uint64_t size_bytes, uint64_t alignment_bytes, int protecti
 /* Unmaps the `cut_bytes` by which a reserved block has just been shortened. */
 void tn_host_unreserve_end(const tn_block *block, uint64_t cut_bytes);
 
-/* Makes writable pages resident without changing them, on kernels from 5.14. */
-void tn_host_populate(void *start, uint64_t size_bytes);
-
-/* Makes pages readable, writable and a part of forked children, and keeps their contents. */
-bool tn_host_reset_protection(void *start, uint64_t size_bytes);
-
 /* True once the system has shown that it will not move pages. */
 bool tn_host_refuses_moves(void);
 

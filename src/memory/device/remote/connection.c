@@ -50,7 +50,7 @@ static void destroy(tn_connection *connection) {
         tn_socket_shut(connection->channel.socket);
     }
     tn_socket_close(connection->channel.socket);
-    tn_socket_close(connection->bell);
+    tn_bell_close(connection->bell);
     tn_channel_destroy(&connection->channel);
     free(connection);
 }
@@ -61,7 +61,7 @@ tn_status tn_connection_open(const char *name, const char *host, uint16_t port, 
     TN_REQUIRE_MEMORY(connection, "no host memory for a connection");
     connection->name = name;
     connection->timeout_ms = timeout_ms;
-    connection->bell = -1;
+    connection->bell = TN_NO_BELL;
     connection->channel.socket = -1;
     tn_status status = establish(connection, host, port, key);
     if (status != TN_OK) {

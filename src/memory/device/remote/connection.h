@@ -11,6 +11,7 @@
 #define TN_MEMORY_DEVICE_REMOTE_CONNECTION_H
 
 #include "base/os/lock.h"
+#include "base/os/socket.h"
 #include "base/os/thread.h"
 #include "memory/device/backend.h"
 #include "memory/wire/channel.h"
@@ -88,7 +89,7 @@ typedef struct tn_connection {
     uint64_t timeout_ms;
     tn_wire_device device;
     uint64_t fill_function; /* Zero on TVM's server. */
-    int bell;               /* Interrupts the driver's wait. */
+    tn_bell bell;           /* Interrupts the driver's wait. */
     tn_thread thread;
 
     tn_mutex lock;

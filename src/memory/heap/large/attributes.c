@@ -1,5 +1,5 @@
 /* Page attributes that a program sets on its blocks. */
-#include "memory/device/host/pages.h"
+#include "base/os/pages.h"
 #include "memory/heap/large/large.h"
 
 /* The pages under the part of a range that lies in its first byte's segment, if it has one. */
@@ -55,7 +55,7 @@ bool tn_large_restore(tn_large *large, const tn_range *range, uint64_t kept_byte
     tn_page_span span = find_pages(large, address, size_bytes);
     uint8_t *start = tn_way_address_of(range) + kept_bytes;
     bool is_altered = range->state == TN_RANGE_SHARED ||
-                      (tn_large_resets(range) && !tn_host_reset_protection(start, size_bytes)) ||
+                      (tn_large_resets(range) && !tn_os_reset_protection(start, size_bytes)) ||
                       tn_large_has_mark(large, start, size_bytes, TN_PAGE_ALTERED);
     if (!is_altered || span.segment == NULL) {
         return true;

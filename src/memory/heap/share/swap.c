@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/os/pages.h"
 #include "memory/device/host/pages.h"
 #include "memory/heap/share/barrier/barrier.h"
 #include "memory/heap/share/barrier/hazards.h"
@@ -77,7 +78,7 @@ static uint8_t *stage(const tn_large *large, const tn_run *run) {
     if (is_leaving(run) && (staged = map_like(-1, 0, run->address, run->size_bytes)) != NULL) {
         madvise(staged, run->size_bytes,
                 large->pages.may_use_huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-        tn_host_populate(staged, run->size_bytes);
+        tn_os_populate(staged, run->size_bytes);
     } else if (!is_leaving(run) && tn_copy_is_open(first->copy) &&
                first->offset_bytes + run->size_bytes <=
                    (uint64_t)lseek(first->copy->file, 0, SEEK_END) &&

@@ -1,12 +1,11 @@
 #include "memory/heap/small/cache.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/os/lock.h"
 #include "base/os/os.h"
+#include "base/os/thread.h"
 
 enum {
     FILL_BYTES = 16 * 1024,
@@ -53,7 +52,7 @@ static tn_cache *take_unowned(void) {
     bool searches = first_unowned == NULL && cache_count >= FIRST_SEARCH_COUNT &&
                     tn_is_power_of_two(cache_count) && process_id == getpid();
     for (tn_cache *at = searches ? first_cache : NULL; at != NULL; at = at->next) {
-        if (syscall(SYS_tgkill, process_id, at->thread_id, 0) != 0 && errno == ESRCH) {
+        if (tn_thread_is_gone(process_id, at->thread_id)) {
             disown(at);
         }
     }
@@ -77,7 +76,7 @@ static tn_cache *open_own(void) {
         cache_count++;
     }
     if (cache != NULL) {
-        cache->thread_id = (int)syscall(SYS_gettid);
+        cache->thread_id = tn_thread_get_id();
         tn_own_cache = cache;
     }
     tn_mutex_unlock(&lock);
@@ -186,6 +185,6 @@ void tn_caches_forget_others(void) {
     cache_count = first_cache != NULL;
     if (first_cache != NULL) {
         first_cache->next = NULL;
-        first_cache->thread_id = (int)syscall(SYS_gettid);
+        first_cache->thread_id = tn_thread_get_id();
     }
 }

@@ -14,6 +14,10 @@ enum {
     RAISED_TRIM_THRESHOLD_BYTES = 16 * 1024 * 1024
 };
 
+void lock_streams(void) __asm__("_IO_list_lock");
+void unlock_streams(void) __asm__("_IO_list_unlock");
+void reset_streams_lock(void) __asm__("_IO_list_resetlock");
+
 static int (*_Atomic trim)(size_t pad);
 static int (*set_option)(int parameter, int value);
 static atomic_bool is_stopped;
@@ -60,4 +64,12 @@ void tn_small_tick(uint64_t held_bytes, bool is_last) {
     if (is_last && is_ours_to_trim()) {
         trim(0);
     }
+}
+
+void tn_small_lock_streams(void) {
+    lock_streams();
+}
+
+void tn_small_unlock_streams(bool is_child) {
+    (is_child ? reset_streams_lock : unlock_streams)();
 }

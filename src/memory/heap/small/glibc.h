@@ -18,4 +18,8 @@ void tn_small_stop(void);
 void tn_small_note_held(uint64_t held_bytes);
 void tn_small_tick(uint64_t held_bytes, bool is_last);
 
+/* Around a fork: its lock on the list of streams. */
+void tn_small_lock_streams(void);
+void tn_small_unlock_streams(bool is_child);
+
 #endif

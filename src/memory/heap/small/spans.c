@@ -1,7 +1,6 @@
 #include "memory/heap/small/spans.h"
 
 #include <string.h>
-#include <sys/auxv.h>
 
 #include "base/os/lock.h"
 #include "base/os/os.h"
@@ -35,7 +34,7 @@ static shared_class classes[TN_CLASS_COUNT];
 void tn_spans_start(void) {
     /* The kernel's random bytes are also the stack guard's, so they are used only folded. */
     uint64_t random[2];
-    memcpy(random, (const void *)getauxval(AT_RANDOM), sizeof random);
+    tn_os_get_random(random);
     tn_spans.secret = ((random[0] ^ tn_os_now_ns()) * (random[1] | 1)) | UINT64_C(1) << 62;
     for (size_t size_class = 0; size_class < TN_CLASS_COUNT; size_class++) {
         tn_spans.inverses[size_class] = UINT64_MAX / tn_class_bytes(size_class) + 1;

@@ -3,7 +3,7 @@
 #ifndef TN_MEMORY_PAGES_SPACE_REQUEST_H
 #define TN_MEMORY_PAGES_SPACE_REQUEST_H
 
-#include "base/poison.h"
+#include "base/os/poison.h"
 #include "memory/pages/space/parked.h"
 #include "memory/pages/space/placement.h"
 

@@ -4,7 +4,6 @@
 #if defined(__aarch64__)
 
 #include <arm_neon.h>
-#include <sys/auxv.h>
 
 enum {
     HALF_COLUMNS = TN_GEMM_PANEL_COLUMNS / 2,
@@ -12,7 +11,7 @@ enum {
 };
 
 static bool has_neon(void) {
-    return (getauxval(AT_HWCAP) & HWCAP_ASIMD) != 0;
+    return true;
 }
 
 /* A product of two bytes fits 16 bits, and pairs of those are added straight into 32. */

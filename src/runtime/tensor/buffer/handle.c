@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "base/os/thread.h"
 #include "memory/check/switch.h"
 #include "memory/check/watch.h"
 
@@ -73,7 +74,7 @@ bool tn_handles_make_room(tn_handle_kind kind) {
         /* The latest release is the one that is kept, so that repeating it is always seen. */
         free_first(kind);
         shelf->room = 1;
-    } else if (has_exit_key && pthread_setspecific(exit_key, shelf) == 0) {
+    } else if (has_exit_key && tn_thread_set_key(exit_key, flush_at_thread_exit, shelf)) {
         shelf->room = SHELF_CAPACITY;
     }
     return shelf->room != 0;

@@ -1,5 +1,7 @@
 #include "tools/report/analysis/passes.h"
 
+#include "base/os/libc.h"
+
 enum {
     MOST_SLICES = 1024
 };
@@ -179,8 +181,8 @@ static tn_status rank_processes(tn_report *report) {
     for (uint32_t i = 0; i < report->ranking.count; i++) {
         report->ranking.items[i] = i;
     }
-    qsort_r(report->ranking.items, report->ranking.count, sizeof *report->ranking.items,
-            compare_processes, report->processes.items);
+    tn_sort_with(report->ranking.items, report->ranking.count, sizeof *report->ranking.items,
+                 compare_processes, report->processes.items);
     return TN_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "tools/report/page/flames.h"
 
 #include "base/arithmetic.h"
+#include "base/os/libc.h"
 #include "tools/report/wording.h"
 
 enum {
@@ -175,7 +176,7 @@ static tn_status write_nodes(tn_flames *flames, const tn_report *report, tn_json
                                                       : TN_OK);
     }
     uint32_t *order = flames->held_nodes.items;
-    qsort_r(order, flames->held_nodes.count, sizeof *order, compare_nodes, sums);
+    tn_sort_with(order, flames->held_nodes.count, sizeof *order, compare_nodes, sums);
     uint32_t *first_nodes = calloc(flames->tree.labels.count, sizeof *first_nodes);
     TN_REQUIRE_MEMORY(first_nodes, "no host memory for the flame graph");
     tn_json_array(json, "calls");

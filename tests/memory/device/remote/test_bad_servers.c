@@ -78,7 +78,7 @@ static void serve(void *context) {
     (void)context;
     tn_address peer;
     uint64_t session_ms = 0;
-    tn_socket_wait(mock.listener, TN_SOCKET_READABLE, -1, tn_os_deadline_ns(PATIENCE_MS));
+    tn_socket_wait(mock.listener, TN_SOCKET_READABLE, TN_NO_BELL, tn_os_deadline_ns(PATIENCE_MS));
     tn_status status = tn_socket_accept(mock.listener, &peer, &mock.channel.socket);
     if (status == TN_OK) {
         status = mock.follow == NULL

@@ -1,12 +1,12 @@
-/* What os.h says of the process's memory, and its pages for tables. */
-#include <fcntl.h>
+/* What os.h says of memory. */
+#include <errno.h>
+#include <linux/futex.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
@@ -42,13 +42,13 @@ tn_residency tn_os_count_resident(const void *start, uint64_t size_bytes) {
     uint64_t entries[512];
     uint64_t page_bytes = tn_os_page_bytes();
     uint64_t count = tn_min(TN_COUNT_OF(entries), (size_bytes + page_bytes - 1) / page_bytes);
-    long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    int file = tn_os_open("/proc/self/pagemap");
     bool is_known = false;
     if (file >= 0) {
         is_known = syscall(SYS_pread64, file, entries, count * sizeof *entries,
                            (uintptr_t)start / page_bytes * sizeof *entries) ==
                    (long)(count * sizeof *entries);
-        syscall(SYS_close, file);
+        tn_os_close(file);
     }
     tn_residency residency = {0};
     for (uint64_t i = 0; i < count; i++) {
@@ -77,23 +77,23 @@ uint64_t tn_os_mapping_limit(void) {
                : kernel_default;
 }
 
-void *tn_os_table_allocate(size_t size_bytes) {
-    void *table =
-        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return table == MAP_FAILED ? NULL : table;
+bool tn_os_peek(int process_id, uintptr_t address, void *out_bytes, size_t size_bytes) {
+    struct iovec to = {out_bytes, size_bytes};
+    struct iovec from = {(void *)address, size_bytes};
+    return process_vm_readv(process_id, &to, 1, &from, 1, 0) == (ssize_t)size_bytes;
 }
 
-void *tn_os_table_grow(void *table, size_t old_bytes, size_t new_bytes) {
-    void *grown = tn_os_table_allocate(new_bytes);
-    if (grown != NULL && table != NULL) {
-        memcpy(grown, table, old_bytes);
-        tn_os_table_free(table, old_bytes);
-    }
-    return grown;
+bool tn_os_is_readable(const void *byte) {
+    uintptr_t word = tn_round_down((uintptr_t)byte, sizeof(uint32_t));
+    return syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, 1, &(struct timespec){0}, NULL, 0) == 0 ||
+           errno != EFAULT;
 }
 
-void tn_os_table_free(void *table, size_t size_bytes) {
-    if (table != NULL) {
-        munmap(table, size_bytes);
-    }
+uint64_t tn_os_available_bytes(void) {
+    char text[512];
+    uint64_t available_kib = 0;
+    return tn_os_read_text("/proc/meminfo", text, sizeof text) &&
+                   tn_os_find_number(text, "MemAvailable:", &available_kib)
+               ? available_kib * TN_KIB
+               : (uint64_t)sysconf(_SC_AVPHYS_PAGES) * tn_os_page_bytes();
 }

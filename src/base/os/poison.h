@@ -1,7 +1,7 @@
 /* Telling AddressSanitizer and Valgrind which pooled bytes a program may touch. Both are found at
  * run time, so a plain build of the library works under them. */
-#ifndef TN_BASE_POISON_H
-#define TN_BASE_POISON_H
+#ifndef TN_BASE_OS_POISON_H
+#define TN_BASE_OS_POISON_H
 
 #include <stdbool.h>
 #include <stdint.h>
