@@ -4,7 +4,7 @@
 
 #include "base/containers/map.h"
 #include "base/containers/vector.h"
-#include "tools/report/analysis/symbols.h"
+#include "tools/report/analysis/names/symbols.h"
 
 /* A notebook's cells are each run once, so they are also followed together, as this owner. */
 #define TN_ALL_CELLS UINT32_MAX

@@ -1,6 +1,6 @@
 /* Functions and lines for native frames, read from the modules on this machine through elfutils. */
-#ifndef TN_TOOLS_REPORT_ANALYSIS_SYMBOLS_H
-#define TN_TOOLS_REPORT_ANALYSIS_SYMBOLS_H
+#ifndef TN_TOOLS_REPORT_ANALYSIS_NAMES_SYMBOLS_H
+#define TN_TOOLS_REPORT_ANALYSIS_NAMES_SYMBOLS_H
 
 #include "formats/recording/recording.h"
 

@@ -1,4 +1,4 @@
-#include "tools/report/analysis/symbols.h"
+#include "tools/report/analysis/names/symbols.h"
 
 #include <dlfcn.h>
 #include <dwarf.h>

@@ -2,7 +2,7 @@
  * modules and addresses. */
 #include <stdlib.h>
 
-#include "tools/report/analysis/symbols.h"
+#include "tools/report/analysis/names/symbols.h"
 
 struct tn_symbols {
     bool was_asked;
