@@ -40,6 +40,7 @@ test-full: test full-venv
 	@scripts/install-packages.sh aarch64 browser pprof sandbox virtual-machine
 	@scripts/make-prometheus.sh $(BUILD)/prometheus
 	@scripts/make-pythons.sh $(BUILD)/pythons
+	@scripts/fetch-metal-bindings.sh $(BUILD)/metal-bindings $(PYTHON)
 	cd $(BUILD) && $(CTEST) -j 1 --label-regex full
 
 test-suites: all full-venv

@@ -50,6 +50,12 @@
     <elf-symbol name="tn_gemm_get_host_path" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_gemm_quantize_scale" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_heap_share" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_metal_buffer_get_native" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_metal_check_launch" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_metal_device_adopt" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_metal_device_get_native" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_metal_queue_get_native" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+    <elf-symbol name="tn_metal_queue_submit" version="TENURE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_opencl_buffer_get_native" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_opencl_check_launch" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
     <elf-symbol name="tn_opencl_device_adopt" version="TENURE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -314,7 +320,7 @@
         <var-decl name="pool" type-id="b7513884" visibility="default" />
       </data-member>
     </class-decl>
-    <pointer-type-def type-id="69ce525e" size-in-bits="64" id="1dc21a5d" />
+    <pointer-type-def type-id="69ce525d" size-in-bits="64" id="1dc21a5d" />
     <pointer-type-def type-id="49f1b59d" size-in-bits="64" id="1e810f15" />
     <class-decl name="tn_pool_stats" size-in-bits="704" is-struct="yes" visibility="default" id="1eb933be">
       <data-member access="public" layout-offset-in-bits="0">
@@ -356,8 +362,8 @@
     <qualified-type-def type-id="c8cb5727" const="yes" id="2097c937" />
     <class-decl name="CUstream_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="20f43441" />
     <pointer-type-def type-id="c95573b0" size-in-bits="64" id="210ef69d" />
-    <class-decl name="_cl_device_id" is-struct="yes" visibility="default" is-declaration-only="yes" id="21769945" />
-    <pointer-type-def type-id="c2c91f45" size-in-bits="64" id="22360842" />
+    <class-decl name="_cl_device_id" is-struct="yes" visibility="default" is-declaration-only="yes" id="21769944" />
+    <pointer-type-def type-id="c2c91f44" size-in-bits="64" id="22360842" />
     <typedef-decl name="CUfunction" type-id="0abe8fdf" id="22409680" />
     <typedef-decl name="tn_plan_options" type-id="a8f5084a" id="22455fcd" />
     <qualified-type-def type-id="84ae783e" const="yes" id="2390552e" />
@@ -366,7 +372,7 @@
     <typedef-decl name="tn_sequence" type-id="63027fcd" id="246a9cce" />
     <typedef-decl name="CUcontext" type-id="22360842" id="2473a3ab" />
     <pointer-type-def type-id="87e0e448" size-in-bits="64" id="2488368d" />
-    <typedef-decl name="__uint16_t" type-id="f0981eed" id="253c2d2a" />
+    <typedef-decl name="__uint16_t" type-id="f0981eee" id="253c2d2a" />
     <typedef-decl name="tn_device" type-id="eb091cba" id="25b2ef9d" />
     <pointer-type-def type-id="715cdaef" size-in-bits="64" id="25cedacc" />
     <class-decl name="tn_tensor_info" size-in-bits="576" is-struct="yes" visibility="default" id="264aac2a">
@@ -417,8 +423,9 @@
     <pointer-type-def type-id="9089c088" size-in-bits="64" id="2e154b9e" />
     <pointer-type-def type-id="d4741096" size-in-bits="64" id="2eb657f4" />
     <pointer-type-def type-id="8c168a82" size-in-bits="64" id="2f7c4678" />
-    <class-decl name="tn_step" id="2f947c92" is-struct="yes" is-declaration-only="yes">
+    <class-decl name="tn_step" id="2f947c93" is-struct="yes" is-declaration-only="yes">
       </class-decl>
+    <class-decl name="tn_step" is-struct="yes" visibility="default" is-declaration-only="yes" id="2f947c97" />
     <typedef-decl name="tn_plan_gap" type-id="7cf50b58" id="3154c517" />
     <pointer-type-def type-id="4eb02f7e" size-in-bits="64" id="335a813c" />
     <typedef-decl name="__int32_t" type-id="95e97e5e" id="33f57a65" />
@@ -535,7 +542,7 @@
     <typedef-decl name="tn_view_options" type-id="498b52d4" id="53bd9d03" />
     <qualified-type-def type-id="13f4d0fd" const="yes" id="547b8ccd" />
     <qualified-type-def type-id="9fa3f7d1" const="yes" id="5486642e" />
-    <class-decl name="VkBuffer_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="55318a35" />
+    <class-decl name="VkBuffer_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="55318a34" />
     <typedef-decl name="tn_comparator_options" type-id="4b7ab1b9" id="57c33b8e" />
     <class-decl name="VkInstance_T" is-struct="yes" visibility="default" is-declaration-only="yes" id="585fcb02" />
     <pointer-type-def type-id="c009fb1b" size-in-bits="64" id="5b46628f" />
@@ -643,15 +650,15 @@
         <var-decl name="pressure_context" type-id="eaa32e2f" visibility="default" />
       </data-member>
     </class-decl>
-    <typedef-decl name="__uint32_t" type-id="f0981eec" id="62f1140c" />
+    <typedef-decl name="__uint32_t" type-id="f0981eed" id="62f1140c" />
     <class-decl name="tn_sequence" id="63027fcd" is-struct="yes" is-declaration-only="yes">
       </class-decl>
     <pointer-type-def type-id="ab086272" size-in-bits="64" id="636058d0" />
     <pointer-type-def type-id="eaa32e2f" size-in-bits="64" id="63e171df" />
     <qualified-type-def type-id="6e4db136" const="yes" id="6708f626" />
     <qualified-type-def type-id="83081b8c" const="yes" id="672b73dc" />
-    <pointer-type-def type-id="55318a35" size-in-bits="64" id="68120eb3" />
-    <class-decl name="_cl_context" is-struct="yes" visibility="default" is-declaration-only="yes" id="69ce525e" />
+    <pointer-type-def type-id="55318a34" size-in-bits="64" id="68120eb3" />
+    <class-decl name="_cl_context" is-struct="yes" visibility="default" is-declaration-only="yes" id="69ce525d" />
     <pointer-type-def type-id="2097c937" size-in-bits="64" id="6bf198a7" />
     <function-type size-in-bits="64" id="6c09fff9">
       <parameter type-id="eaa32e2f" />
@@ -683,7 +690,8 @@
     </enum-decl>
     <pointer-type-def type-id="a0eb0f08" size-in-bits="64" id="7408d286" />
     <pointer-type-def type-id="c451d140" size-in-bits="64" id="76cca9de" />
-    <typedef-decl name="tn_step" type-id="2f947c92" id="79305ee5" />
+    <typedef-decl name="tn_step" type-id="2f947c93" id="79305ee6" />
+    <typedef-decl name="tn_step" type-id="2f947c97" id="79305ee7" />
     <pointer-type-def type-id="2473a3ab" size-in-bits="64" id="79712602" />
     <pointer-type-def type-id="25b2ef9d" size-in-bits="64" id="79b32c48" />
     <pointer-type-def type-id="dc124326" size-in-bits="64" id="7cbf8be4" />
@@ -704,7 +712,7 @@
     <pointer-type-def type-id="a30d1f8d" size-in-bits="64" id="7e53750d" />
     <pointer-type-def type-id="b13ff152" size-in-bits="64" id="7fa91fe8" />
     <qualified-type-def type-id="12840839" const="yes" id="7ff51489" />
-    <pointer-type-def type-id="f0981eee" size-in-bits="64" id="807869d3" />
+    <pointer-type-def type-id="f0981eec" size-in-bits="64" id="807869d3" />
     <qualified-type-def type-id="41fb15e0" const="yes" id="80791f90" />
     <function-type size-in-bits="64" id="80e9a4f7">
       <parameter type-id="eaa32e2f" />
@@ -843,7 +851,7 @@
     <typedef-decl name="cl_command_queue" type-id="ffab62bb" id="a3400861" />
     <class-decl name="OrtSessionOptions" is-struct="yes" visibility="default" is-declaration-only="yes" id="a419f89a" />
     <pointer-type-def type-id="4adc19e7" size-in-bits="64" id="a57c9db7" />
-    <pointer-type-def type-id="21769945" size-in-bits="64" id="a6672b32" />
+    <pointer-type-def type-id="21769944" size-in-bits="64" id="a6672b32" />
     <typedef-decl name="tn_slot_options" type-id="87ecc6e1" id="a698b5a2" />
     <pointer-type-def type-id="04997288" size-in-bits="64" id="a7b3c47d" />
     <type-decl name="char" size-in-bits="8" id="a84c031d" />
@@ -888,7 +896,7 @@
         <var-decl name="real" type-id="a0eb0f08" visibility="default" />
       </data-member>
       <data-member access="public">
-        <var-decl name="bytes" type-id="e7f43f7c" visibility="default" />
+        <var-decl name="bytes" type-id="e7f43f91" visibility="default" />
       </data-member>
       <data-member access="public">
         <var-decl name="dtype" type-id="bcf974e1" visibility="default" />
@@ -913,7 +921,7 @@
     </class-decl>
     <pointer-type-def type-id="5f1917d4" size-in-bits="64" id="b280c4da" />
     <typedef-decl name="size_t" type-id="f0981eeb" id="b59d7dce" />
-    <pointer-type-def type-id="e4aaf9ac" size-in-bits="64" id="b6c45c8b" />
+    <pointer-type-def type-id="e4aaf9ab" size-in-bits="64" id="b6c45c8b" />
     <pointer-type-def type-id="13f4d0fd" size-in-bits="64" id="b7513884" />
     <pointer-type-def type-id="c5c76c9c" size-in-bits="64" id="b7f9d8e6" />
     <typedef-decl name="uint8_t" type-id="c51d6389" id="b96825af" />
@@ -929,7 +937,7 @@
       <return type-id="c894953d" />
     </function-type>
     <pointer-type-def type-id="dc0b631e" size-in-bits="64" id="c2b60f2b" />
-    <class-decl name="CUctx_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="c2c91f45" />
+    <class-decl name="CUctx_st" is-struct="yes" visibility="default" is-declaration-only="yes" id="c2c91f44" />
     <typedef-decl name="tn_plan" type-id="8509aec3" id="c32c1670" />
     <qualified-type-def type-id="9c313c2d" const="yes" id="c3b7ba7d" />
     <typedef-decl name="tn_plan_progress_callback" type-id="50b39f2b" id="c41fd7dc" />
@@ -951,7 +959,7 @@
     <qualified-type-def type-id="b59d7dce" const="yes" id="d0fa5dde" />
     <pointer-type-def type-id="35ff4ba6" size-in-bits="64" id="d1aac60f" />
     <pointer-type-def type-id="18efcab8" size-in-bits="64" id="d37be3d6" />
-    <class-decl name="_cl_command_queue" is-struct="yes" visibility="default" is-declaration-only="yes" id="d42c2e2c" />
+    <class-decl name="_cl_command_queue" is-struct="yes" visibility="default" is-declaration-only="yes" id="d42c2e2b" />
     <pointer-type-def type-id="8a1e9b4c" size-in-bits="64" id="d42ea192" />
     <pointer-type-def type-id="d0cd42db" size-in-bits="64" id="d4741096" />
     <typedef-decl name="tn_gemm_options" type-id="5ed286c7" id="d5e7ea64" />
@@ -973,12 +981,14 @@
     <pointer-type-def type-id="9f77ca77" size-in-bits="64" id="dc124326" />
     <typedef-decl name="tn_status" type-id="74021b1d" id="dd213461" />
     <pointer-type-def type-id="ff0bf019" size-in-bits="64" id="de5eb2c5" />
-    <pointer-type-def type-id="e3942eb5" size-in-bits="64" id="e145644d" />
+    <pointer-type-def type-id="e3942eb6" size-in-bits="64" id="e145644e" />
+    <pointer-type-def type-id="e3942eb7" size-in-bits="64" id="e145644f" />
     <qualified-type-def type-id="22455fcd" const="yes" id="e2ee40dd" />
-    <qualified-type-def type-id="79305ee5" const="yes" id="e3942eb5" />
-    <pointer-type-def type-id="79305ee5" size-in-bits="64" id="e3df8030" />
+    <qualified-type-def type-id="79305ee6" const="yes" id="e3942eb6" />
+    <qualified-type-def type-id="79305ee7" const="yes" id="e3942eb7" />
+    <pointer-type-def type-id="79305ee6" size-in-bits="64" id="e3df8030" />
     <pointer-type-def type-id="5bfaa133" size-in-bits="64" id="e48b9a5b" />
-    <class-decl name="_cl_kernel" is-struct="yes" visibility="default" is-declaration-only="yes" id="e4aaf9ac" />
+    <class-decl name="_cl_kernel" is-struct="yes" visibility="default" is-declaration-only="yes" id="e4aaf9ab" />
     <class-decl name="tn_operator_definition" size-in-bits="640" is-struct="yes" visibility="default" id="e56ba9a8">
       <data-member access="public" layout-offset-in-bits="0">
         <var-decl name="struct_size" type-id="9c313c2d" visibility="default" />
@@ -1013,7 +1023,7 @@
     </class-decl>
     <pointer-type-def type-id="547b8ccd" size-in-bits="64" id="e57ecfa5" />
     <typedef-decl name="tn_device_info" type-id="8d54d7ab" id="e7cd2216" />
-    <class-decl name="__anonymous_struct__" size-in-bits="128" is-struct="yes" is-anonymous="yes" visibility="default" id="e7f43f7c">
+    <class-decl name="__anonymous_struct__" size-in-bits="128" is-struct="yes" is-anonymous="yes" visibility="default" id="e7f43f91">
       <data-member access="public" layout-offset-in-bits="0">
         <var-decl name="data" type-id="80f4b756" visibility="default" />
       </data-member>
@@ -1050,9 +1060,9 @@
     <pointer-type-def type-id="d0fa5dde" size-in-bits="64" id="ee21e71c" />
     <qualified-type-def type-id="9da381c4" const="yes" id="f07b7694" />
     <type-decl name="unsigned long int" size-in-bits="64" id="f0981eeb" />
-    <type-decl name="unsigned int" size-in-bits="32" id="f0981eec" />
-    <type-decl name="unsigned short int" size-in-bits="16" id="f0981eed" />
-    <type-decl name="unsigned long long int" size-in-bits="64" id="f0981eee" />
+    <type-decl name="unsigned long long int" size-in-bits="64" id="f0981eec" />
+    <type-decl name="unsigned int" size-in-bits="32" id="f0981eed" />
+    <type-decl name="unsigned short int" size-in-bits="16" id="f0981eee" />
     <class-decl name="tn_sparse" id="f2608b30" is-struct="yes" is-declaration-only="yes">
       </class-decl>
     <qualified-type-def type-id="28b7e4b8" const="yes" id="f2f63ee8" />
@@ -1113,7 +1123,7 @@
       <return type-id="dd213461" />
     </function-type>
     <typedef-decl name="tn_vulkan_handles" type-id="5ce8b777" id="ff4bf0c0" />
-    <pointer-type-def type-id="d42c2e2c" size-in-bits="64" id="ffab62bb" />
+    <pointer-type-def type-id="d42c2e2b" size-in-bits="64" id="ffab62bb" />
     <function-decl name="tn_arena_create" elf-symbol-id="tn_arena_create@@TENURE_0.1">
       <parameter type-id="b7513884" />
       <parameter type-id="5bfaa133" />
@@ -1391,6 +1401,41 @@
     </function-decl>
     <function-decl name="tn_heap_share" elf-symbol-id="tn_heap_share@@TENURE_0.2">
       <parameter type-id="5d6479ae" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_metal_buffer_get_native" elf-symbol-id="tn_metal_buffer_get_native@@TENURE_0.2">
+      <parameter type-id="06e1e0e8" />
+      <parameter type-id="63e171df" />
+      <parameter type-id="5d6479ae" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_metal_check_launch" elf-symbol-id="tn_metal_check_launch@@TENURE_0.2">
+      <parameter type-id="79b32c48" />
+      <parameter type-id="eaa32e2f" />
+      <parameter type-id="9c313c2d" />
+      <parameter type-id="9c313c2d" />
+      <parameter type-id="9c313c2d" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_metal_device_adopt" elf-symbol-id="tn_metal_device_adopt@@TENURE_0.2">
+      <parameter type-id="eaa32e2f" />
+      <parameter type-id="f70ede46" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_metal_device_get_native" elf-symbol-id="tn_metal_device_get_native@@TENURE_0.2">
+      <parameter type-id="79b32c48" />
+      <parameter type-id="63e171df" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_metal_queue_get_native" elf-symbol-id="tn_metal_queue_get_native@@TENURE_0.2">
+      <parameter type-id="4adc19e7" />
+      <parameter type-id="63e171df" />
+      <return type-id="dd213461" />
+    </function-decl>
+    <function-decl name="tn_metal_queue_submit" elf-symbol-id="tn_metal_queue_submit@@TENURE_0.2">
+      <parameter type-id="4adc19e7" />
+      <parameter type-id="eaa32e2f" />
+      <parameter type-id="25cedacc" />
       <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_opencl_buffer_get_native" elf-symbol-id="tn_opencl_buffer_get_native@@TENURE_0.1">
@@ -1825,43 +1870,43 @@
       <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_step_describe_input" elf-symbol-id="tn_step_describe_input@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644f" />
       <parameter type-id="8f92235e" />
       <parameter type-id="2488368d" />
       <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_step_get_device" elf-symbol-id="tn_step_get_device@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644f" />
       <return type-id="79b32c48" />
     </function-decl>
     <function-decl name="tn_step_get_input" elf-symbol-id="tn_step_get_input@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644f" />
       <parameter type-id="8f92235e" />
       <parameter type-id="2488368d" />
       <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_step_get_input_count" elf-symbol-id="tn_step_get_input_count@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644f" />
       <return type-id="8f92235e" />
     </function-decl>
     <function-decl name="tn_step_get_output" elf-symbol-id="tn_step_get_output@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644f" />
       <parameter type-id="8f92235e" />
       <parameter type-id="2488368d" />
       <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_step_get_queue" elf-symbol-id="tn_step_get_queue@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644f" />
       <return type-id="4adc19e7" />
     </function-decl>
     <function-decl name="tn_step_get_slot" elf-symbol-id="tn_step_get_slot@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644f" />
       <parameter type-id="8f92235e" />
       <parameter type-id="2488368d" />
       <return type-id="dd213461" />
     </function-decl>
     <function-decl name="tn_step_get_state" elf-symbol-id="tn_step_get_state@@TENURE_0.1">
-      <parameter type-id="e145644d" />
+      <parameter type-id="e145644e" />
       <return type-id="eaa32e2f" />
     </function-decl>
     <function-decl name="tn_step_set_state" elf-symbol-id="tn_step_set_state@@TENURE_0.1">

@@ -5,9 +5,7 @@ add_library(tenure_objects OBJECT ${library_sources})
 target_include_directories(tenure_objects PUBLIC include src)
 target_link_libraries(tenure_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-include(cmake/opencl.cmake)
-include(cmake/cuda.cmake)
-include(cmake/vulkan.cmake)
+include(cmake/backends.cmake)
 include(cmake/gemm.cmake)
 
 add_library(tenure_core STATIC)

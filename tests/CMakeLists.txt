@@ -1,7 +1,9 @@
 # The folders mirror src/. Each that has a CMakeLists.txt, at any depth, is one group of tests.
 
 # So that none is skipped for want of a backend.
-if(NOT TENURE_OPENCL OR NOT TENURE_CUDA OR NOT TENURE_VULKAN)
+if(APPLE)
+  message(STATUS "On macOS, the tests are those of the Metal device")
+elseif(NOT TENURE_OPENCL OR NOT TENURE_CUDA OR NOT TENURE_VULKAN)
   message(FATAL_ERROR "The tests need TENURE_OPENCL, TENURE_CUDA and TENURE_VULKAN")
 elseif(NOT TENURE_OPENCL_LOADER)
   message(FATAL_ERROR "The tests need libOpenCL and a driver: install ocl-icd-opencl-dev and "
@@ -41,8 +43,17 @@ endfunction()
 
 include(support/device_tests.cmake)
 
+if(APPLE)
+  find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+  include_directories(SYSTEM ${CMOCKA_INCLUDE_DIR})
+  foreach(folder IN ITEMS support memory/conformance memory/device memory/device/metal runtime/tensor)
+    add_subdirectory(${folder})
+  endforeach()
+  return()
+endif()
+
 file(GLOB_RECURSE groups CONFIGURE_DEPENDS */CMakeLists.txt)
-# cmake/cuda.cmake has added this one.
+# cmake/backends.cmake has added this one.
 list(FILTER groups EXCLUDE REGEX "/cuda/stand_in/CMakeLists.txt$")
 foreach(group IN LISTS groups)
   get_filename_component(folder ${group} DIRECTORY)

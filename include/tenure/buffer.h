@@ -39,8 +39,8 @@ TN_API TN_MUST_CHECK tn_status tn_buffer_create(tn_pool *pool, uint64_t size_byt
 #define TN_BORROW_PINNED_HOST 0x2u
 
 /* Wraps the caller's memory and retains `device`. `data` is a pointer on the host, a cl_mem of the
- * device's context on OpenCL, a device pointer on CUDA, and a VkBuffer on Vulkan. The caller owns
- * the result.
+ * device's context on OpenCL, a device pointer on CUDA, a VkBuffer on Vulkan, and a hazard-tracked
+ * MTLBuffer on Metal. The caller owns the result.
  *
  * `release` may be NULL. Otherwise it runs exactly once: at once if this call fails, and else when
  * the last reference is gone and every recorded use has finished, inside that release or a later

@@ -1,5 +1,5 @@
-/* A device: the host, an OpenCL, CUDA or Vulkan device, or a server's. Drivers are opened at run
- * time. Every call here is thread-safe. A device, and everything made from it, belongs to the
+/* A device: the host, an OpenCL, CUDA, Vulkan or Metal device, or a server's. Drivers are opened at
+ * run time. Every call here is thread-safe. A device, and everything made from it, belongs to the
  * process that opened it: in a forked child calls on them give TN_FORKED and releases free nothing.
  */
 #ifndef TENURE_DEVICE_H
@@ -27,9 +27,9 @@ typedef struct tn_device_info {
     uint64_t max_work_group_shape[3]; /* Per axis. */
 } tn_device_info;
 
-/* Opens "host", "opencl:N", "cuda:N" or "vulkan:N"; ":0" may be left out. The caller owns the
- * result. Each call gives a separate device, so share one handle. May wait for the driver to start.
- * A name that starts with "remote:" goes to tn_remote_device_open. */
+/* Opens "host", "opencl:N", "cuda:N", "vulkan:N" or "metal:N"; ":0" may be left out. The caller
+ * owns the result. Each call gives a separate device, so share one handle. May wait for the driver
+ * to start. A name that starts with "remote:" goes to tn_remote_device_open. */
 TN_API TN_MUST_CHECK tn_status tn_device_open(const char *name, tn_device **out_device);
 
 /* Adds a reference and returns `device`. Takes NULL. Does not wait. */

@@ -12,8 +12,8 @@ struct DLManagedTensor;
 struct DLManagedTensorVersioned;
 
 /* Exports `tensor`, whose buffer then lives until the consumer calls the deleter: once, from any
- * thread, after its own work on the memory has finished. On OpenCL `data` is the cl_mem, and
- * on Vulkan the VkBuffer.
+ * thread, after its own work on the memory has finished. On OpenCL `data` is the cl_mem, on
+ * Vulkan the VkBuffer, and on Metal the MTLBuffer.
  *
  * With a NULL `consumer_queue` this waits as tn_buffer_wait does. Otherwise it does not wait, and
  * the data is ready only for later work on that queue. */

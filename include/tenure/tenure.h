@@ -11,6 +11,7 @@
 #include "tenure/dlpack.h"
 #include "tenure/function.h"
 #include "tenure/gemm.h"
+#include "tenure/metal.h"
 #include "tenure/opencl.h"
 #include "tenure/operator.h"
 #include "tenure/ort.h"

@@ -15,6 +15,7 @@ class Kind(IntEnum):
     CUDA_HOST = 3
     OPENCL = 4
     VULKAN = 7
+    METAL = 8
     EXTENSION = 12
     CUDA_MANAGED = 13
 
@@ -25,7 +26,7 @@ class Device(NamedTuple):
     dlpack_id: tuple[Kind, int]
 
 
-_GPUS = {"cuda": Kind.CUDA, "opencl": Kind.OPENCL, "vulkan": Kind.VULKAN}
+_GPUS = {"cuda": Kind.CUDA, "opencl": Kind.OPENCL, "vulkan": Kind.VULKAN, "metal": Kind.METAL}
 _BACKENDS: dict[int, str] = {kind: name for name, kind in _GPUS.items()} | {
     Kind.CUDA_MANAGED: "cuda"
 }
@@ -59,7 +60,9 @@ def from_dlpack_id(kind: int, index: int) -> Device:
     if kind in (Kind.CPU, Kind.CUDA_HOST):
         return named("cpu")
     if kind not in _BACKENDS:
-        raise BufferError(f"DLPack device type {int(kind)} is not the host, CUDA, OpenCL or Vulkan")
+        raise BufferError(
+            f"DLPack device type {int(kind)} is not the host, CUDA, OpenCL, Vulkan or Metal"
+        )
     try:
         return named(f"{_BACKENDS[kind]}:{index}")
     except (RuntimeError, ValueError) as error:

@@ -132,7 +132,7 @@ def test_pkg_config_links_a_static_program(libraries, project):
     run(project / "a.out")
 
 
-@pytest.mark.parametrize("backend", ["opencl", "cuda", "vulkan"])
+@pytest.mark.parametrize("backend", ["opencl", "cuda", "vulkan", "metal"])
 def test_a_static_program_is_refused_a_driver(libraries, tmp_path, backend):
     (tmp_path / "main.c").write_text(OPEN_DEVICE)
     flags = pkg_config(libraries, "--static", "--cflags", "--libs")

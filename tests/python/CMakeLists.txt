@@ -15,7 +15,8 @@ set(topics tensors sparse devices streams plan pools leaks marks numpy process)
 list(TRANSFORM topics REPLACE "(.+)" "test_python_\\1.py")
 tenure_add_pytest(python_module_test ${topics})
 set_property(TEST python_module_test APPEND PROPERTY ENVIRONMENT
-             TENURE_TEST_CUDA_DRIVER=$<TARGET_FILE:cuda_stand_in>)
+             TENURE_TEST_CUDA_DRIVER=$<TARGET_FILE:cuda_stand_in>
+             TENURE_TEST_METAL_DRIVER=$<TARGET_FILE:metal_stand_in>)
 tenure_add_pytest(python_sdist_test test_python_sdist.py)
 tenure_add_pytest(python_pip_test FULL test_python_pip.py)
 tenure_add_pytest(python_wheel_test FULL test_python_wheel.py)

@@ -1,4 +1,4 @@
-"""Tensors on OpenCL and Vulkan, on the stand-in for CUDA's driver, and behind `tenure serve`."""
+"""Tensors on OpenCL and Vulkan, on the stand-ins for CUDA and Metal, and behind `tenure serve`."""
 
 import os
 from pathlib import Path
@@ -55,10 +55,12 @@ assert tenure.stats(name).live_bytes == 0
 """
 
 
-@pytest.mark.parametrize(("device", "kind"), [("opencl", 4), ("cuda", 2), ("vulkan", 7)])
+@pytest.mark.parametrize(
+    ("device", "kind"), [("opencl", 4), ("cuda", 2), ("vulkan", 7), ("metal", 8)]
+)
 def test_a_device_holds_limits_and_exchanges_tensors(python, device, kind):
     variables = {"DEVICE": device, "KIND": str(kind)}
-    if driver := os.environ.get("TENURE_TEST_CUDA_DRIVER"):
+    if driver := os.environ.get(f"TENURE_TEST_{device.upper()}_DRIVER"):
         variables["LD_LIBRARY_PATH"] = Path(driver).parent
     python(PROGRAM, env=variables).check()
 

@@ -157,8 +157,8 @@ def test_exports_that_cannot_be_made_are_refused(live):
     tensor = tenure.empty(4, "int8")
     with pytest.raises(BufferError, match="needs a copy"):
         tensor.__dlpack__(dl_device=(2, 0), copy=False)
-    with pytest.raises(BufferError, match="device type 8"):
-        tensor.__dlpack__(dl_device=(8, 0))
+    with pytest.raises(BufferError, match="device type 10"):
+        tensor.__dlpack__(dl_device=(10, 0))
     with pytest.raises(ValueError, match="stream"):
         tensor.__dlpack__(stream=5)
     for keyword in ("dl_device", "max_version"):

@@ -5,6 +5,9 @@ add_library(test_support STATIC faults.c fixture.c test_device.c test_device_que
 target_include_directories(test_support PUBLIC ..)
 target_link_libraries(test_support PUBLIC tenure_core ${CMOCKA_LIBRARY})
 
+if(APPLE)
+  return()
+endif()
 set(wrapped malloc calloc realloc aligned_alloc posix_memalign free
     mmap mremap munmap mprotect madvise pthread_create pthread_join)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)

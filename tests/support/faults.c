@@ -1,5 +1,6 @@
 #include "support/faults.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -88,26 +89,39 @@ static int64_t whole_pages(size_t size_bytes) {
     return (int64_t)tn_round_up(size_bytes, tn_os_page_bytes());
 }
 
-/* Declares real_NAME and wrap_NAME under the names that the linker's --wrap uses. */
+/* Starts the function that our own calls of `name` reach. In it, REAL(name) is the system's. */
+#ifdef __APPLE__
+/* Apple's linker has no --wrap. But there a program's definition takes only that program's calls.
+ */
+#define WRAP(result, name, ...)                                                                    \
+    static void *_Atomic real_##name;                                                              \
+    result wrap_##name(__VA_ARGS__) __asm__("_" #name);                                            \
+    result wrap_##name(__VA_ARGS__)
+#define REAL(name)                                                                                 \
+    ((__typeof__(&wrap_##name))(real_##name != NULL ? real_##name                                  \
+                                                    : (real_##name = dlsym(RTLD_NEXT, #name))))
+#else
 #define WRAP(result, name, ...)                                                                    \
     result real_##name(__VA_ARGS__) __asm__("__real_" #name);                                      \
     result wrap_##name(__VA_ARGS__) __asm__("__wrap_" #name);                                      \
     result wrap_##name(__VA_ARGS__)
+#define REAL(name) real_##name
+#endif
 
 WRAP(void *, malloc, size_t size) {
-    return faults_strike(FAULT_MALLOC) ? NULL : counted(real_malloc(size));
+    return faults_strike(FAULT_MALLOC) ? NULL : counted(REAL(malloc)(size));
 }
 
 WRAP(void *, calloc, size_t items, size_t size) {
-    return faults_strike(FAULT_MALLOC) ? NULL : counted(real_calloc(items, size));
+    return faults_strike(FAULT_MALLOC) ? NULL : counted(REAL(calloc)(items, size));
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size) {
-    return faults_strike(FAULT_MALLOC) ? NULL : counted(real_aligned_alloc(alignment, size));
+    return faults_strike(FAULT_MALLOC) ? NULL : counted(REAL(aligned_alloc)(alignment, size));
 }
 
 WRAP(int, posix_memalign, void **out, size_t alignment, size_t size) {
-    int error = faults_strike(FAULT_MALLOC) ? ENOMEM : real_posix_memalign(out, alignment, size);
+    int error = faults_strike(FAULT_MALLOC) ? ENOMEM : REAL(posix_memalign)(out, alignment, size);
     count(&live_allocations, error == 0);
     return error;
 }
@@ -116,25 +130,26 @@ WRAP(void *, realloc, void *pointer, size_t size) {
     if (faults_strike(FAULT_MALLOC)) {
         return NULL;
     }
-    return pointer == NULL ? counted(real_realloc(NULL, size)) : real_realloc(pointer, size);
+    return pointer == NULL ? counted(REAL(realloc)(NULL, size)) : REAL(realloc)(pointer, size);
 }
 
 WRAP(void, free, void *pointer) {
     count(&live_allocations, pointer == NULL ? 0 : -1);
-    real_free(pointer);
+    REAL(free)(pointer);
 }
 
 WRAP(void *, mmap, void *address, size_t size, int protection, int flags, int file, off_t offset) {
     if (faults_strike(FAULT_SYSTEM)) {
         return MAP_FAILED;
     }
-    void *mapped = real_mmap(address, size, protection, flags, file, offset);
+    void *mapped = REAL(mmap)(address, size, protection, flags, file, offset);
     if (mapped != MAP_FAILED && (flags & MAP_FIXED) == 0) {
         count(&mapped_bytes, whole_pages(size));
     }
     return mapped;
 }
 
+#ifdef __linux__
 WRAP(void *, mremap, void *address, size_t old_size, size_t new_size, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
@@ -144,27 +159,28 @@ WRAP(void *, mremap, void *address, size_t old_size, size_t new_size, int flags,
         count(&refused_moves, 1);
         return MAP_FAILED;
     }
-    void *mapped = real_mremap(address, old_size, new_size, flags, target);
+    void *mapped = REAL(mremap)(address, old_size, new_size, flags, target);
     if (mapped != MAP_FAILED) {
         count(&mapped_bytes, (flags & MREMAP_FIXED) != 0 ? 0 : whole_pages(new_size));
         count(&mapped_bytes, (flags & MREMAP_DONTUNMAP) != 0 ? 0 : -whole_pages(old_size));
     }
     return mapped;
 }
+#endif
 
 /* Never refused: nothing but a leak could follow. */
 WRAP(int, munmap, void *address, size_t size) {
-    int result = real_munmap(address, size);
+    int result = REAL(munmap)(address, size);
     count(&mapped_bytes, result == 0 ? -whole_pages(size) : 0);
     return result;
 }
 
 WRAP(int, mprotect, void *address, size_t size, int protection) {
-    return faults_strike(FAULT_SYSTEM) ? -1 : real_mprotect(address, size, protection);
+    return faults_strike(FAULT_SYSTEM) ? -1 : REAL(mprotect)(address, size, protection);
 }
 
 WRAP(int, madvise, void *address, size_t size, int advice) {
-    return faults_strike(FAULT_SYSTEM) ? -1 : real_madvise(address, size, advice);
+    return faults_strike(FAULT_SYSTEM) ? -1 : REAL(madvise)(address, size, advice);
 }
 
 WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
@@ -172,19 +188,19 @@ WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, v
     if (faults_strike(FAULT_SYSTEM)) {
         return EAGAIN;
     }
-    int error = real_pthread_create(thread, attributes, run, argument);
+    int error = REAL(pthread_create)(thread, attributes, run, argument);
     count(&live_threads, error == 0);
     return error;
 }
 
 WRAP(int, pthread_join, pthread_t thread, void **out_result) {
-    int error = real_pthread_join(thread, out_result);
+    int error = REAL(pthread_join)(thread, out_result);
     count(&live_threads, error == 0 ? -1 : 0);
     return error;
 }
 
 void *faults_exempt_allocate(size_t size_bytes) {
-    void *pointer = real_calloc(1, size_bytes);
+    void *pointer = REAL(calloc)(1, size_bytes);
     if (pointer == NULL) {
         abort();
     }
@@ -192,5 +208,5 @@ void *faults_exempt_allocate(size_t size_bytes) {
 }
 
 void faults_exempt_free(void *pointer) {
-    real_free(pointer);
+    REAL(free)(pointer);
 }

@@ -22,11 +22,12 @@ typedef enum tn_memory_kind {
 typedef struct tn_block {
     uint64_t size_bytes;
     tn_memory_kind kind;
-    uint8_t *host_address;   /* NULL unless the host can read and write it. */
-    uint64_t device_address; /* Zero on devices without addresses. */
-    void *handle;            /* The backend's own. */
-    void *object;            /* On a backend with `has_block_objects`; else NULL. */
-    const tn_device *owner;  /* Set by tn_block_allocate; else NULL. */
+    uint8_t *host_address;        /* NULL unless the host can read and write it. */
+    uint64_t device_address;      /* Zero on devices without addresses. */
+    void *handle;                 /* The backend's own. */
+    void *object;                 /* On a backend with `has_block_objects`; else NULL. */
+    uint64_t object_offset_bytes; /* Skipped there, to align a pinned block's address. */
+    const tn_device *owner;       /* Set by tn_block_allocate; else NULL. */
 } tn_block;
 
 /* One end of a copy, or the target of a fill: host memory or the queue's own device's. */
@@ -148,8 +149,8 @@ typedef struct tn_backend {
     tn_status (*window_create)(tn_device *device, const tn_block *block, uint64_t offset_bytes,
                                uint64_t size_bytes, void **out_window);
     void (*window_release)(tn_device *device, void *window);
-    /* Checks that a program's own such object is this device's and has `size_bytes`. May be NULL.
-     */
+    /* Checks that a program's own window or block object is this device's and has `size_bytes`.
+     * May be NULL. */
     tn_status (*window_check)(tn_device *device, void *window, uint64_t size_bytes);
 
     /* A block is one driver object, such as a VkBuffer, that programs name with an offset. Tenure
@@ -166,6 +167,7 @@ extern const tn_backend tn_host_backend;
 extern const tn_backend tn_opencl_backend;
 extern const tn_backend tn_cuda_backend;
 extern const tn_backend tn_vulkan_backend;
+extern const tn_backend tn_metal_backend;
 extern const tn_backend tn_remote_backend; /* Has no count: it is opened by address. */
 
 #endif

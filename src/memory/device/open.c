@@ -30,6 +30,7 @@ static const known_backend backends[] = {
 #else
     {"vulkan", NULL, TN_DLPACK_VULKAN, "-DTENURE_VULKAN=ON"},
 #endif
+    {"metal", &tn_metal_backend, TN_DLPACK_METAL, NULL},
 };
 
 const char *tn_device_get_backend_name(size_t position) {
@@ -67,7 +68,7 @@ static tn_status find_backend(const char *name, size_t length, const tn_backend 
     }
     return tn_fail(
         TN_INVALID_ARGUMENT,
-        "unknown backend '%.*s': use host, opencl, cuda or vulkan, or open remote:HOST:PORT",
+        "unknown backend '%.*s': use host, opencl, cuda, vulkan or metal, or open remote:HOST:PORT",
         (int)tn_min(length, 64), name);
 }
 

@@ -143,7 +143,8 @@ static void chained_copies_leave_the_count_of_driver_objects_flat(void **state) 
         BATCH = 500
     };
     fixture *f = *state;
-    bool is_slow = fixture_device_is("cuda") || fixture_device_is("vulkan");
+    bool is_slow =
+        fixture_device_is("cuda") || fixture_device_is("vulkan") || fixture_device_is("metal");
     int copies = f->policy == TN_POLICY_DEFAULT && !is_slow ? 100000 : 4 * BATCH;
     tn_buffer *pair[] = {make_filled(f->pool, 64, f->queue, 1),
                          make_filled(f->pool, 64, f->queue, 2)};

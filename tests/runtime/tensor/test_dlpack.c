@@ -81,6 +81,13 @@ static void an_export_names_the_devices_own_handle(void **state) {
         assert_int_equal(plain->device.device_type, kDLVulkan);
         assert_ptr_equal(plain->data, slab);
         assert_int_equal(plain->byte_offset, offset_bytes + 20);
+    } else if (fixture_device_is("metal")) {
+        void *slab = NULL;
+        uint64_t offset_bytes = 0;
+        assert_ok(tn_metal_buffer_get_native(tn_tensor_get_buffer(tensor), &slab, &offset_bytes));
+        assert_int_equal(plain->device.device_type, kDLMetal);
+        assert_ptr_equal(plain->data, slab);
+        assert_int_equal(plain->byte_offset, offset_bytes + 20);
     } else {
         assert_int_equal(plain->device.device_type, kDLCPU);
         assert_int_equal(*(int32_t *)((char *)plain->data + plain->byte_offset), 5);

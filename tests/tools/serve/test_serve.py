@@ -133,7 +133,7 @@ def test_streams_are_created_chosen_and_freed(client):
 
 def test_a_missing_device_does_not_exist(server):
     client = Client(server)
-    for kind, index in [(8, 0), (HOST, 1), (HOST, -1), (999, 0)]:
+    for kind, index in [(10, 0), (HOST, 1), (HOST, -1), (999, 0)]:
         assert client.ask(wire.GET_ATTRIBUTE, device(kind, index), wire.integer(0)) == 0
         with pytest.raises(RefusedError, match=r"TN_UNAVAILABLE.*no device"):
             client.ask(wire.SET_DEVICE, device(kind, index))

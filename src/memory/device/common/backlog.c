@@ -15,6 +15,12 @@ typedef struct tn_backlog_entry {
     uint64_t step[];
 } entry;
 
+static void note_held(const tn_backlog *backlog, const entry *kept, bool is_held) {
+    if (kept->kind == STEP && backlog->calls->note_held != NULL) {
+        backlog->calls->note_held(kept->step, is_held);
+    }
+}
+
 /* A NULL `step` is a gate. The lock is held. */
 static tn_status keep(tn_backlog *backlog, const void *step) {
     size_t step_bytes = step != NULL ? backlog->calls->step_bytes : 0;
@@ -24,6 +30,7 @@ static tn_status keep(tn_backlog *backlog, const void *step) {
     if (step != NULL) {
         memcpy(kept->step, step, step_bytes);
     }
+    note_held(backlog, kept, true);
     *(backlog->first == NULL ? &backlog->first : &backlog->last->next) = kept;
     backlog->last = kept;
     atomic_store(&backlog->is_held, 1);
@@ -65,6 +72,7 @@ void tn_backlog_open_gate(tn_backlog *backlog, void *gate) {
             backlog->has_failed = true;
             backlog->calls->fail(backlog->queue);
         }
+        note_held(backlog, next, false);
         free(next);
     }
     atomic_store(&backlog->is_held, backlog->first != NULL);

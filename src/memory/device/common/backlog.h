@@ -8,7 +8,7 @@
 
 #include "memory/device/queue.h"
 
-/* Both run under the backlog's lock, on the submitting thread or the one that opens a gate. */
+/* All run under the backlog's lock, on the submitting thread or the one that opens a gate. */
 typedef struct tn_backlog_calls {
     size_t step_bytes;
     /* Gives one step to the driver. */
@@ -16,6 +16,8 @@ typedef struct tn_backlog_calls {
     /* Held work already has its points, so one step that the driver refuses ends the queue. This
      * waits for what was issued, and makes poll and wait fail with the thread's message. */
     void (*fail)(tn_queue *queue);
+    /* Tells when the backlog takes a copy of a step, and when it drops that. May be NULL. */
+    void (*note_held)(const void *step, bool is_held);
 } tn_backlog_calls;
 
 /* The backend sets the first two, and zeroes the rest. */

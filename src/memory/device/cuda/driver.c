@@ -1,52 +1,25 @@
 #include "memory/device/cuda/driver.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdio.h>
-
-#include "base/os/os.h"
+#include "memory/device/common/driver.h"
 
 tn_cuda_driver tn_cuda;
 
-static pthread_once_t load_once = PTHREAD_ONCE_INIT;
-static char load_failure[TN_MESSAGE_BYTES];
-static uint32_t load_generation;
+static void load(void);
 
-static void *find(void *library, const char *name) {
-    void *function = dlsym(library, name);
-    if (function == NULL && load_failure[0] == '\0') {
-        (void)snprintf(load_failure, sizeof load_failure,
-                       "the CUDA driver lacks %s: install one for CUDA 12 or later", name);
-    }
-    return function;
-}
+static tn_driver driver = {PTHREAD_ONCE_INIT, .load = load, .name = "CUDA driver",
+                           .file = "libcuda.so.1",
+                           .advice = "install NVIDIA's driver, for CUDA 12 or later"};
 
 static void load(void) {
-    load_generation = tn_os_fork_generation;
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library == NULL) {
-        (void)snprintf(load_failure, sizeof load_failure,
-                       "no CUDA driver: %s (install NVIDIA's driver)", dlerror());
-        return;
-    }
+    tn_driver_open(&driver);
 #define QUOTE(name) #name
 #define FIND(function)                                                                             \
-    tn_cuda.function = (__typeof__(tn_cuda.function))find(library, QUOTE(function));
+    tn_cuda.function = (__typeof__(tn_cuda.function))tn_driver_find(&driver, QUOTE(function));
     TN_CUDA_FUNCTIONS(FIND)
 }
 
 tn_status tn_cuda_start(void) {
-    if (!tn_os_watch_forks()) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to start the CUDA driver");
-    }
-    pthread_once(&load_once, load);
-    if (load_failure[0] != '\0') {
-        return tn_fail(TN_UNAVAILABLE, "%s", load_failure);
-    }
-    if (load_generation != tn_os_fork_generation) {
-        return tn_fail(TN_UNAVAILABLE, "the CUDA driver was started before fork(), and a child "
-                                       "cannot use it: fork first, or exec");
-    }
+    TN_TRY(tn_driver_start(&driver));
     if (TN_CUDA(cuInit, 0) != TN_OK) {
         return tn_fail(TN_UNAVAILABLE, "the CUDA driver does not start: %s", tn_status_message());
     }

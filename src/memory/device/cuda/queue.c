@@ -66,7 +66,7 @@ static tn_status issue(tn_queue *base, const void *kept) {
     return is_partial ? TN_DEVICE_LOST : status;
 }
 
-static const tn_backlog_calls backlog_calls = {sizeof(tn_cuda_step), issue, tn_cuda_fail};
+static const tn_backlog_calls backlog_calls = {sizeof(tn_cuda_step), issue, tn_cuda_fail, NULL};
 
 static tn_backlog *backlog_of(tn_queue *base) {
     return &((tn_cuda_queue *)base->native)->backlog;

@@ -1,56 +1,25 @@
 #include "memory/device/opencl/loader.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdio.h>
-
 #include "base/arithmetic.h"
-#include "base/os/os.h"
-
-#define LOADER_NAME "libOpenCL.so.1"
+#include "memory/device/common/driver.h"
 
 tn_opencl_functions tn_cl;
 
-static char failure[TN_MESSAGE_BYTES]; /* Empty if the loader is usable. */
-static uint32_t fork_generation;
+static void load(void);
 
-static void *find(void *library, const char *name) {
-    void *function = dlsym(library, name);
-    if (function == NULL && failure[0] == '\0') {
-        (void)snprintf(failure, sizeof failure,
-                       LOADER_NAME " has no %s: install a loader for OpenCL 1.2 or later", name);
-    }
-    return function;
-}
+static tn_driver driver = {
+    PTHREAD_ONCE_INIT, .load = load, .name = "OpenCL loader", .file = "libOpenCL.so.1",
+    .advice = "install one for OpenCL 1.2 or later; Debian: ocl-icd-libopencl1"};
 
-static void open_loader(void) {
-    fork_generation = tn_os_fork_generation;
-    void *library = dlopen(LOADER_NAME, RTLD_NOW | RTLD_LOCAL);
-    if (library == NULL) {
-        (void)snprintf(failure, sizeof failure,
-                       "no OpenCL loader: %.300s (install one; Debian: ocl-icd-libopencl1)",
-                       dlerror());
-        return;
-    }
-#define FIND(name) tn_cl.name = (__typeof__(tn_cl.name))find(library, "cl" #name);
+static void load(void) {
+    tn_driver_open(&driver);
+#define FIND(name) tn_cl.name = (__typeof__(tn_cl.name))tn_driver_find(&driver, "cl" #name);
     TN_OPENCL_FUNCTIONS(FIND)
 #undef FIND
 }
 
 tn_status tn_opencl_load(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!tn_os_watch_forks()) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to start OpenCL");
-    }
-    pthread_once(&once, open_loader);
-    if (failure[0] != '\0') {
-        return tn_fail(TN_UNAVAILABLE, "%s", failure);
-    }
-    if (fork_generation != tn_os_fork_generation) {
-        return tn_fail(TN_UNAVAILABLE, "OpenCL was started before fork(), and its drivers' threads "
-                                       "are not in this process: fork first, or exec");
-    }
-    return TN_OK;
+    return tn_driver_start(&driver);
 }
 
 typedef struct known_error {

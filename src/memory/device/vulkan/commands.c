@@ -25,29 +25,25 @@ static void record_barrier(const tn_vulkan_device *device, VkCommandBuffer comma
 }
 
 static void record_copy(const tn_vulkan_device *device, VkCommandBuffer commands,
-                        tn_vulkan_place to, tn_vulkan_place from, uint64_t size_bytes) {
+                        tn_object_place to, tn_object_place from, uint64_t size_bytes) {
     VkBufferCopy region = {from.offset_bytes, to.offset_bytes, size_bytes};
-    device->vk.CmdCopyBuffer(commands, from.buffer, to.buffer, 1, &region);
-}
-
-static tn_vulkan_place advance(tn_vulkan_place place, uint64_t distance_bytes) {
-    return (tn_vulkan_place){place.buffer, place.offset_bytes + distance_bytes};
+    device->vk.CmdCopyBuffer(commands, from.object, to.object, 1, &region);
 }
 
 /* Writes the fill's bytes from `done` to `end`, in which the pattern has only one word: single
  * bytes up to the first aligned word and after the last, and one command for the words between. */
 static void record_words(const tn_vulkan_device *device, VkCommandBuffer commands,
-                         const tn_vulkan_step *fill, uint64_t done, uint64_t end) {
+                         const tn_step *fill, uint64_t done, uint64_t end) {
     while (done < end) {
-        tn_vulkan_place to = advance(fill->to, done);
+        tn_object_place to = tn_object_place_advance(fill->to, done);
         uint64_t words_bytes =
             to.offset_bytes % WORD_BYTES == 0 ? tn_round_down(end - done, WORD_BYTES) : 0;
         if (words_bytes != 0) {
-            device->vk.CmdFillBuffer(commands, to.buffer, to.offset_bytes, words_bytes,
+            device->vk.CmdFillBuffer(commands, to.object, to.offset_bytes, words_bytes,
                                      tn_pattern_get_word(&fill->pattern, done));
         } else {
             uint8_t value = tn_pattern_get_byte(&fill->pattern, done);
-            record_copy(device, commands, to, tn_vulkan_find_place(&device->byte_table, value), 1);
+            record_copy(device, commands, to, tn_object_place_find(&device->byte_table, value), 1);
         }
         done += tn_max(words_bytes, 1);
     }
@@ -55,7 +51,7 @@ static void record_words(const tn_vulkan_device *device, VkCommandBuffer command
 
 /* A pattern wider than a word is written once, and then doubled again and again. */
 static void record_fill(const tn_vulkan_device *device, VkCommandBuffer commands,
-                        const tn_vulkan_step *fill) {
+                        const tn_step *fill) {
     size_t period_bytes = fill->pattern.period_bytes;
     if (period_bytes <= WORD_BYTES) {
         record_words(device, commands, fill, 0, fill->size_bytes);
@@ -66,14 +62,14 @@ static void record_fill(const tn_vulkan_device *device, VkCommandBuffer commands
     }
     for (uint64_t done = period_bytes; done < fill->size_bytes; done *= 2) {
         record_barrier(device, commands);
-        record_copy(device, commands, advance(fill->to, done), fill->to,
+        record_copy(device, commands, tn_object_place_advance(fill->to, done), fill->to,
                     tn_min(done, fill->size_bytes - done));
     }
 }
 
 /* A NULL `step` is a barrier, which many submissions share. */
 static tn_status record_step(const tn_vulkan_device *device, VkCommandBuffer commands,
-                             const tn_vulkan_step *step) {
+                             const tn_step *step) {
     VkCommandBufferBeginInfo begin = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                       .flags = step == NULL
                                                    ? VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT
@@ -81,7 +77,7 @@ static tn_status record_step(const tn_vulkan_device *device, VkCommandBuffer com
     TN_TRY(TN_VK(device, BeginCommandBuffer, commands, &begin));
     if (step == NULL) {
         record_barrier(device, commands);
-    } else if (step->kind == TN_VULKAN_FILL) {
+    } else if (step->kind == TN_STEP_FILL) {
         record_fill(device, commands, step);
     } else {
         record_copy(device, commands, step->to, step->from, step->size_bytes);
@@ -93,7 +89,7 @@ static void free_commands(const tn_vulkan_queue *queue, VkCommandBuffer commands
     queue->device->vk.FreeCommandBuffers(queue->device->handles.device, queue->pool, 1, &commands);
 }
 
-static tn_status make_commands(const tn_vulkan_queue *queue, const tn_vulkan_step *step,
+static tn_status make_commands(const tn_vulkan_queue *queue, const tn_step *step,
                                VkCommandBuffer *out_commands) {
     const tn_vulkan_device *device = queue->device;
     VkCommandBufferAllocateInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
@@ -109,10 +105,10 @@ static tn_status make_commands(const tn_vulkan_queue *queue, const tn_vulkan_ste
     return TN_OK;
 }
 
-tn_status tn_vulkan_record(tn_vulkan_queue *queue, const tn_vulkan_step *step) {
+tn_status tn_vulkan_record(tn_vulkan_queue *queue, const tn_step *step) {
     recording *added = malloc(sizeof *added);
     TN_REQUIRE_MEMORY(added, "no host memory to put work on a Vulkan queue");
-    *added = (recording){.count = queue->issued_count + 1};
+    *added = (recording){.count = queue->steps.issued_count + 1};
     tn_status status = make_commands(queue, step, &added->commands);
     if (status != TN_OK) {
         free(added);

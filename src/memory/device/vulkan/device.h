@@ -29,14 +29,6 @@ static inline tn_vulkan_device *tn_vulkan_device_of(const tn_device *device) {
 
 /* The rest is in memory.c. */
 
-/* A place in a VkBuffer. */
-typedef struct tn_vulkan_place {
-    VkBuffer buffer;
-    uint64_t offset_bytes;
-} tn_vulkan_place;
-
-tn_vulkan_place tn_vulkan_find_place(const tn_block *block, uint64_t offset_bytes);
-
 /* Chooses the memory types, sets the device's total, and makes the byte table. */
 tn_status tn_vulkan_prepare_memory(tn_device *device);
 

@@ -1,45 +1,19 @@
 #include "memory/device/vulkan/loader.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdio.h>
-
 #include "base/arithmetic.h"
 #include "base/os/lock.h"
-#include "base/os/os.h"
-
-#define LOADER_NAME "libvulkan.so.1"
+#include "memory/device/common/driver.h"
 
 static PFN_vkGetInstanceProcAddr find_in_instance;
-static char failure[TN_MESSAGE_BYTES]; /* Why there is no such function. */
-static uint32_t fork_generation;
 
-static void open_loader(void) {
-    fork_generation = tn_os_fork_generation;
-    void *library = dlopen(LOADER_NAME, RTLD_NOW | RTLD_LOCAL);
-    if (library != NULL) {
-        find_in_instance = (PFN_vkGetInstanceProcAddr)dlsym(library, "vkGetInstanceProcAddr");
-    }
-    if (find_in_instance == NULL) {
-        (void)snprintf(failure, sizeof failure,
-                       "no Vulkan loader: %.300s (install one; Debian: libvulkan1)", dlerror());
-    }
-}
+static void load(void);
 
-static tn_status load(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!tn_os_watch_forks()) {
-        return tn_fail(TN_OUT_OF_MEMORY, "no host memory to start Vulkan");
-    }
-    pthread_once(&once, open_loader);
-    if (find_in_instance == NULL) {
-        return tn_fail(TN_UNAVAILABLE, "%s", failure);
-    }
-    if (fork_generation != tn_os_fork_generation) {
-        return tn_fail(TN_UNAVAILABLE, "Vulkan was started before fork(), and its drivers' threads "
-                                       "are not in this process: fork first, or exec");
-    }
-    return TN_OK;
+static tn_driver driver = {PTHREAD_ONCE_INIT, .load = load, .name = "Vulkan loader",
+                           .file = "libvulkan.so.1", .advice = "install one; Debian: libvulkan1"};
+
+static void load(void) {
+    tn_driver_open(&driver);
+    find_in_instance = (PFN_vkGetInstanceProcAddr)tn_driver_find(&driver, "vkGetInstanceProcAddr");
 }
 
 static tn_status check_found(const char *name, bool is_found) {
@@ -83,7 +57,7 @@ static tn_status get_own_instance(VkInstance *out_instance) {
     missing = vk->name == NULL ? "vk" #name : missing;
 
 tn_status tn_vulkan_load_instance(VkInstance *instance, tn_vulkan_functions *vk) {
-    TN_TRY(load());
+    TN_TRY(tn_driver_start(&driver));
     if (*instance == NULL) {
         TN_TRY(get_own_instance(instance));
     }

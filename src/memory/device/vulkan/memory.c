@@ -1,7 +1,5 @@
-/* A block is one allocation with one VkBuffer over it, which is its `object`. Device memory is
- * never mapped, even where it could be. Pinned memory is coherent and stays mapped. */
-#include <stdlib.h>
-
+/* A block is one allocation with one VkBuffer over it, which are its `handle` and `object`. Device
+ * memory is never mapped, even where it could be. Pinned memory is coherent and stays mapped. */
 #include "base/arithmetic.h"
 #include "memory/device/vulkan/device.h"
 
@@ -15,17 +13,6 @@ enum {
     BYTE_VALUES = 256
 };
 
-/* A block's `handle`. */
-typedef struct allocation {
-    VkDeviceMemory memory;
-    uint64_t skipped_bytes; /* From the buffer's start to the block's, to align a host address. */
-} allocation;
-
-tn_vulkan_place tn_vulkan_find_place(const tn_block *block, uint64_t offset_bytes) {
-    const allocation *own = block->handle;
-    return (tn_vulkan_place){block->object, offset_bytes + (own != NULL ? own->skipped_bytes : 0)};
-}
-
 static tn_status create_buffer(const tn_vulkan_device *self, uint64_t size_bytes,
                                VkBuffer *out_buffer, VkMemoryRequirements *out_needs) {
     VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size_bytes,
@@ -37,7 +24,7 @@ static tn_status create_buffer(const tn_vulkan_device *self, uint64_t size_bytes
 
 /* To pass the limit on allocations is undefined, and a driver need not refuse. */
 static tn_status allocate_memory(tn_device *device, tn_memory_kind kind, uint64_t size_bytes,
-                                 allocation *own) {
+                                 void **out_memory) {
     tn_vulkan_device *self = tn_vulkan_device_of(device);
     bool has_address =
         (self->handles.buffer_usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
@@ -56,7 +43,7 @@ static tn_status allocate_memory(tn_device *device, tn_memory_kind kind, uint64_
         atomic_fetch_sub(&self->allocation_count, 1);
         return status;
     }
-    own->memory = memory;
+    *out_memory = memory;
     return TN_OK;
 }
 
@@ -64,19 +51,19 @@ static tn_status allocate_memory(tn_device *device, tn_memory_kind kind, uint64_
 static tn_status build_block(tn_device *device, uint64_t padded_bytes, uint64_t alignment_bytes,
                              tn_block *block) {
     tn_vulkan_device *self = tn_vulkan_device_of(device);
-    allocation *own = block->handle;
     VkBuffer buffer = NULL;
     VkMemoryRequirements needs;
     TN_TRY(create_buffer(self, padded_bytes, &buffer, &needs));
     block->object = buffer;
-    TN_TRY(allocate_memory(device, block->kind, needs.size, own));
-    TN_TRY(TN_VK(self, BindBufferMemory, self->handles.device, buffer, own->memory, 0));
+    TN_TRY(allocate_memory(device, block->kind, needs.size, &block->handle));
+    TN_TRY(TN_VK(self, BindBufferMemory, self->handles.device, buffer, block->handle, 0));
     if (block->kind == TN_MEMORY_PINNED_HOST) {
         void *start = NULL;
-        TN_TRY(
-            TN_VK(self, MapMemory, self->handles.device, own->memory, 0, VK_WHOLE_SIZE, 0, &start));
-        own->skipped_bytes = tn_round_up((uintptr_t)start, alignment_bytes) - (uintptr_t)start;
-        block->host_address = (uint8_t *)start + own->skipped_bytes;
+        TN_TRY(TN_VK(self, MapMemory, self->handles.device, block->handle, 0, VK_WHOLE_SIZE, 0,
+                     &start));
+        block->object_offset_bytes =
+            tn_round_up((uintptr_t)start, alignment_bytes) - (uintptr_t)start;
+        block->host_address = (uint8_t *)start + block->object_offset_bytes;
     }
     return TN_OK;
 }
@@ -92,9 +79,7 @@ tn_status tn_vulkan_allocate(tn_device *device, tn_memory_kind kind, uint64_t si
         padded_bytes = UINT64_MAX;
     }
     TN_TRY(tn_device_check_room(device, kind, padded_bytes));
-    tn_block block = {
-        .size_bytes = size_bytes, .kind = kind, .handle = calloc(1, sizeof(allocation))};
-    TN_REQUIRE_MEMORY(block.handle, "no host memory to describe a Vulkan allocation");
+    tn_block block = {.size_bytes = size_bytes, .kind = kind};
     tn_status status = build_block(device, padded_bytes, alignment_bytes, &block);
     if (status != TN_OK) {
         tn_vulkan_free(device, &block);
@@ -106,13 +91,11 @@ tn_status tn_vulkan_allocate(tn_device *device, tn_memory_kind kind, uint64_t si
 
 void tn_vulkan_free(tn_device *device, tn_block *block) {
     tn_vulkan_device *self = tn_vulkan_device_of(device);
-    allocation *own = block->handle;
     self->vk.DestroyBuffer(self->handles.device, block->object, NULL);
-    if (own->memory != NULL) {
-        self->vk.FreeMemory(self->handles.device, own->memory, NULL);
+    if (block->handle != NULL) {
+        self->vk.FreeMemory(self->handles.device, block->handle, NULL);
         atomic_fetch_sub(&self->allocation_count, 1);
     }
-    free(own);
 }
 
 static VkPhysicalDeviceMemoryProperties query_memory(const tn_vulkan_device *self,

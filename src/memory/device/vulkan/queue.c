@@ -52,20 +52,17 @@ static tn_status submit(tn_vulkan_queue *queue, uint64_t count) {
     tn_status status = TN_VK(device, QueueSubmit, device->handles.queue, 1, &info, NULL);
     tn_mutex_unlock(&device->queue_lock);
     TN_TRY(status);
-    tn_mutex_lock(&queue->lock);
-    queue->issued_count = count;
-    tn_condition_wake(&queue->changed);
-    tn_mutex_unlock(&queue->lock);
+    tn_steps_note_issued(&queue->steps, count);
     return TN_OK;
 }
 
 static tn_status issue(tn_queue *base, const void *kept) {
     tn_vulkan_queue *queue = queue_of(base);
-    const tn_vulkan_step *step = kept;
-    if (step->kind == TN_VULKAN_SIGNAL) {
+    const tn_step *step = kept;
+    if (step->kind == TN_STEP_SIGNAL) {
         return submit(queue, step->count);
     }
-    if (step->kind == TN_VULKAN_RUN) {
+    if (step->kind == TN_STEP_RUN) {
         queue->work = step->commands;
         return TN_OK;
     }
@@ -77,15 +74,13 @@ static tn_status issue(tn_queue *base, const void *kept) {
 
 static void fail(tn_queue *base) {
     tn_vulkan_queue *queue = queue_of(base);
-    tn_status_save_message(&queue->failure); /* Nobody reads it before `has_failed` is set. */
-    tn_ignore(await_timeline(queue, queue->issued_count, UINT64_MAX));
-    tn_mutex_lock(&queue->lock);
-    queue->has_failed = true;
-    tn_condition_wake(&queue->changed);
-    tn_mutex_unlock(&queue->lock);
+    char reason[TN_MESSAGE_BYTES];
+    tn_status_save_message(&reason);
+    tn_ignore(await_timeline(queue, queue->steps.issued_count, UINT64_MAX));
+    tn_steps_fail(&queue->steps, reason);
 }
 
-static const tn_backlog_calls backlog_calls = {sizeof(tn_vulkan_step), issue, fail};
+static const tn_backlog_calls backlog_calls = {sizeof(tn_step), issue, fail, NULL};
 
 static void free_queue(tn_vulkan_queue *queue) {
     tn_vulkan_destroy_commands(queue);
@@ -109,8 +104,8 @@ static tn_status create(tn_queue *base, void *adopted) {
     tn_vulkan_queue *queue = calloc(1, sizeof *queue);
     TN_REQUIRE_MEMORY(queue, "no host memory for a queue on %s", base->device->name);
     queue->device = tn_vulkan_device_of(base->device);
-    queue->base_count = queue->issued_count = tn_queue_get_latest(base).count;
-    queue->backlog = (tn_backlog){.calls = &backlog_calls, .queue = base};
+    tn_steps_initialize(&queue->steps, base, &backlog_calls);
+    queue->base_count = queue->steps.issued_count;
     tn_status status = create_timeline(queue);
     status = status == TN_OK ? tn_vulkan_create_commands(queue) : status;
     if (status != TN_OK) {
@@ -123,90 +118,41 @@ static tn_status create(tn_queue *base, void *adopted) {
 
 static void destroy(tn_queue *base) {
     tn_vulkan_queue *queue = queue_of(base);
-    tn_ignore(await_timeline(queue, queue->issued_count, UINT64_MAX));
+    tn_ignore(await_timeline(queue, queue->steps.issued_count, UINT64_MAX));
     free_queue(queue);
-}
-
-static tn_vulkan_place place_of(const tn_location *location) {
-    return tn_vulkan_find_place(location->block, location->block_offset_bytes);
-}
-
-static tn_status copy(tn_queue *base, const tn_location *to, const tn_location *from,
-                      uint64_t size_bytes) {
-    tn_vulkan_step step = {TN_VULKAN_COPY, .to = place_of(to), .from = place_of(from),
-                           .size_bytes = size_bytes};
-    return tn_backlog_submit(&queue_of(base)->backlog, &step);
-}
-
-static tn_status fill(tn_queue *base, const tn_location *to, uint64_t size_bytes,
-                      const void *pattern, size_t pattern_bytes) {
-    tn_vulkan_step step = {TN_VULKAN_FILL, .to = place_of(to), .size_bytes = size_bytes,
-                           .pattern = tn_pattern_make(pattern, pattern_bytes)};
-    return tn_backlog_submit(&queue_of(base)->backlog, &step);
-}
-
-static tn_status run(tn_queue *base, void *commands) {
-    return tn_backlog_submit(&queue_of(base)->backlog,
-                             &(tn_vulkan_step){TN_VULKAN_RUN, .commands = commands});
-}
-
-static tn_status signal_count(tn_queue *base, uint64_t count) {
-    return tn_backlog_submit(&queue_of(base)->backlog,
-                             &(tn_vulkan_step){TN_VULKAN_SIGNAL, .count = count});
 }
 
 /* What the VkQueue already has comes before all that it gets later. */
 static tn_status follow(tn_queue *base, tn_queue *other, uint64_t count) {
-    tn_vulkan_queue *leader = queue_of(other);
-    tn_mutex_lock(&leader->lock);
-    bool is_ahead = base->device == other->device && leader->issued_count >= count;
-    tn_mutex_unlock(&leader->lock);
+    bool is_ahead =
+        base->device == other->device && tn_steps_get_issued(&queue_of(other)->steps) >= count;
     return is_ahead ? TN_OK : tn_fail(TN_UNSUPPORTED, "the point is not on this VkQueue");
-}
-
-static tn_status close_gate(tn_queue *base, void **out_gate) {
-    return tn_backlog_close_gate(&queue_of(base)->backlog, out_gate);
-}
-
-static void open_gate(tn_queue *base, void *gate) {
-    tn_backlog_open_gate(&queue_of(base)->backlog, gate);
 }
 
 static tn_status poll_count(tn_queue *base, uint64_t *out_count) {
     tn_vulkan_queue *queue = queue_of(base);
-    tn_mutex_lock(&queue->lock);
-    bool has_failed = queue->has_failed;
-    tn_mutex_unlock(&queue->lock);
+    /* Asked first, so that a failure comes with all that finished before it. */
+    tn_status status = tn_steps_check(&queue->steps);
     *out_count = 0;
     TN_TRY(read_timeline(queue, out_count));
-    return has_failed ? tn_fail(TN_DEVICE_LOST, "%s", queue->failure) : TN_OK;
+    return status;
 }
 
 static tn_status wait_for_count(tn_queue *base, uint64_t count, uint64_t deadline_ns) {
-    tn_vulkan_queue *queue = queue_of(base);
-    tn_mutex_lock(&queue->lock);
-    while (queue->issued_count < count && !queue->has_failed &&
-           tn_condition_wait(&queue->changed, &queue->lock, deadline_ns)) {
-    }
-    bool is_issued = queue->issued_count >= count;
-    bool has_failed = queue->has_failed;
-    tn_mutex_unlock(&queue->lock);
-    if (is_issued) {
-        return await_timeline(queue, count, deadline_ns);
-    }
-    return has_failed ? tn_fail(TN_DEVICE_LOST, "%s", queue->failure) : TN_TIMED_OUT;
+    TN_TRY(tn_steps_await_issue(&queue_of(base)->steps, count, deadline_ns));
+    return await_timeline(queue_of(base), count, deadline_ns);
 }
 
 const tn_queue_calls tn_vulkan_queue_calls = {
     .create = create,
     .destroy = destroy,
-    .copy = copy,
-    .fill = fill,
-    .run = run,
-    .signal = signal_count,
+    .copy = tn_steps_copy,
+    .fill = tn_steps_fill,
+    .run = tn_steps_run,
+    .signal = tn_steps_signal,
     .follow = follow,
-    .gate_close = close_gate,
-    .gate_open = open_gate,
+    .gate_close = tn_steps_close_gate,
+    .gate_open = tn_steps_open_gate,
     .copies_only_blocks = true,
     .poll = poll_count,
     .wait = wait_for_count,

@@ -3,47 +3,23 @@
 #ifndef TN_MEMORY_DEVICE_VULKAN_QUEUE_H
 #define TN_MEMORY_DEVICE_VULKAN_QUEUE_H
 
-#include "memory/device/common/backlog.h"
-#include "memory/device/common/pattern.h"
+#include "memory/device/common/steps.h"
 #include "memory/device/vulkan/device.h"
-
-typedef enum tn_vulkan_step_kind {
-    TN_VULKAN_COPY,
-    TN_VULKAN_FILL,
-    TN_VULKAN_RUN,
-    TN_VULKAN_SIGNAL,
-} tn_vulkan_step_kind;
-
-/* One submission, with all that it needs to reach the driver later. */
-typedef struct tn_vulkan_step {
-    tn_vulkan_step_kind kind;
-    tn_vulkan_place to;
-    tn_vulkan_place from;
-    uint64_t size_bytes;
-    tn_pattern pattern;
-    VkCommandBuffer commands;
-    uint64_t count;
-} tn_vulkan_step;
 
 /* A queue's `native`. */
 typedef struct tn_vulkan_queue {
+    tn_steps steps;
     tn_vulkan_device *device;
     VkSemaphore timeline;
     /* The timeline holds a count less this, since it may not jump far from its first value. */
     uint64_t base_count;
 
-    tn_backlog backlog; /* Its lock guards the next five. */
+    /* The backlog's lock guards the rest. */
     VkCommandPool pool;
     VkCommandBuffer barrier;
     VkCommandBuffer work; /* What the next signal submits, or NULL. */
     struct tn_vulkan_recording *oldest;
     struct tn_vulkan_recording *newest;
-
-    tn_mutex lock; /* Guards the rest. */
-    tn_condition changed;
-    uint64_t issued_count; /* The highest whose signal the VkQueue has. */
-    bool has_failed;
-    char failure[TN_MESSAGE_BYTES];
 } tn_vulkan_queue;
 
 extern const tn_queue_calls tn_vulkan_queue_calls;
@@ -57,7 +33,7 @@ tn_status tn_vulkan_create_commands(tn_vulkan_queue *queue);
 void tn_vulkan_destroy_commands(tn_vulkan_queue *queue);
 
 /* Records a copy or fill as `work`, which is to finish with the count after `issued_count`. */
-tn_status tn_vulkan_record(tn_vulkan_queue *queue, const tn_vulkan_step *step);
+tn_status tn_vulkan_record(tn_vulkan_queue *queue, const tn_step *step);
 
 /* Frees the recordings that `done_count` has passed. */
 void tn_vulkan_retire(tn_vulkan_queue *queue, uint64_t done_count);

@@ -21,4 +21,16 @@ static inline tn_status tn_native_locate(tn_buffer *buffer, int32_t dlpack_type,
     return TN_OK;
 }
 
+/* The same for a backend with `has_block_objects`. Gives NULL and zero for size zero. */
+static inline tn_status tn_native_find_object(tn_buffer *buffer, int32_t dlpack_type,
+                                              const char *kind, void **out_object,
+                                              uint64_t *out_offset_bytes) {
+    *out_offset_bytes = 0;
+    tn_location location;
+    TN_TRY(tn_native_locate(buffer, dlpack_type, kind, &location));
+    *out_object = location.block != NULL ? location.block->object : NULL;
+    *out_offset_bytes = location.block != NULL ? location.block_offset_bytes : 0;
+    return TN_OK;
+}
+
 #endif

@@ -26,7 +26,7 @@ static void opening_fails_each_time_and_the_host_still_opens(void **state) {
 }
 
 int main(int argc, char **argv) {
-    reason = argc > 1 && strcmp(argv[1], "old") == 0 ? "the CUDA driver lacks cu" : "libcuda.so.1";
+    reason = argc > 1 && strcmp(argv[1], "old") == 0 ? "the CUDA driver has no cu" : "libcuda.so.1";
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(counting_says_why_there_is_no_device),
         cmocka_unit_test(opening_fails_each_time_and_the_host_still_opens),

@@ -43,9 +43,9 @@ static void a_wrong_key_or_device_is_named(void **state) {
     assert_status(tn_remote_device_open(s->address, &options, &device), TN_UNAVAILABLE);
     assert_message_has("another key");
     options.key = LOCAL_SERVER_KEY;
-    (void)snprintf(name, sizeof name, "%s/metal", s->address);
+    (void)snprintf(name, sizeof name, "%s/rocm", s->address);
     assert_status(tn_remote_device_open(name, &options, &device), TN_UNAVAILABLE);
-    assert_message_has("no device metal:0");
+    assert_message_has("no device rocm:0");
     assert_null(device);
 }
 

@@ -19,10 +19,6 @@ if(TENURE_SANITIZE)
   return()
 endif()
 
-tenure_add_pytest(vulkan_tools test_vulkan_tools.py)
-set_property(TEST vulkan_tools APPEND PROPERTY ENVIRONMENT ${LAVAPIPE_ONLY}
-             LD_LIBRARY_PATH=$<TARGET_FILE_DIR:vulkan_spy>)
-
 # It links the real loader, which prints what the layer says.
 set_target_properties(vulkan_commands PROPERTIES EXCLUDE_FROM_ALL OFF)
 add_test(NAME example_vulkan_commands COMMAND vulkan_commands)
