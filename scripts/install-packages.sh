@@ -19,7 +19,7 @@ packages_of() {
     ;;
   test)
     echo libcmocka-dev libc6-dev g++ git pocl-opencl-icd ocl-icd-opencl-dev libseccomp-dev libucx0
-    echo mesa-vulkan-drivers vulkan-validationlayers libobjc4
+    echo mesa-vulkan-drivers vulkan-validationlayers glslang-tools libobjc4
     ;;
   allocators)
     echo libjemalloc2 'libtcmalloc-minimal4t64|libtcmalloc-minimal4' 'libmimalloc3|libmimalloc2.0'

@@ -141,7 +141,7 @@ static double print_time(const double *tenure_ns, const double *own_ns) {
 typedef struct summary {
     double log_sum;
     double worst_ratio;
-    double worst_over_vma;
+    double worst_over[CONTENDERS];
     double worst_time[PASSES];
 } summary;
 
@@ -173,7 +173,52 @@ static void report_trace(tn_device *device, const char *path, summary *total) {
     }
     total->log_sum += log(ratios[TENURE]);
     total->worst_ratio = fmax(total->worst_ratio, ratios[TENURE]);
-    total->worst_over_vma = fmax(total->worst_over_vma, ratios[TENURE] / ratios[VMA]);
+    for (int who = 0; who < CONTENDERS; who++) {
+        total->worst_over[who] = fmax(total->worst_over[who], ratios[TENURE] / ratios[who]);
+    }
+}
+
+/* Held over live for each contender, with every size of the trace multiplied by `scale`. */
+static void measure_scaled(tn_device *device, const char *path, double scale,
+                           double out_ratios[CONTENDERS]) {
+    tn_trace trace;
+    static outcome results[CONTENDERS];
+    check(tn_trace_load(path, &trace));
+    for (tn_trace_event *e = trace.events; e < trace.events + trace.event_count; e++) {
+        e->size_bytes = (uint64_t)ceil((double)e->size_bytes * scale);
+    }
+    for (int who = 0; who < CONTENDERS; who++) {
+        run_round(device, who, &trace, 0, &results[who]);
+        out_ratios[who] = (double)results[who].stats[WARM].peak_held_bytes /
+                          (double)results[TENURE].stats[COLD].peak_live_bytes;
+    }
+    tn_trace_destroy(&trace);
+}
+
+/* The pool's constants were chosen on these traces, and held bytes jump when a size crosses one. */
+static void report_scales(tn_device *device, char *const *paths, size_t count) {
+    static const double scales[] = {0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.2, 1.3, 1.4, 1.5};
+    printf("\nHeld over live with every size multiplied: the geometric mean, and the worst.\n\n"
+           "| By | %s | %s | %s | Traces on which Tenure holds more than VMA |\n|---|---|---|---|---|\n",
+           names[TENURE], names[VMA], names[VMA_SMALL_BLOCKS]);
+    for (size_t row = 0; row < TN_COUNT_OF(scales); row++) {
+        summary totals[CONTENDERS] = {0};
+        int behind_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            double ratios[CONTENDERS];
+            measure_scaled(device, paths[i], scales[row], ratios);
+            behind_count += ratios[TENURE] > ratios[VMA];
+            for (int who = 0; who < CONTENDERS; who++) {
+                totals[who].log_sum += log(ratios[who]);
+                totals[who].worst_ratio = fmax(totals[who].worst_ratio, ratios[who]);
+            }
+        }
+        printf("| %.2f |", scales[row]);
+        for (int who = 0; who < CONTENDERS; who++) {
+            printf(" %.2f, %.2f |", exp(totals[who].log_sum / (double)count), totals[who].worst_ratio);
+        }
+        printf(" %d |\n", behind_count);
+    }
 }
 
 static void print_target(const char *measure, double value, double most) {
@@ -201,14 +246,17 @@ int main(int argc, char **argv) {
         device->name, device->description, ROUNDS);
     summary total = {0};
     size_t count = argc > 2 ? (size_t)argc - 2 : paths.gl_pathc;
+    char *const *traces = argc > 2 ? argv + 2 : paths.gl_pathv;
     for (size_t i = 0; i < count; i++) {
-        report_trace(device, argc > 2 ? argv[i + 2] : paths.gl_pathv[i], &total);
+        report_trace(device, traces[i], &total);
     }
+    report_scales(device, traces, count);
     putchar('\n');
     print_target("Held over live, geometric mean", exp(total.log_sum / (double)count),
                  most_mean_ratio);
     print_target("Held over live, worst", total.worst_ratio, most_ratio);
-    print_target("Held over VMA's, worst", total.worst_over_vma, 1);
+    print_target("Held over VMA's, worst", total.worst_over[VMA], 1);
+    print_target("Held over VMA's with 32 MiB blocks, worst", total.worst_over[VMA_SMALL_BLOCKS], 1);
     print_target("Cold time over VMA's, worst", total.worst_time[COLD], 1);
     print_target("Warm time over VMA's, worst", total.worst_time[WARM], 1);
     globfree(&paths);

@@ -36,8 +36,8 @@ typedef struct tn_vulkan_handles {
 } tn_vulkan_handles;
 
 /* Makes a device from the program's handles, which must outlive it and all that is made from it.
- * The instance is for Vulkan 1.2 or later, and the device has `timelineSemaphore` enabled. Adopt a
- * VkQueue only once at a time. The caller owns the result. */
+ * The instance is for Vulkan 1.2 or later, and the device has `timelineSemaphore` enabled, which
+ * Vulkan gives no way to check. The caller owns the result. */
 TN_API TN_MUST_CHECK tn_status tn_vulkan_device_adopt(const tn_vulkan_handles *handles,
                                                       tn_device **out_device);
 
@@ -47,7 +47,11 @@ TN_API TN_MUST_CHECK tn_status tn_vulkan_device_get_native(tn_device *device,
 
 /* Tenure may submit to the VkQueue at any time, from threads of its own. Put these two around each
  * Vulkan call of yours that uses it, vkDeviceWaitIdle included, and call nothing of Tenure's
- * between them. Unlock only after a lock that succeeded. */
+ * between them. Unlock only after a lock that succeeded. Devices over one VkQueue share the lock.
+ *
+ * What you submit there is in no tn_queue's order, and overtakes work that a queue keeps on the
+ * host. So call tn_buffer_wait on its buffers first: tn_buffer_prepare_use does not hold it back.
+ * Afterwards, record their use with a point from tn_queue_mark. */
 TN_API TN_MUST_CHECK tn_status tn_vulkan_device_lock_queue(tn_device *device);
 TN_API void tn_vulkan_device_unlock_queue(tn_device *device);
 
@@ -60,8 +64,9 @@ TN_API TN_MUST_CHECK tn_status tn_vulkan_queue_submit(tn_queue *queue,
 
 /* Gives the VkBuffer that holds the buffer, perhaps with others, and the offset of its first byte,
  * which suits any descriptor; NULL and zero for size zero. Both stay the same while the buffer
- * lives. For pinned host memory use tn_buffer_get_pointer. Put tn_buffer_prepare_use before the
- * commands that use it, and tn_buffer_record_use after them. */
+ * lives. A buffer's `alignment_bytes` applies to the offset, not to its device address. For pinned
+ * host memory use tn_buffer_get_pointer. Put tn_buffer_prepare_use before the commands that use it,
+ * and tn_buffer_record_use after them. */
 TN_API TN_MUST_CHECK tn_status tn_vulkan_buffer_get_native(tn_buffer *buffer,
                                                            struct VkBuffer_T **out_buffer,
                                                            uint64_t *out_offset_bytes);

@@ -60,7 +60,8 @@ static tn_status find_physical_device(tn_device *device) {
 static void describe_limits(tn_device *device, uint32_t version) {
     tn_vulkan_device *self = tn_vulkan_device_of(device);
     /* A program's instance may be for Vulkan 1.2 only. */
-    bool can_ask_latest = self->owns_device && version >= VK_API_VERSION_1_3;
+    bool can_ask_latest =
+        self->has_buffer_limit || (self->owns_device && version >= VK_API_VERSION_1_3);
     VkPhysicalDeviceMaintenance4Properties latest = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, .maxBufferSize = UINT64_MAX};
     VkPhysicalDeviceMaintenance3Properties more = {
@@ -99,8 +100,8 @@ static tn_status describe(tn_device *device) {
     return TN_OK;
 }
 
-/* The budget belongs to the physical device, so the extension need not be enabled. */
-static tn_status look_for_budget(tn_vulkan_device *self) {
+/* What these tell belongs to the physical device, so they need not be enabled. */
+static tn_status look_for_extensions(tn_vulkan_device *self) {
     VkPhysicalDevice physical = self->handles.physical_device;
     uint32_t count = 0;
     TN_TRY(TN_VK(self, EnumerateDeviceExtensionProperties, physical, NULL, &count, NULL));
@@ -109,8 +110,9 @@ static tn_status look_for_budget(tn_vulkan_device *self) {
     tn_status status =
         TN_VK(self, EnumerateDeviceExtensionProperties, physical, NULL, &count, offered);
     for (uint32_t i = 0; status == TN_OK && i < count; i++) {
-        self->has_budget |=
-            strcmp(offered[i].extensionName, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME) == 0;
+        const char *name = offered[i].extensionName;
+        self->has_budget |= strcmp(name, VK_EXT_MEMORY_BUDGET_EXTENSION_NAME) == 0;
+        self->has_buffer_limit |= strcmp(name, VK_KHR_MAINTENANCE_4_EXTENSION_NAME) == 0;
     }
     free(offered);
     return status;
@@ -156,16 +158,19 @@ static tn_status start(tn_device *device) {
     tn_vulkan_device *self = tn_vulkan_device_of(device);
     tn_vulkan_handles *handles = &self->handles;
     TN_TRY(find_physical_device(device));
+    if (!self->owns_device) {
+        /* First, since it refuses an instance that is too old for the queries below. */
+        TN_TRY(tn_vulkan_load_device(handles->device, &self->vk));
+    }
+    TN_TRY(look_for_extensions(self));
     TN_TRY(describe(device));
-    TN_TRY(look_for_budget(self));
     TN_TRY(find_queue_family(device));
     if (self->owns_device) {
         TN_TRY(create_device(self));
-    }
-    TN_TRY(tn_vulkan_load_device(handles->device, &self->vk));
-    if (self->owns_device) {
+        TN_TRY(tn_vulkan_load_device(handles->device, &self->vk));
         self->vk.GetDeviceQueue(handles->device, handles->queue_family, 0, &handles->queue);
     }
+    TN_TRY(tn_vulkan_queue_lock_share(handles->queue, &self->queue_lock));
     return tn_vulkan_prepare_memory(device);
 }
 
@@ -174,6 +179,7 @@ static void close_device(tn_device *device) {
     if (self->byte_table.owner != NULL) {
         tn_block_free(device, &self->byte_table);
     }
+    tn_vulkan_queue_lock_release(self->queue_lock);
     if (self->owns_device && self->handles.device != NULL) {
         self->vk.DestroyDevice(self->handles.device, NULL);
     }

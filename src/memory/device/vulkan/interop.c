@@ -37,13 +37,13 @@ tn_status tn_vulkan_device_get_native(tn_device *device, tn_vulkan_handles *hand
 tn_status tn_vulkan_device_lock_queue(tn_device *device) {
     TN_REQUIRE(device);
     TN_TRY(check_device(device));
-    tn_mutex_lock(&tn_vulkan_device_of(device)->queue_lock);
+    tn_mutex_lock(&tn_vulkan_device_of(device)->queue_lock->mutex);
     return TN_OK;
 }
 
 void tn_vulkan_device_unlock_queue(tn_device *device) {
     if (device != NULL && device->backend == &tn_vulkan_backend) {
-        tn_mutex_unlock(&tn_vulkan_device_of(device)->queue_lock);
+        tn_mutex_unlock(&tn_vulkan_device_of(device)->queue_lock->mutex);
     }
 }
 

@@ -1,6 +1,7 @@
 /* A block is one allocation with one VkBuffer over it, which are its `handle` and `object`. Device
  * memory is never mapped, even where it could be. Pinned memory is coherent and stays mapped. */
 #include "base/arithmetic.h"
+#include "base/units.h"
 #include "memory/device/vulkan/device.h"
 
 enum {
@@ -22,10 +23,15 @@ static tn_status create_buffer(const tn_vulkan_device *self, uint64_t size_bytes
     return TN_OK;
 }
 
-/* To pass the limit on allocations is undefined, and a driver need not refuse. */
+/* To pass a heap's size or the limit on allocations is undefined, and a driver need not refuse. */
 static tn_status allocate_memory(tn_device *device, tn_memory_kind kind, uint64_t size_bytes,
                                  void **out_memory) {
     tn_vulkan_device *self = tn_vulkan_device_of(device);
+    uint64_t heap_bytes = kind == TN_MEMORY_DEVICE ? device->total_bytes : self->pinned_heap_bytes;
+    if (size_bytes > heap_bytes) {
+        return tn_fail(TN_OUT_OF_MEMORY, "the driver's heap for such memory has %s in all",
+                       TN_SIZE(heap_bytes));
+    }
     bool has_address =
         (self->handles.buffer_usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0;
     VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
@@ -149,6 +155,7 @@ tn_status tn_vulkan_prepare_memory(tn_device *device) {
     }
     self->heap = memory.memoryTypes[*local].heapIndex;
     device->total_bytes = memory.memoryHeaps[self->heap].size;
+    self->pinned_heap_bytes = memory.memoryHeaps[memory.memoryTypes[*pinned].heapIndex].size;
     device->max_allocation_bytes = tn_min(device->max_allocation_bytes, device->total_bytes);
     TN_TRY(tn_block_allocate(device, TN_MEMORY_PINNED_HOST, BYTE_VALUES, 1, &self->byte_table));
     for (unsigned value = 0; value < BYTE_VALUES; value++) {

@@ -22,8 +22,7 @@ static tn_status read_timeline(const tn_vulkan_queue *queue, uint64_t *out_count
 }
 
 /* `count` has been issued. */
-static tn_status await_timeline(const tn_vulkan_queue *queue, uint64_t count,
-                                uint64_t deadline_ns) {
+static tn_status await_timeline(tn_vulkan_queue *queue, uint64_t count, uint64_t deadline_ns) {
     uint64_t value = tn_excess(count, queue->base_count);
     uint64_t timeout_ns =
         deadline_ns == UINT64_MAX ? UINT64_MAX : tn_excess(deadline_ns, tn_os_now_ns());
@@ -31,7 +30,12 @@ static tn_status await_timeline(const tn_vulkan_queue *queue, uint64_t count,
                                 .pSemaphores = &queue->timeline, .pValues = &value};
     VkResult result =
         queue->device->vk.WaitSemaphores(queue->device->handles.device, &info, timeout_ns);
-    return result == VK_TIMEOUT ? TN_TIMED_OUT : tn_vulkan_check("vkWaitSemaphores", result);
+    TN_TRY(result == VK_TIMEOUT ? TN_TIMED_OUT : tn_vulkan_check("vkWaitSemaphores", result));
+    uint64_t known = atomic_load(&queue->waited_count);
+    while (value != 0 && known < count &&
+           !atomic_compare_exchange_weak(&queue->waited_count, &known, count)) {
+    }
+    return TN_OK;
 }
 
 static tn_status submit(tn_vulkan_queue *queue, uint64_t count) {
@@ -48,9 +52,9 @@ static tn_status submit(tn_vulkan_queue *queue, uint64_t count) {
                          .signalSemaphoreCount = 1,
                          .pSignalSemaphores = &queue->timeline};
     queue->work = NULL;
-    tn_mutex_lock(&device->queue_lock);
+    tn_mutex_lock(&device->queue_lock->mutex);
     tn_status status = TN_VK(device, QueueSubmit, device->handles.queue, 1, &info, NULL);
-    tn_mutex_unlock(&device->queue_lock);
+    tn_mutex_unlock(&device->queue_lock->mutex);
     TN_TRY(status);
     tn_steps_note_issued(&queue->steps, count);
     return TN_OK;
@@ -129,13 +133,19 @@ static tn_status follow(tn_queue *base, tn_queue *other, uint64_t count) {
     return is_ahead ? TN_OK : tn_fail(TN_UNSUPPORTED, "the point is not on this VkQueue");
 }
 
+/* The reset of a hung GPU also moves the timeline, past work that never ran, and Mesa's drivers
+ * look for a reset only in a wait. So a count is done only once a wait for it has succeeded. */
 static tn_status poll_count(tn_queue *base, uint64_t *out_count) {
     tn_vulkan_queue *queue = queue_of(base);
     /* Asked first, so that a failure comes with all that finished before it. */
     tn_status status = tn_steps_check(&queue->steps);
-    *out_count = 0;
-    TN_TRY(read_timeline(queue, out_count));
-    return status;
+    uint64_t shown_count = 0;
+    tn_status asked = read_timeline(queue, &shown_count);
+    if (shown_count > atomic_load(&queue->waited_count)) {
+        asked = await_timeline(queue, shown_count, 0);
+    }
+    *out_count = atomic_load(&queue->waited_count);
+    return asked == TN_OK || asked == TN_TIMED_OUT ? status : asked;
 }
 
 static tn_status wait_for_count(tn_queue *base, uint64_t count, uint64_t deadline_ns) {

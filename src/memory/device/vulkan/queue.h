@@ -20,6 +20,8 @@ typedef struct tn_vulkan_queue {
     VkCommandBuffer work; /* What the next signal submits, or NULL. */
     struct tn_vulkan_recording *oldest;
     struct tn_vulkan_recording *newest;
+
+    _Atomic uint64_t waited_count; /* The highest for which a wait has succeeded, or zero. */
 } tn_vulkan_queue;
 
 extern const tn_queue_calls tn_vulkan_queue_calls;

@@ -8,12 +8,18 @@ target_link_options(vulkan_spy PRIVATE -fno-sanitize=all)
 set_target_properties(vulkan_spy PROPERTIES OUTPUT_NAME vulkan SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/spy)
 
-foreach(topic IN ITEMS memory interop hazard)
+foreach(topic IN ITEMS memory interop hazard shader)
   tenure_add_device_test(test_vulkan_${topic} test_${topic}.c DEVICES vulkan)
   target_link_libraries(test_vulkan_${topic} PRIVATE conformance_buffers vulkan_spy)
 endforeach()
 set_tests_properties(test_vulkan_hazard.vulkan PROPERTIES
                      PASS_REGULAR_EXPRESSION "vulkan spy: .*SYNC-HAZARD-WRITE-AFTER-WRITE")
+
+find_program(GLSLANG glslangValidator REQUIRED DOC "The shader compiler (Debian: glslang-tools)")
+add_custom_command(OUTPUT step.spv DEPENDS step.comp VERBATIM
+                   COMMAND ${GLSLANG} --quiet -V ${CMAKE_CURRENT_SOURCE_DIR}/step.comp -o step.spv)
+target_sources(test_vulkan_shader PRIVATE step.spv)
+target_compile_definitions(test_vulkan_shader PRIVATE STEP_CODE="${CMAKE_CURRENT_BINARY_DIR}/step.spv")
 
 if(TENURE_SANITIZE)
   return()

@@ -1,5 +1,5 @@
 /* A program's own Vulkan code beside Tenure's. */
-#include "memory/device/device.h"
+#include "memory/device/vulkan/device.h"
 #include "native.h"
 
 enum {
@@ -55,27 +55,29 @@ static void a_programs_commands_keep_their_place_in_a_held_queue(void **state) {
     check_own_commands(*state);
 }
 
-static tn_vulkan_handles create_own_device(tn_vulkan_handles handles) {
+static tn_vulkan_handles create_own_device(tn_vulkan_handles handles, const void *features) {
     VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueCount = 1,
                                      .pQueuePriorities = (const float[]){1}};
-    VkPhysicalDeviceVulkan12Features features = {
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .timelineSemaphore = VK_TRUE,
-        .bufferDeviceAddress = VK_TRUE};
-    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .pNext = &features,
+    VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .pNext = features,
                                .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue};
     assert_int_equal(
         VK(handles, CreateDevice)(handles.physical_device, &info, NULL, &handles.device), 0);
     VK(handles, GetDeviceQueue)(handles.device, 0, 0, &handles.queue);
-    handles.buffer_usage = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     return handles;
 }
 
 static void an_adopted_device_works_has_addresses_and_stays_the_programs(void **state) {
-    tn_vulkan_handles handles = create_own_device(get_handles(((fixture *)*state)->device));
+    VkPhysicalDeviceVulkan12Features features = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .timelineSemaphore = VK_TRUE,
+        .bufferDeviceAddress = VK_TRUE};
+    tn_vulkan_handles handles =
+        create_own_device(get_handles(((fixture *)*state)->device), &features);
+    handles.buffer_usage = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
     fixture own = {0};
     assert_ok(tn_vulkan_device_adopt(&handles, &own.device));
     assert_string_equal(own.device->name, "vulkan:0");
     assert_ptr_equal(get_handles(own.device).device, handles.device);
+    assert_int_equal(own.device->max_allocation_bytes, TN_SPY_LARGEST_BUFFER_BYTES);
     own.pool = fixture_create_pool(&own, (tn_pool_options){0});
     own.queue = fixture_create_queue(&own);
     check_own_commands(&own);
@@ -93,6 +95,40 @@ static void an_adopted_device_works_has_addresses_and_stays_the_programs(void **
     tn_pool_release(own.pool);
     tn_device_release(own.device);
     VK(handles, DestroyDevice)(handles.device, NULL);
+}
+
+static void devices_over_one_vkqueue_share_its_lock(void **state) {
+    fixture *f = *state;
+    tn_vulkan_handles handles = get_handles(f->device);
+    tn_device *twin = NULL;
+    tn_device *other = NULL;
+    assert_ok(tn_vulkan_device_adopt(&handles, &twin));
+    assert_ok(fixture_open_device(&other));
+    assert_ok(tn_vulkan_device_lock_queue(twin));
+    assert_false(tn_mutex_try(&tn_vulkan_device_of(f->device)->queue_lock->mutex));
+    assert_true(tn_mutex_try(&tn_vulkan_device_of(other)->queue_lock->mutex));
+    tn_vulkan_device_unlock_queue(other);
+    tn_vulkan_device_unlock_queue(twin);
+    tn_device_release(twin);
+    tn_device_release(other);
+    check_own_commands(f);
+}
+
+static void an_instance_for_vulkan_1_0_is_refused_before_it_is_misused(void **state) {
+    (void)state;
+    static tn_vulkan_handles old = {.struct_size = sizeof old}; /* The spy keeps every instance. */
+    VkInstanceCreateInfo instance = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO};
+    assert_int_equal(VK(old, CreateInstance)(&instance, NULL, &old.instance), 0);
+    uint32_t count = 0;
+    assert_int_equal(VK(old, EnumeratePhysicalDevices)(old.instance, &count, NULL), 0);
+    assert_int_equal(count, 1);
+    assert_int_equal(VK(old, EnumeratePhysicalDevices)(old.instance, &count, &old.physical_device),
+                     0);
+    old = create_own_device(old, NULL);
+    tn_device *device = NULL;
+    assert_status(tn_vulkan_device_adopt(&old, &device), TN_UNAVAILABLE);
+    assert_message_has("version 1.2 or later");
+    VK(old, DestroyDevice)(old.device, NULL);
 }
 
 static void assert_not_adopted(tn_vulkan_handles handles, const char *reason) {
@@ -154,6 +190,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         fixture_test(a_programs_commands_keep_their_place_in_a_held_queue),
         fixture_test(an_adopted_device_works_has_addresses_and_stays_the_programs),
+        fixture_test(devices_over_one_vkqueue_share_its_lock),
+        fixture_test(an_instance_for_vulkan_1_0_is_refused_before_it_is_misused),
         fixture_test(bad_handles_are_refused_by_name),
         fixture_test(a_borrowed_vkbuffer_is_the_same_memory),
         fixture_test(objects_of_another_backend_are_refused),

@@ -65,6 +65,39 @@ static void a_lost_device_fails_held_work_and_leaks_nothing(void **state) {
     tn_buffer_release(buffer);
 }
 
+static void work_that_a_reset_of_the_gpu_ended_is_not_reported_as_done(void **state) {
+    fixture *f = *state;
+    tn_vulkan_handles handles = get_handles(f->device);
+    tn_buffer *buffer = make_filled(f->pool, 64, f->queue, 1);
+    tn_point before = mark_queue(f->queue);
+    assert_ok(tn_point_wait(before, TN_WAIT_FOREVER));
+    tn_spy_reset_device();
+    tn_point point = fill_buffer(f->queue, buffer, 2);
+    assert_ok(tn_vulkan_device_lock_queue(f->device));
+    assert_int_equal(VK(handles, QueueWaitIdle)(handles.queue), VK_SUCCESS);
+    tn_vulkan_device_unlock_queue(f->device);
+    assert_status(tn_point_poll(point, &(bool){false}), TN_DEVICE_LOST);
+    assert_message_has("VK_ERROR_DEVICE_LOST");
+    assert_true(is_complete(before));
+    tn_buffer_release(buffer);
+}
+
+static void a_read_across_a_reset_of_the_gpu_fails(void **state) {
+    fixture *f = *state;
+    tn_buffer *buffer = make_filled(f->pool, 64, f->queue, 1);
+    tn_spy_reset_device();
+    assert_status(check_filled(f->queue, buffer, 1), TN_DEVICE_LOST);
+    tn_buffer_release(buffer);
+}
+
+static void pinned_memory_past_the_size_of_its_heap_is_refused(void **state) {
+    tn_pool *pinned = fixture_create_pool(*state, (tn_pool_options){.flags = TN_POOL_PINNED_HOST});
+    tn_buffer *buffer = NULL;
+    assert_status(try_buffer(pinned, TN_SPY_HOST_HEAP_BYTES + 1, NULL, &buffer), TN_OUT_OF_MEMORY);
+    assert_message_has("has 1.0 GiB in all");
+    tn_pool_release(pinned);
+}
+
 static bool is_refused_after_fork(void *context) {
     (void)context;
     tn_device *device = NULL;
@@ -82,6 +115,9 @@ int main(void) {
         fixture_test(the_default_pool_holds_many_more_buffers_than_the_driver_allows),
         fixture_test(the_drivers_budget_is_what_is_free_and_bounds_a_pool),
         fixture_test(a_lost_device_fails_held_work_and_leaks_nothing),
+        fixture_test(work_that_a_reset_of_the_gpu_ended_is_not_reported_as_done),
+        fixture_test(a_read_across_a_reset_of_the_gpu_fails),
+        fixture_test(pinned_memory_past_the_size_of_its_heap_is_refused),
         fixture_test(a_forked_child_is_told_that_it_cannot_use_the_driver),
     };
     return fixture_run(tests);

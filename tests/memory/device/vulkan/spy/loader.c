@@ -9,7 +9,7 @@
 static void *real_loader;
 static _Atomic int64_t live_objects;
 static _Atomic int64_t calls_until_failure; /* Zero for never. */
-static _Atomic bool is_persistent, has_fired, is_lost;
+static _Atomic bool is_persistent, has_fired, is_lost, was_reset;
 
 __attribute__((constructor)) static void open_real_loader(void) {
     real_loader = dlopen(REAL_LOADER, RTLD_NOW | RTLD_LOCAL);
@@ -38,12 +38,20 @@ VkResult spy_count(VkResult result, int64_t change) {
 
 void tn_spy_fail(uint64_t nth_call, bool persistent) {
     is_persistent = persistent;
-    has_fired = is_lost = false;
+    has_fired = is_lost = was_reset = false;
     calls_until_failure = (int64_t)nth_call;
 }
 
 void tn_spy_lose_device(void) {
     is_lost = true;
+}
+
+void tn_spy_reset_device(void) {
+    was_reset = true;
+}
+
+bool spy_was_reset(void) {
+    return was_reset;
 }
 
 bool tn_spy_fired(void) {

@@ -48,6 +48,9 @@ static VkResult allocate_memory(VkDevice device, const VkMemoryAllocateInfo *giv
     if (given->memoryTypeIndex >= TYPE_COUNT) {
         spy_refuse("there is no such memory type");
     }
+    if (given->memoryTypeIndex == HOST_TYPE && given->allocationSize > TN_SPY_HOST_HEAP_BYTES) {
+        spy_refuse("an allocation is larger than its heap");
+    }
     VkMemoryAllocateInfo info = *given;
     info.memoryTypeIndex = 0;
     VkResult result = REAL(AllocateMemory)(device, &info, allocator, out_memory);
@@ -80,6 +83,9 @@ static VkResult map_memory(VkDevice device, VkDeviceMemory memory, VkDeviceSize 
 static VkResult create_buffer(VkDevice device, const VkBufferCreateInfo *info,
                               const VkAllocationCallbacks *allocator, VkBuffer *out_buffer) {
     MAY_FAIL();
+    if (info->size > TN_SPY_LARGEST_BUFFER_BYTES) {
+        spy_refuse("maxBufferSize was passed");
+    }
     return spy_count(REAL(CreateBuffer)(device, info, allocator, out_buffer), 1);
 }
 
@@ -103,13 +109,19 @@ static void get_requirements(VkDevice device, VkBuffer buffer, VkMemoryRequireme
 static void get_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties2 *out_all) {
     REAL(GetPhysicalDeviceProperties2)(physical, out_all);
     out_all->properties.limits.maxMemoryAllocationCount = TN_SPY_MOST_ALLOCATIONS;
+    for (VkBaseOutStructure *part = out_all->pNext; part != NULL; part = part->pNext) {
+        if (part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES) {
+            ((VkPhysicalDeviceMaintenance4Properties *)part)->maxBufferSize =
+                TN_SPY_LARGEST_BUFFER_BYTES;
+        }
+    }
 }
 
 static void get_memory(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperties2 *out_all) {
     VkPhysicalDeviceMemoryProperties *memory = &out_all->memoryProperties;
     REAL(GetPhysicalDeviceMemoryProperties)(physical, memory);
     memory->memoryTypeCount = memory->memoryHeapCount = TYPE_COUNT;
-    memory->memoryHeaps[HOST_TYPE] = (VkMemoryHeap){memory->memoryHeaps[DEVICE_TYPE].size, 0};
+    memory->memoryHeaps[HOST_TYPE] = (VkMemoryHeap){TN_SPY_HOST_HEAP_BYTES, 0};
     memory->memoryTypes[DEVICE_TYPE] =
         (VkMemoryType){VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, DEVICE_TYPE};
     memory->memoryTypes[HOST_TYPE] = (VkMemoryType){
@@ -121,15 +133,18 @@ static void get_memory(VkPhysicalDevice physical, VkPhysicalDeviceMemoryProperti
     }
 }
 
-/* The budget is the only extension that Tenure looks for. */
+/* Only those that Tenure looks for. */
 static VkResult enumerate_extensions(VkPhysicalDevice physical, const char *layer, uint32_t *count,
                                      VkExtensionProperties *extensions) {
     (void)physical, (void)layer;
     MAY_FAIL();
-    if (extensions != NULL && *count != 0) {
-        *extensions = (VkExtensionProperties){VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, 1};
+    const VkExtensionProperties offered[] = {{VK_KHR_MAINTENANCE_4_EXTENSION_NAME, 1},
+                                             {VK_EXT_MEMORY_BUDGET_EXTENSION_NAME, 1}};
+    uint32_t offered_count = budget != 0 ? 2 : 1;
+    for (uint32_t i = 0; extensions != NULL && i < *count && i < offered_count; i++) {
+        extensions[i] = offered[i];
     }
-    *count = budget != 0;
+    *count = offered_count;
     return VK_SUCCESS;
 }
 

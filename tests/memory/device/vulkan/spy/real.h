@@ -15,6 +15,8 @@ PFN_vkVoidFunction spy_find_real(const char *name);
 /* Counts a call, and gives the error that it is to fail with, if any. */
 VkResult spy_strike(void);
 
+bool spy_was_reset(void);
+
 #define MAY_FAIL()                                                                                 \
     do {                                                                                           \
         VkResult struck_ = spy_strike();                                                           \

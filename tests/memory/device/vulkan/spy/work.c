@@ -84,7 +84,7 @@ static VkResult await_semaphores(VkDevice device, const VkSemaphoreWaitInfo *inf
                                  uint64_t timeout_ns) {
     VkResult result = REAL(WaitSemaphores)(device, info, timeout_ns);
     MAY_FAIL();
-    return result;
+    return result == VK_SUCCESS && spy_was_reset() ? VK_ERROR_DEVICE_LOST : result;
 }
 
 const spy_entry spy_work_entries[] = {
