@@ -199,7 +199,8 @@ static void measure_scaled(tn_device *device, const char *path, double scale,
 static void report_scales(tn_device *device, char *const *paths, size_t count) {
     static const double scales[] = {0.25, 0.5, 0.6, 0.7, 0.8, 0.9, 1.1, 1.2, 1.3, 1.4, 1.5};
     printf("\nHeld over live with every size multiplied: the geometric mean, and the worst.\n\n"
-           "| By | %s | %s | %s | Traces on which Tenure holds more than VMA |\n|---|---|---|---|---|\n",
+           "| By | %s | %s | %s | Traces on which Tenure holds more than VMA "
+           "|\n|---|---|---|---|---|\n",
            names[TENURE], names[VMA], names[VMA_SMALL_BLOCKS]);
     for (size_t row = 0; row < TN_COUNT_OF(scales); row++) {
         summary totals[CONTENDERS] = {0};
@@ -215,7 +216,8 @@ static void report_scales(tn_device *device, char *const *paths, size_t count) {
         }
         printf("| %.2f |", scales[row]);
         for (int who = 0; who < CONTENDERS; who++) {
-            printf(" %.2f, %.2f |", exp(totals[who].log_sum / (double)count), totals[who].worst_ratio);
+            printf(" %.2f, %.2f |", exp(totals[who].log_sum / (double)count),
+                   totals[who].worst_ratio);
         }
         printf(" %d |\n", behind_count);
     }
@@ -256,7 +258,8 @@ int main(int argc, char **argv) {
                  most_mean_ratio);
     print_target("Held over live, worst", total.worst_ratio, most_ratio);
     print_target("Held over VMA's, worst", total.worst_over[VMA], 1);
-    print_target("Held over VMA's with 32 MiB blocks, worst", total.worst_over[VMA_SMALL_BLOCKS], 1);
+    print_target("Held over VMA's with 32 MiB blocks, worst", total.worst_over[VMA_SMALL_BLOCKS],
+                 1);
     print_target("Cold time over VMA's, worst", total.worst_time[COLD], 1);
     print_target("Warm time over VMA's, worst", total.worst_time[WARM], 1);
     globfree(&paths);
