@@ -20,6 +20,8 @@ if(TENURE_LINUX)
   target_sources(tenure_python PRIVATE ${PROJECT_SOURCE_DIR}/src/agent/process/redirect.c)
   # Its copy of the library stays its own, and its deleters have to outlive the interpreter.
   target_link_options(tenure_python PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+  # Bound at once, so that its own calls pass by the functions that it redirects.
+  target_link_options(tenure_python PRIVATE LINKER:-z,now)
 else()
   # Python's symbols come from whichever interpreter loads it. All others are bound to their
   # libraries, and so its own calls stay in its own copy.
@@ -39,7 +41,8 @@ endif()
 if(SKBUILD)
   install(TARGETS tenure_python DESTINATION tenure COMPONENT python)
 else()
-  file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} tenure/*.py*)
+  file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+       tenure/*.py* tenure/_leaks/*.py)
   foreach(file IN LISTS package_files)
     configure_file(${file} ${file} COPYONLY)
   endforeach()

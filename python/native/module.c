@@ -71,10 +71,11 @@ __attribute__((visibility("default"))) PyMODINIT_FUNC PyInit__native(void) {
                                 {0}};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tenure._native",
                                      .m_size = -1, .m_methods = own};
-    PyMethodDef *const parts[] = {tn_py_dlpack_functions, tn_py_ledger_functions,
-                                  tn_py_numpy_functions,  tn_py_place_functions,
-                                  tn_py_plan_functions,   tn_py_remarks_functions,
-                                  tn_py_tensor_functions, tn_py_torch_functions};
+    PyMethodDef *const parts[] = {
+        tn_py_dlpack_functions,  tn_py_ledger_functions, tn_py_numpy_functions,
+        tn_py_place_functions,   tn_py_plan_functions,   tn_py_remarks_functions,
+        tn_py_tensor_functions,  tn_py_torch_functions,  tn_py_listing_functions,
+        tn_py_objects_functions, tn_py_system_functions};
     tn_py_remarks_start();
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module != NULL && i < TN_COUNT_OF(parts); i++) {

@@ -33,10 +33,13 @@ void tn_py_remarks_start(void);
 
 extern PyMethodDef tn_py_dlpack_functions[];
 extern PyMethodDef tn_py_ledger_functions[];
+extern PyMethodDef tn_py_listing_functions[];
 extern PyMethodDef tn_py_numpy_functions[];
+extern PyMethodDef tn_py_objects_functions[];
 extern PyMethodDef tn_py_place_functions[];
 extern PyMethodDef tn_py_plan_functions[];
 extern PyMethodDef tn_py_remarks_functions[];
+extern PyMethodDef tn_py_system_functions[];
 extern PyMethodDef tn_py_tensor_functions[];
 extern PyMethodDef tn_py_torch_functions[];
 

@@ -36,7 +36,19 @@ static bool redirect(void) {
     (void)dlerror(); /* Or the program's next call of it would report our look-up. */
     return their_allocate != NULL;
 }
+
+static void free_idle_buffers(void) {
+    void *library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+    void (*function)(void) = library == NULL ? NULL : dlsym(library, "mkl_serv_free_buffers");
+    (void)dlerror();
+    if (function != NULL) {
+        function();
+    }
+}
 #else
+static void free_idle_buffers(void) {
+}
+
 static bool redirect(void) {
     return false;
 }
@@ -47,4 +59,10 @@ TN_PY_FUNCTION(watch_torch) {
     return PyBool_FromLong(redirect());
 }
 
-PyMethodDef tn_py_torch_functions[] = {TN_PY_ENTRY(watch_torch), {0}};
+/* The MKL inside PyTorch keeps the scratch memory of each size of product. */
+TN_PY_FUNCTION(trim_torch) {
+    free_idle_buffers();
+    return Py_NewRef(Py_None);
+}
+
+PyMethodDef tn_py_torch_functions[] = {TN_PY_ENTRY(watch_torch), TN_PY_ENTRY(trim_torch), {0}};
