@@ -47,7 +47,7 @@ tn_status tn_heap_trim(uint64_t keep_bytes, uint64_t *out_released_bytes) {
 }
 
 void tn_heap_mark_altered(const void *start, uint64_t size_bytes) {
-    tn_large_mark_altered(&tn_heap, start, size_bytes);
+    tn_share_mark_altered(&tn_heap, start, size_bytes);
 }
 
 bool tn_heap_advise_huge(const void *start, uint64_t size_bytes) {
@@ -61,9 +61,11 @@ bool tn_heap_advise_huge(const void *start, uint64_t size_bytes) {
 }
 
 void tn_heap_discard_shared(void *start, uint64_t size_bytes) {
-    if (tn_large_has_mark(&tn_heap, start, size_bytes, TN_PAGE_SHARED)) {
-        tn_share_discard(&tn_heap, start, size_bytes);
-    }
+    tn_share_discard(&tn_heap, start, size_bytes);
+}
+
+bool tn_heap_may_be_shared(const void *address) {
+    return tn_share_may_hold(&tn_heap, address);
 }
 
 void tn_heap_start_sharing(const tn_share_options *options, char key[TN_BOARD_KEY_BYTES]) {

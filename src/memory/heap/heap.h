@@ -91,6 +91,7 @@ void tn_heap_shed_addresses(void);
 /* Call after the system has dropped pages for the program, so that shared ones are zeros too. Safe
  * in a signal handler. */
 void tn_heap_discard_shared(void *start, uint64_t size_bytes);
+bool tn_heap_may_be_shared(const void *address);
 
 /* Ends the heap's threads and gives back what they would have. If it returns true, resume follows.
  */

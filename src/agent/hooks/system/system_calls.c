@@ -58,7 +58,7 @@ static bool leaves_no_mark(int advice) {
 static int finish_dropping(void *start, size_t size, int advice, int result) {
     int saved_errno = errno;
     bool drops = advice == MADV_DONTNEED || advice == ADVICE_DONTNEED_LOCKED;
-    if (advice == MADV_FREE && result != 0 && errno == EINVAL && tn_heap_contains(start)) {
+    if (advice == MADV_FREE && result != 0 && errno == EINVAL && tn_heap_may_be_shared(start)) {
         drops = true;
         result = tn_next_madvise(start, size, MADV_DONTNEED);
     }

@@ -71,7 +71,7 @@ static bool is_in_demand(const tn_matching *work, const tn_piece *piece) {
             return true;
         }
     }
-    return work->takes_all;
+    return work->takes_all && piece->globals == NULL;
 }
 
 static bool is_on_thin_copy(const tn_matching *work, const tn_piece *piece) {

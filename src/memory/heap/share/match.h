@@ -13,7 +13,7 @@ typedef struct tn_matching {
     tn_copies *copies;
     const tn_viewer *viewer;
     uint64_t room_bytes; /* For a new copy, or for pieces that leave a thin one. */
-    bool takes_all;      /* Also the pieces that no other process has yet. */
+    bool takes_all;      /* Also the blocks that no other process has yet. */
     bool wants_huge;
     const char *problem; /* Set if a copy could not be made. */
 } tn_matching;

@@ -1,6 +1,7 @@
 #include "memory/heap/share/pieces.h"
 
 #define LEAST_PIECE_BYTES tn_max(64 * TN_KIB, 16 * tn_os_page_bytes())
+#define LEAST_GLOBAL_PIECE_BYTES TN_MIB
 #define SOONEST_CHECK_NS TN_NS_PER_SECOND
 #define LATEST_CHECK_NS (16 * TN_NS_PER_SECOND)
 
@@ -12,7 +13,9 @@ enum {
     /* Folding makes every page resident, so at most this share may be missing. */
     MISSING_SHARE = 8,
     /* A folded piece gets its own pages back once this share of it has been written. */
-    WRITTEN_SHARE = 4
+    WRITTEN_SHARE = 4,
+    /* Globals are many variables, of which a few differ between processes. */
+    PIECES_OF_GLOBALS = 128
 };
 
 typedef struct listing {
@@ -28,7 +31,7 @@ static tn_piece recall(listing *work, const tn_range *range, tn_piece piece) {
         work->old++;
     }
     const tn_piece *old = work->old;
-    if (old == work->old_end || old->address != piece.address || old->block != piece.block ||
+    if (old == work->old_end || old->globals != NULL || old->address != piece.address || old->block != piece.block ||
         range->state < (old->is_mapped ? TN_RANGE_SHARED : TN_RANGE_WATCHED)) {
         return piece;
     }
@@ -82,6 +85,32 @@ static bool list_blocks(tn_space *space, listing work) {
     return true;
 }
 
+static void list_globals(tn_globals *globals, const tn_pieces *old, tn_pieces *pieces) {
+    uint64_t step_bytes = tn_power_of_two_from(tn_max(
+        tn_excess(globals->end, globals->start) / PIECES_OF_GLOBALS, LEAST_GLOBAL_PIECE_BYTES));
+    step_bytes = tn_min(step_bytes, TN_PIECE_BYTES);
+    const tn_piece *known = old->items;
+    const tn_piece *old_end = old->items + old->count;
+    while (globals->end != 0 && known < old_end && known->globals != globals) {
+        known++;
+    }
+    for (uint64_t at = globals->start;
+         at + LEAST_PIECE_BYTES <= globals->end && pieces->count < TN_COUNT_OF(pieces->items);
+         at += step_bytes) {
+        tn_piece fresh = {globals->start, at, tn_min(globals->end - at, step_bytes),
+                          .globals = globals};
+        bool is_known = known < old_end && known->globals == globals && known->address == at;
+        pieces->items[pieces->count++] = is_known ? *known++ : fresh;
+    }
+}
+
+bool tn_piece_is_altered(tn_large *large, const tn_piece *piece, uint64_t address,
+                         uint64_t size_bytes) {
+    return piece->globals != NULL
+               ? tn_globals_are_altered(address, size_bytes)
+               : tn_large_has_mark(large, (void *)address, size_bytes, TN_PAGE_ALTERED);
+}
+
 void tn_pieces_list(tn_large *large, const tn_pieces *old, tn_pieces *out_pieces) {
     tn_space *space = &large->space;
     listing work = {old->items, old->items + old->count, out_pieces, LEAST_PIECE_BYTES};
@@ -90,16 +119,20 @@ void tn_pieces_list(tn_large *large, const tn_pieces *old, tn_pieces *out_pieces
         work.least_bytes *= 2;
     }
     for (uint32_t i = 0; i < out_pieces->count; i++) {
-        tn_piece *piece = &out_pieces->items[i];
-        piece->is_altered =
-            tn_large_has_mark(large, (void *)piece->address, piece->size_bytes, TN_PAGE_ALTERED);
-        const uint32_t *link = tn_ranges_look_up(&space->ranges, piece->block);
+        const uint32_t *link = tn_ranges_look_up(&space->ranges, out_pieces->items[i].block);
         if (link != NULL) {
             tn_range *range = tn_space_range(space, *link);
             range->state = (uint8_t)tn_max(range->state, TN_RANGE_WATCHED);
         }
     }
     tn_spinlock_unlock(&space->lock);
+    for (size_t i = 0; i < TN_MOST_GLOBALS; i++) {
+        list_globals(&tn_all_globals[i], old, out_pieces);
+    }
+    for (uint32_t i = 0; i < out_pieces->count; i++) {
+        tn_piece *piece = &out_pieces->items[i];
+        piece->is_altered = tn_piece_is_altered(large, piece, piece->address, piece->size_bytes);
+    }
 }
 
 void tn_piece_doubt(tn_piece *piece) {

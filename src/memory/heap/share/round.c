@@ -19,6 +19,9 @@
 #define MORE_PATIENCE_NS (TN_NS_PER_MS / 2)
 #define SAFE_MOMENT_PATIENCE_NS (200 * TN_NS_PER_MS)
 #define REST_NS (20 * TN_NS_PER_MS)
+/* Between searches for globals, each of which reads all mappings. */
+#define SEARCH_NS (8 * TN_NS_PER_SECOND)
+#define LOADING_SEARCH_NS (TN_NS_PER_SECOND / 2)
 
 enum {
     MISSES_TO_COMPLAIN = 100,
@@ -34,10 +37,33 @@ static tn_pieces *get_pieces(tn_rounds *rounds) {
     return &rounds->lists[rounds->current];
 }
 
-/* Those with a hash cost little, so each round gets further. True if it did not get through. */
-static bool examine(tn_rounds *rounds, const tn_viewer *viewer, tn_round_options options) {
+/* A forked child shares its parent's pages already, and must not ask for copies of them. */
+static void forget_hashes(tn_pieces *pieces) {
+    for (tn_piece *piece = pieces->items; piece < pieces->items + pieces->count; piece++) {
+        if (!piece->is_mapped) {
+            piece->state = TN_PIECE_OWN;
+            piece->copy = NULL;
+            piece->hash = 0;
+        }
+    }
+}
+
+static void list(tn_rounds *rounds, const tn_viewer *viewer, tn_round_options options) {
+    if (rounds->examined_by != getpid()) {
+        rounds->examined_by = getpid();
+        forget_hashes(get_pieces(rounds));
+    }
+    uint64_t due_ns = rounds->searched_ns + (options.is_loading ? LOADING_SEARCH_NS : SEARCH_NS);
+    if (options.may_pause && (options.is_safe_moment || tn_os_now_ns() >= due_ns)) {
+        tn_globals_find(viewer);
+        rounds->searched_ns = tn_os_now_ns();
+    }
     tn_pieces_list(rounds->large, get_pieces(rounds), &rounds->lists[!rounds->current]);
     rounds->current = !rounds->current;
+}
+
+/* Those with a hash cost little, so each round gets further. True if it did not get through. */
+static bool examine(tn_rounds *rounds, const tn_viewer *viewer, tn_round_options options) {
     tn_pieces *pieces = get_pieces(rounds);
     uint64_t settle_ns = options.is_safe_moment ? 0
                          : options.is_pressed   ? PRESSED_SETTLE_NS
@@ -163,6 +189,7 @@ bool tn_round_run(tn_rounds *rounds, tn_round_options options) {
     }
     rounds->problem = NULL;
     rounds->missed_count = options.is_safe_moment ? 0 : rounds->missed_count;
+    list(rounds, &viewer, options);
     bool has_more = examine(rounds, &viewer, options);
     bool had_work = false;
     do {

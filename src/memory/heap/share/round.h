@@ -17,6 +17,8 @@ typedef struct tn_rounds {
     tn_large *large;
     const _Atomic uint32_t *stop; /* Not zero to end the round soon. */
     const char *problem;          /* Why the latest round could not share, or NULL. */
+    int examined_by;
+    uint64_t searched_ns; /* For globals. */
     int posted_by;
     uint64_t posted_stock;
     uint64_t seen_edition;

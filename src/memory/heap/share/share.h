@@ -1,5 +1,5 @@
-/* One physical copy of the large blocks that have stopped changing and are equal in several
- * processes of a run. A thread in each process does the rounds; there is no server to lose.
+/* One physical copy of the large blocks and globals that have stopped changing and are equal in
+ * several processes of a run. A thread in each process does the rounds; there is no server to lose.
  *
  * The thread starts once the heap has some size. Like the idle thread it ends for a fork, and
  * starts again with the next request that is not warm. */
@@ -39,8 +39,16 @@ uint64_t tn_share_now(void);
 void tn_share_pause(void);
 void tn_share_resume(void);
 
+/* The rest is safe in a signal handler, and while sharing is off. */
+
+/* Before the program changes attributes of pages, in the heap or outside. They are left alone. */
+void tn_share_mark_altered(tn_large *large, const void *start, uint64_t size_bytes);
+
+/* Says whether a copy may lie at an address. */
+bool tn_share_may_hold(tn_large *large, const void *address);
+
 /* After MADV_DONTNEED or the like, which brings back a copy's bytes where the program expects
- * zeros. Maps afresh what lies on a copy, with its protection. Safe in a signal handler. */
+ * zeros. Maps afresh what lies on a copy, with its protection. */
 void tn_share_discard(tn_large *large, void *start, uint64_t size_bytes);
 
 #pragma GCC visibility pop

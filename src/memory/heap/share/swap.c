@@ -31,7 +31,7 @@ static bool is_leaving(const tn_run *run) {
 tn_piece *tn_run_find_end(tn_piece *first, const tn_piece *end) {
     tn_piece *at = first + 1;
     while (at < end && first->state == TN_PIECE_MATCHED && at->state == first->state &&
-           at->copy == first->copy && at->address == at[-1].address + at[-1].size_bytes &&
+           at->copy == first->copy && at->globals == first->globals && at->address == at[-1].address + at[-1].size_bytes &&
            at->offset_bytes == at[-1].offset_bytes + at[-1].size_bytes) {
         at++;
     }
@@ -77,7 +77,7 @@ static uint8_t *stage(const tn_large *large, const tn_run *run) {
     uint8_t *staged = NULL;
     if (is_leaving(run) && (staged = map_like(-1, 0, run->address, run->size_bytes)) != NULL) {
         madvise(staged, run->size_bytes,
-                large->pages.may_use_huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+                large->pages.may_use_huge && first->globals == NULL ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
         tn_os_populate(staged, run->size_bytes);
     } else if (!is_leaving(run) && tn_copy_is_open(first->copy) &&
                first->offset_bytes + run->size_bytes <=
@@ -125,7 +125,7 @@ bool tn_swap_begin(tn_swap *swap, tn_large *large, tn_pieces *pieces) {
 
 /* `device_lock` held. From here on a free of these blocks maps them afresh, and so waits for that
  * lock. */
-static void claim(tn_large *large, tn_run *run) {
+static void claim_blocks(tn_large *large, tn_run *run) {
     run->checked_bytes = 0;
     for (const tn_piece *piece = run->first; piece < run->end; piece++) {
         uint64_t end = piece->address + piece->size_bytes;
@@ -137,10 +137,17 @@ static void claim(tn_large *large, tn_run *run) {
     }
 }
 
+/* A safe moment is a promise about blocks alone. */
+static void claim_globals(tn_run *run, bool has_barrier) {
+    run->checked_bytes = has_barrier ? run->size_bytes : 0;
+    run->first->globals->is_shared = true;
+}
+
 typedef struct survey {
     tn_swap *swap;
     uint64_t mapping_count;
     uint64_t plain_ends[TN_MOST_RUNS];
+    bool is_loaded[TN_MOST_GLOBALS];
 } survey;
 
 /* A program may have protected a part of a block, or mapped something over it. */
@@ -149,6 +156,9 @@ static void note_mapping(const tn_mapping *mapping, void *context) {
     tn_swap *swap = work->swap;
     work->mapping_count++;
     swap->hazard = swap->hazard != NULL ? swap->hazard : tn_hazard_of_mapping(mapping);
+    for (size_t i = 0; i < TN_MOST_GLOBALS; i++) {
+        work->is_loaded[i] = work->is_loaded[i] || tn_globals_follow(&tn_all_globals[i], mapping);
+    }
     if (mapping->protection != (PROT_READ | PROT_WRITE) || !mapping->is_private ||
         (mapping->name[0] != '\0' &&
          strncmp(mapping->name, TN_COPY_PATH, strlen(TN_COPY_PATH)) != 0)) {
@@ -174,7 +184,9 @@ static bool is_safe(tn_swap *swap) {
     }
     for (uint32_t i = swap->next_run; i < swap->run_count; i++) {
         tn_run *run = &swap->runs[i];
-        run->checked_bytes = tn_min(run->checked_bytes, work.plain_ends[i] - run->address);
+        const tn_globals *globals = run->first->globals;
+        bool is_there = globals == NULL || work.is_loaded[globals - tn_all_globals];
+        run->checked_bytes = tn_min(run->checked_bytes, is_there ? work.plain_ends[i] - run->address : 0);
     }
     return swap->hazard == NULL;
 }
@@ -218,7 +230,7 @@ static void swap_slice(tn_large *large, tn_run *run) {
     uint8_t *staged = run->staged + run->done_bytes;
     uint64_t wanted_bytes = tn_min(tn_excess(run->checked_bytes, run->done_bytes),
                                    TN_HOST_PAGE_BYTES - address % TN_HOST_PAGE_BYTES);
-    if (wanted_bytes == 0 || tn_large_has_mark(large, own, wanted_bytes, TN_PAGE_ALTERED)) {
+    if (wanted_bytes == 0 || tn_piece_is_altered(large, run->first, address, wanted_bytes)) {
         run->is_refused = true;
         return;
     }
@@ -256,7 +268,11 @@ static void swap_slices(void *context) {
 bool tn_swap_step(tn_swap *swap, uint64_t patience_ns) {
     tn_mutex_lock(&swap->large->space.device_lock);
     for (uint32_t i = swap->next_run; i < swap->run_count; i++) {
-        claim(swap->large, &swap->runs[i]);
+        if (swap->runs[i].first->globals != NULL) {
+            claim_globals(&swap->runs[i], patience_ns != 0);
+        } else {
+            claim_blocks(swap->large, &swap->runs[i]);
+        }
     }
     swap->hazard = NULL;
     bool has_run = patience_ns == 0 || tn_barrier_run(swap_slices, swap, patience_ns);

@@ -66,7 +66,7 @@ static tn_memory_part choose_part(const counter *work, const tn_region *region,
         return TN_PART_GLOBALS; /* The recorder's. */
     }
     if (tn_region_is_shared_copy(region)) {
-        return TN_PART_POOL;
+        return use == TN_MAPPING_POOL ? TN_PART_POOL : TN_PART_GLOBALS;
     }
     if (region->is_shared && (use == TN_MAPPING_SHARED_MEMORY || is_named(region, "/SYSV") ||
                               is_named(region, "/dev/shm/") || is_named(region, "/dev/zero") ||
@@ -99,7 +99,10 @@ static tn_status add_piece(counter *work, const tn_region *region, const tn_mapp
     tn_memory_part part = choose_part(work, region, range->use);
     uint64_t size_bytes = (uint64_t)llround(fraction * (double)region->proportional_bytes);
     double anonymous_bytes = fraction * (double)region->anonymous_bytes;
-    work->parts->outside_bytes += part == TN_PART_POOL ? 0 : (uint64_t)anonymous_bytes;
+    /* Folding globals is no fall in what the process holds, which would hide a rise. */
+    double own_bytes = tn_region_is_shared_copy(region) ? fraction * (double)region->resident_bytes
+                                                        : anonymous_bytes;
+    work->parts->outside_bytes += part == TN_PART_POOL ? 0 : (uint64_t)own_bytes;
     if (part == TN_PART_SHARED) {
         shared_file *file = tn_map_reach(work->shared_files, region->file);
         TN_TRY_MEMORY(file);

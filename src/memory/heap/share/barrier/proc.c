@@ -10,10 +10,7 @@
 
 #include "base/arithmetic.h"
 
-enum {
-    FIELDS_FROM_RIGHTS_TO_NAME = 4
-};
-
+/* START-END rwxp OFFSET MAJOR:MINOR INODE NAME */
 static tn_mapping parse(char *line) {
     tn_mapping mapping = {.start = strtoull(line, &line, 16)};
     mapping.end = strtoull(line + 1, &line, 16);
@@ -21,11 +18,9 @@ static tn_mapping parse(char *line) {
     mapping.protection = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
                          (line[2] == 'x' ? PROT_EXEC : 0);
     mapping.is_private = line[3] == 'p';
-    for (int i = 0; i < FIELDS_FROM_RIGHTS_TO_NAME; i++) {
-        line += strcspn(line, " ");
-        line += strspn(line, " ");
-    }
-    mapping.name = line;
+    mapping.offset_bytes = strtoull(line + strlen("rwxp"), &line, 16);
+    mapping.inode = strtoull(line + 1 + strcspn(line + 1, " "), &line, 10);
+    mapping.name = line + strspn(line, " ");
     return mapping;
 }
 

@@ -8,6 +8,8 @@
 typedef struct tn_mapping {
     uint64_t start;
     uint64_t end;
+    uint64_t offset_bytes;
+    uint64_t inode; /* Zero if it has no file. */
     int protection;
     bool is_private;
     const char *name; /* Empty if it has none. A very long one is cut short. */
