@@ -13,6 +13,7 @@
 #include "agent/hooks/sampled.h"
 #include "agent/hooks/summary.h"
 #include "agent/hooks/system/privileges.h"
+#include "agent/hooks/system/shared_run.h"
 #include "agent/process/companions.h"
 #include "agent/process/next.h"
 #include "agent/process/publisher.h"
@@ -151,6 +152,7 @@ __attribute__((constructor)) static void start_process(void) {
         start_small_objects();
         tn_ort_bring_in();
         tn_sharing_start();
+        tn_shared_run_watch();
     }
     tn_summary_initialize();
     tn_recorder_finish_starting();

@@ -6,31 +6,25 @@
 #include <unistd.h>
 
 #include "agent/events/recorder.h"
+#include "agent/process/after_fork.h"
 #include "agent/process/state.h"
 #include "agent/snapshot/schedule.h"
 #include "agent/snapshot/take.h"
 #include "base/os/os.h"
-#include "base/stacks/python.h"
-#include "base/stacks/python_layout.h"
 #include "memory/heap/walk.h"
 
 #define MOST_PROCESSOR_NS (75 * TN_NS_PER_SECOND)
 
 enum {
     UNSHARE_DESCRIPTORS = 2,
-    REAPING_NS = 20000000,
-    COUNTED_FRAMES = 128,
-    MOST_DEFERRALS = 100000
+    REAPING_NS = 20000000
 };
-
-int add_pending_call(int (*call)(void *), void *argument) TN_FROM_PYTHON(Py_AddPendingCall);
 
 static struct {
     tn_mutex lock;
     _Atomic int process_id; /* Zero until the start. */
     unsigned pause_count;
     bool is_running;
-    bool is_deferred; /* One of the pauses ends with the interpreter's call of fork. */
     tn_thread thread;
     atomic_bool is_ready;
     atomic_bool must_stop;
@@ -39,8 +33,7 @@ static struct {
 } listener;
 
 static pthread_key_t main_thread_key;
-static size_t depth_at_fork;
-static unsigned deferral_count;
+static tn_deferral deferral = {.resume = tn_listener_resume};
 /* A signal handler may fork or exit while its thread is in here, or in the heap. */
 static _Thread_local volatile bool is_inside;
 
@@ -217,32 +210,8 @@ static void end_with_main_thread(void *unused) {
     tn_listener_end(false);
 }
 
-static size_t measure_depth(void) {
-    tn_python_frame frames[COUNTED_FRAMES];
-    const void *limit = NULL;
-    return tn_python_capture(frames, COUNTED_FRAMES, &limit);
-}
-
-/* It is still inside os.fork while that calls the program's handlers. */
-static int resume_after_fork(void *unused) {
-    if (listener.is_deferred &&
-        (measure_depth() <= depth_at_fork || deferral_count++ == MOST_DEFERRALS ||
-         add_pending_call(resume_after_fork, unused) != 0)) {
-        listener.is_deferred = false;
-        tn_listener_resume();
-    }
-    return 0;
-}
-
-/* From 3.12 on, CPython counts the threads after a fork, and warns if there are two. */
 static void after_fork_in_parent(void) {
-    const tn_python_layout *layout = tn_python_get_layout();
-    if (add_pending_call != NULL && layout != NULL && layout->minor >= 12 &&
-        syscall(SYS_gettid) == getpid() && !listener.is_deferred &&
-        (depth_at_fork = measure_depth()) != 0 && add_pending_call(resume_after_fork, NULL) == 0) {
-        listener.is_deferred = true;
-        deferral_count = 0;
-    } else {
+    if (!tn_defer_past_fork(&deferral)) {
         tn_listener_resume();
     }
 }
@@ -261,6 +230,7 @@ void tn_listener_ban_in_children(void) {
 
 static void after_fork_in_child(void) {
     memset(&listener, 0, sizeof listener);
+    deferral.is_pending = false;
     listener.pause_count = is_banned_in_children;
     begin();
 }

@@ -10,6 +10,9 @@
 
 #include "base/stacks/peek.h"
 
+/* Ends the declaration of something that is NULL if the process has no interpreter. */
+#define TN_FROM_PYTHON(name) __asm__(#name) __attribute__((weak, visibility("default")))
+
 typedef enum tn_python_support {
     TN_PYTHON_ABSENT,
     TN_PYTHON_SUPPORTED,

@@ -72,6 +72,13 @@ void tn_heap_start_sharing(const tn_share_options *options, char key[TN_BOARD_KE
     tn_share_start(&tn_heap, options, key);
 }
 
+void tn_heap_carry_on_sharing(void) {
+    if (tn_share_is_on && !tn_heap_is_forking() && tn_heap_enter()) {
+        tn_share_carry_on();
+        tn_heap_leave();
+    }
+}
+
 tn_status tn_heap_share_now(uint64_t *out_shared_bytes) {
     TN_ENTER_OR_FAIL();
     *out_shared_bytes = tn_share_is_on && !tn_heap_is_forking() ? tn_share_now() : 0;

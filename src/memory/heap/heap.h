@@ -32,6 +32,9 @@ bool tn_heap_start(const tn_heap_options *options);
 /* After that, and before the program has other threads. See share/share.h. */
 void tn_heap_start_sharing(const tn_share_options *options, char key[TN_BOARD_KEY_BYTES]);
 
+/* Brings sharing's thread back after a fork or a pause. */
+void tn_heap_carry_on_sharing(void);
+
 /* Registers the heap's fork handlers, before or after the start. If it is called again, the later
  * ones do the work, and so run before any that came between. */
 bool tn_heap_watch_forks(bool serves_malloc);

@@ -1,10 +1,12 @@
 """The page in headless Chromium, with the network off."""
 
+import json
 import re
 import shutil
 import sys
 
 import pytest
+from launching import start, wait_until
 from playwright.sync_api import expect, sync_playwright
 from reporting import HOSTILE, PROGRAMS, marked, record, report, run
 
@@ -53,6 +55,35 @@ def open_page(tenure, browser, tmp_path):
     yield load
     page.close()
     assert (problems, requests) == ([], [file.as_uri()])
+
+
+LIKE_WORKERS = """
+import os, sys
+os.fork()
+weights = bytes(range(256)) * (80 << 10)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "key", "words"),
+    [
+        (["--share"], "saved_bytes", "--share saved up to 20 MiB"),
+        ([], "shareable_bytes", "--share would probably save 20 MiB"),
+    ],
+)
+def test_the_page_says_what_sharing_saves(tenure, open_page, tmp_path, flags, key, words):
+    path = tmp_path / "run.rec"
+
+    def is_recorded():
+        result = run(tenure, "report", "--json", path)
+        return result.returncode == 0 and json.loads(result.stdout)["memory"][key] > 19.5 * 2**20
+
+    command = [tenure, "run", *flags, "--record", path, "--", sys.executable, "-c", LIKE_WORKERS]
+    with start(command) as process:
+        wait_until(is_recorded, "the saving is recorded")
+        process.communicate("")
+    expect(open_page(path).locator("#split")).to_contain_text(words)
 
 
 def click_timeline(page, share):

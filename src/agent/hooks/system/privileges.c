@@ -7,11 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/hooks/system/shared_run.h"
 #include "agent/process/next.h"
 #include "agent/process/publisher.h"
 #include "agent/process/redirect.h"
 #include "agent/process/state.h"
 #include "agent/snapshot/listener.h"
+#include "memory/heap/share/barrier/hazards.h"
 
 #define SAME_USER ((uid_t)-1)
 
@@ -23,6 +25,10 @@ enum {
 static long (*glibc_syscall)(long number, ...);
 static int (*glibc_prctl)(int option, ...);
 static atomic_bool has_filter;
+
+bool tn_privileges_are_filtered(void) {
+    return has_filter;
+}
 
 static bool pause_heap(void) {
     return tn_state_is_on() && tn_state_is_own_process() && tn_heap_pause();
@@ -43,6 +49,9 @@ static int call_single_threaded(int (*next)(long, long, long), long first, long 
     int saved_errno = errno;
     if (pauses) {
         tn_heap_resume();
+    }
+    if (pauses && !has_filter) {
+        tn_heap_carry_on_sharing();
     }
     tn_listener_resume();
     if (user != SAME_USER) {
@@ -124,6 +133,9 @@ static long direct_syscall(int number, long a, long b, long c, long d, long e, l
                                 : (unsigned)a <= SECCOMP_SET_MODE_FILTER) {
             return install_filter(number, a, b, c);
         }
+        if (number == SYS_prctl && (int)a == PR_SET_PTRACER) {
+            tn_hazard_note_tracer(b != 0);
+        }
         break;
     case SYS_exit:
         /* A filter may allow this call and no other. */
@@ -134,10 +146,14 @@ static long direct_syscall(int number, long a, long b, long c, long d, long e, l
     default:
         break;
     }
-    return glibc_syscall(number, a, b, c, d, e, f);
+    return tn_share_is_on ? tn_shared_run_call(glibc_syscall, number, (long[]){a, b, c, d, e, f})
+                          : glibc_syscall(number, a, b, c, d, e, f);
 }
 
 static int direct_prctl(int option, long a, long b, long c, long d) {
+    if (option == PR_SET_PTRACER) {
+        tn_hazard_note_tracer(a != 0);
+    }
     return option == PR_SET_SECCOMP ? (int)install_filter(SYS_prctl, option, a, b)
                                     : glibc_prctl(option, a, b, c, d);
 }

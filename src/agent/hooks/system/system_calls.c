@@ -1,4 +1,5 @@
-/* System calls whose effect on pooled pages the heap has to know about. */
+#include "agent/hooks/system/system_calls.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -49,13 +50,17 @@ TN_INTERPOSE int pkey_mprotect(void *start, size_t size, int protection, int key
                      : (int)syscall(SYS_pkey_mprotect, start, size, protection, key);
 }
 
-static bool leaves_no_mark(int advice) {
-    return advice == MADV_WILLNEED || advice == MADV_DONTNEED || advice == MADV_FREE ||
-           (advice >= ADVICE_COLD && advice <= ADVICE_COLLAPSE);
+void tn_advice_begin(void *start, size_t size, int advice) {
+    bool leaves_no_mark = advice == MADV_WILLNEED || advice == MADV_DONTNEED ||
+                          advice == MADV_FREE ||
+                          (advice >= ADVICE_COLD && advice <= ADVICE_COLLAPSE);
+    if (!leaves_no_mark) {
+        tn_heap_mark_altered(start, size);
+    }
 }
 
 /* Shared pages are a file's, and the system refuses MADV_FREE for those. */
-static int finish_dropping(void *start, size_t size, int advice, int result) {
+int tn_advice_finish(void *start, size_t size, int advice, int result) {
     int saved_errno = errno;
     bool drops = advice == MADV_DONTNEED || advice == ADVICE_DONTNEED_LOCKED;
     if (advice == MADV_FREE && result != 0 && errno == EINVAL && tn_heap_may_be_shared(start)) {
@@ -73,11 +78,9 @@ TN_INTERPOSE int madvise(void *start, size_t size, int advice) {
     if (advice == MADV_HUGEPAGE && tn_heap_advise_huge(start, size)) {
         return 0;
     }
-    if (!leaves_no_mark(advice)) {
-        tn_heap_mark_altered(start, size);
-    }
+    tn_advice_begin(start, size, advice);
     int result = tn_next_madvise(start, size, advice);
-    return TN_UNLIKELY(tn_share_is_on) ? finish_dropping(start, size, advice, result) : result;
+    return TN_UNLIKELY(tn_share_is_on) ? tn_advice_finish(start, size, advice, result) : result;
 }
 
 TN_INTERPOSE int mlock(const void *start, size_t size) {

@@ -12,9 +12,6 @@
 #define SYS_close_range 436
 #endif
 
-/* Ends the declaration of something that is NULL if the process has no interpreter. */
-#define TN_FROM_PYTHON(name) __asm__(#name) __attribute__((weak, visibility("default")))
-
 #pragma GCC visibility push(hidden)
 
 typedef struct tn_job {

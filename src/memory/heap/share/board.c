@@ -1,5 +1,6 @@
 #include "memory/heap/share/board.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ enum {
 typedef struct member {
     int process_id;      /* Zero in an unused entry. */
     uint32_t slot_count; /* Of its hash table: a power of two, or zero. */
+    atomic_bool is_swapping;
 } member;
 
 /* Only the pages that are in use cost memory. */
@@ -28,6 +30,8 @@ typedef struct layout {
     uint64_t run; /* Tells it from a later segment with the same number. */
     uid_t user;
     atomic_bool has_complained;
+    atomic_bool has_remote_writer;
+    atomic_bool has_settled; /* Nobody has been swapping since. */
     _Atomic uint64_t edition;
     _Atomic uint64_t holder; /* The second at which the lock was taken, above the process's id. */
     member members[MEMBER_COUNT];
@@ -85,6 +89,32 @@ bool tn_board_is_first_to_complain(void) {
 
 static bool is_gone(int process_id) {
     return process_id <= 0 || kill(process_id, 0) != 0;
+}
+
+void tn_board_note_remote_writer(void) {
+    if (board == NULL || board->has_settled) {
+        return;
+    }
+    int saved_errno = errno;
+    uint64_t deadline_ns = tn_os_now_ns() + STALLED_SECONDS * TN_NS_PER_SECOND;
+    board->has_remote_writer = true;
+    for (const member *entry = board->members; entry < board->members + MEMBER_COUNT; entry++) {
+        while (entry->is_swapping && !is_gone(entry->process_id) && tn_os_now_ns() < deadline_ns) {
+            tn_os_sleep_ns(TN_NS_PER_MS);
+        }
+    }
+    board->has_settled = true;
+    errno = saved_errno;
+}
+
+bool tn_board_has_remote_writer(void) {
+    return board->has_remote_writer;
+}
+
+void tn_board_set_swapping(bool is_swapping) {
+    if (own_index < MEMBER_COUNT) {
+        board->members[own_index].is_swapping = is_swapping;
+    }
 }
 
 /* Also takes down the notices of those that have gone. */

@@ -35,6 +35,14 @@ uint64_t tn_board_edition(void);
 /* True for the first caller in the run. */
 bool tn_board_is_first_to_complain(void);
 
+/* No pause stops another process's process_vm_writev, so the first such call ends all swapping in
+ * the run. This comes before each, and waits for the swaps that are under way. */
+void tn_board_note_remote_writer(void);
+bool tn_board_has_remote_writer(void);
+
+/* By a process that has had the lock. It asks the above after it has said so. */
+void tn_board_set_swapping(bool is_swapping);
+
 /* The lock keeps two processes from making the same copy. It is taken from a holder that has died
  * or stalled. False if it is busy, or the board has no room for another process. */
 bool tn_board_try_lock(void);

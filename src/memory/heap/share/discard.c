@@ -1,6 +1,8 @@
 /* Zeros for the shared pages that a program drops. */
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "memory/heap/share/copies.h"
 #include "memory/heap/share/globals.h"
@@ -28,7 +30,7 @@ static void discard(tn_large *large, uint64_t start, uint64_t end) {
     if (!tn_proc_visit_mappings(replace_if_shared, &(tn_mapping){.start = start, .end = end})) {
         map_afresh(start, end, PROT_READ | PROT_WRITE);
     }
-    madvise((void *)start, end - start, MADV_DONTNEED);
+    syscall(SYS_madvise, start, end - start, (long)MADV_DONTNEED);
 }
 
 void tn_share_mark_altered(tn_large *large, const void *start, uint64_t size_bytes) {

@@ -39,13 +39,13 @@ static uint64_t find_segment_end(const search *work, uint64_t start) {
     }
     uint64_t page_bytes = tn_os_page_bytes();
     uint64_t bias = 0;
-    for (size_t i = 0; i < file->e_phnum; i++) {
+    for (size_t i = 0, load_count = 0; i < file->e_phnum; i++) {
         Elf64_Phdr segment;
         memcpy(&segment, work->viewer->window + file->e_phoff + i * sizeof segment, sizeof segment);
         if (segment.p_type != PT_LOAD) {
             continue;
         }
-        bias = segment.p_offset == 0 ? work->head.start - segment.p_vaddr : bias;
+        bias = load_count++ == 0 ? work->head.start - segment.p_vaddr : bias;
         if (tn_round_up(bias + segment.p_vaddr + segment.p_filesz, page_bytes) == start) {
             return tn_round_down(bias + segment.p_vaddr + segment.p_memsz, page_bytes);
         }

@@ -31,7 +31,8 @@ static tn_piece recall(listing *work, const tn_range *range, tn_piece piece) {
         work->old++;
     }
     const tn_piece *old = work->old;
-    if (old == work->old_end || old->globals != NULL || old->address != piece.address || old->block != piece.block ||
+    if (old == work->old_end || old->globals != NULL || old->address != piece.address ||
+        old->block != piece.block ||
         range->state < (old->is_mapped ? TN_RANGE_SHARED : TN_RANGE_WATCHED)) {
         return piece;
     }

@@ -1,5 +1,6 @@
-/* What is known of the heap's live blocks, and of large globals. A block is divided from its start into pieces, so equal
- * blocks have equal pieces wherever they lie, and a large one is never in memory twice. */
+/* What is known of the heap's live blocks, and of large globals. A block is divided from its start
+ * into pieces, so equal blocks have equal pieces wherever they lie, and a large one is never in
+ * memory twice. */
 #ifndef TN_MEMORY_HEAP_SHARE_PIECES_H
 #define TN_MEMORY_HEAP_SHARE_PIECES_H
 

@@ -90,7 +90,7 @@ static void note_hazard(const tn_mapping *mapping, void *context) {
 
 /* Asked before a copy is made, which would otherwise only cost memory. */
 static const char *find_problem(tn_round_options options) {
-    const char *problem = tn_hazard_of_process();
+    const char *problem = tn_swap_find_hazard();
     (void)tn_proc_visit_mappings(note_hazard, &problem);
     return problem != NULL || options.is_safe_moment ? problem : tn_barrier_find_obstacle();
 }

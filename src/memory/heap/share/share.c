@@ -6,6 +6,7 @@
 
 #include "base/os/cgroup.h"
 #include "memory/heap/share/barrier/barrier.h"
+#include "memory/heap/share/barrier/hazards.h"
 #include "memory/heap/share/round.h"
 
 /* Growth by this much starts the thread, or wakes it. */
@@ -36,6 +37,8 @@ static struct {
     tn_thread thread;
     _Atomic int thread_process_id; /* Zero while there is no thread. */
     bool has_left;
+    atomic_bool has_had_thread;
+    _Atomic uint64_t shy_until_ns;
     tn_rounds *rounds;
     _Atomic uint32_t stop;
     _Atomic uint32_t wakes;
@@ -75,13 +78,24 @@ static bool rest(uint32_t wakes, uint64_t duration_ns) {
     return atomic_load(&sharing.stop) == 0 && (duration_ns < QUIET_NS || !tn_thread_is_last());
 }
 
+/* Most children soon run another program, and many first rearrange their descriptors. So the thread
+ * opens none for a while, unless the heap grows. */
+static void wait_while_shy(void) {
+    for (uint32_t wakes = atomic_load(&sharing.wakes);
+         atomic_load(&sharing.stop) == 0 && tn_os_now_ns() < atomic_load(&sharing.shy_until_ns);
+         wakes = atomic_load(&sharing.wakes)) {
+        tn_os_wait(&sharing.wakes, wakes, QUIET_NS);
+    }
+}
+
 static void run(void *context) {
     tn_rounds *rounds = context;
     tn_idle_note_thread_end();
     uint64_t events = 0;
     uint64_t busy_until_ns = 0;
     uint64_t retry_ns = 0;
-    for (bool goes_on = true; goes_on;) {
+    wait_while_shy();
+    for (bool goes_on = atomic_load(&sharing.stop) == 0; goes_on;) {
         uint32_t wakes = atomic_load(&sharing.wakes);
         tn_round_options options = choose_options();
         bool has_more = false;
@@ -117,6 +131,7 @@ static void start_thread(void) {
     } else if (atomic_load(&sharing.thread_process_id) == 0 &&
                tn_thread_start(&sharing.thread, "tenure-share", run, sharing.rounds) == TN_OK) {
         atomic_store(&sharing.thread_process_id, getpid());
+        atomic_store(&sharing.has_had_thread, true);
     }
     tn_mutex_unlock(&sharing.control);
 }
@@ -138,7 +153,7 @@ void tn_share_start(tn_large *large, const tn_share_options *options,
         return;
     }
     if (!options->is_manual) {
-        tn_barrier_try_filter();
+        tn_barrier_prepare();
     }
     sharing.rounds->large = large;
     sharing.rounds->stop = &sharing.stop;
@@ -154,6 +169,7 @@ void tn_share_note_growth(uint64_t held_bytes) {
     }
     if (has_grown) {
         atomic_store(&sharing.grown_ns, tn_os_now_ns());
+        atomic_store(&sharing.shy_until_ns, 0);
         wake();
         tn_os_wait(&sharing.is_behind, 1, MOST_WAIT_NS);
     }
@@ -177,6 +193,17 @@ void tn_share_resume(void) {
     sharing.has_left = !tn_board_confirm_user();
     atomic_store(&sharing.is_behind, 0);
     tn_mutex_unlock(&sharing.control);
+}
+
+void tn_share_carry_on(void) {
+    if (atomic_load(&sharing.has_had_thread)) {
+        start_thread();
+    }
+}
+
+void tn_share_note_birth(void) {
+    atomic_store(&sharing.shy_until_ns, tn_os_now_ns() + QUIET_NS);
+    tn_hazard_note_tracer(false);
 }
 
 /* A signal handler is a writer too. */

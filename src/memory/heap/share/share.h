@@ -1,8 +1,8 @@
 /* One physical copy of the large blocks and globals that have stopped changing and are equal in
  * several processes of a run. A thread in each process does the rounds; there is no server to lose.
  *
- * The thread starts once the heap has some size. Like the idle thread it ends for a fork, and
- * starts again with the next request that is not warm. */
+ * The thread starts once the heap has some size. It ends for a fork, and starts again afterwards,
+ * in the child too. */
 #ifndef TN_MEMORY_HEAP_SHARE_SHARE_H
 #define TN_MEMORY_HEAP_SHARE_SHARE_H
 
@@ -38,6 +38,12 @@ uint64_t tn_share_now(void);
  */
 void tn_share_pause(void);
 void tn_share_resume(void);
+
+/* Starts the thread again after those two, if the process has had one. */
+void tn_share_carry_on(void);
+
+/* In a forked child, before that. */
+void tn_share_note_birth(void);
 
 /* The rest is safe in a signal handler, and while sharing is off. */
 

@@ -31,7 +31,8 @@ static bool is_leaving(const tn_run *run) {
 tn_piece *tn_run_find_end(tn_piece *first, const tn_piece *end) {
     tn_piece *at = first + 1;
     while (at < end && first->state == TN_PIECE_MATCHED && at->state == first->state &&
-           at->copy == first->copy && at->globals == first->globals && at->address == at[-1].address + at[-1].size_bytes &&
+           at->copy == first->copy && at->globals == first->globals &&
+           at->address == at[-1].address + at[-1].size_bytes &&
            at->offset_bytes == at[-1].offset_bytes + at[-1].size_bytes) {
         at++;
     }
@@ -77,7 +78,8 @@ static uint8_t *stage(const tn_large *large, const tn_run *run) {
     uint8_t *staged = NULL;
     if (is_leaving(run) && (staged = map_like(-1, 0, run->address, run->size_bytes)) != NULL) {
         madvise(staged, run->size_bytes,
-                large->pages.may_use_huge && first->globals == NULL ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+                large->pages.may_use_huge && first->globals == NULL ? MADV_HUGEPAGE
+                                                                    : MADV_NOHUGEPAGE);
         tn_os_populate(staged, run->size_bytes);
     } else if (!is_leaving(run) && tn_copy_is_open(first->copy) &&
                first->offset_bytes + run->size_bytes <=
@@ -143,6 +145,12 @@ static void claim_globals(tn_run *run, bool has_barrier) {
     run->first->globals->is_shared = true;
 }
 
+const char *tn_swap_find_hazard(void) {
+    return tn_board_has_remote_writer()
+               ? "is in a run whose processes write to each other with process_vm_writev"
+               : tn_hazard_of_process();
+}
+
 typedef struct survey {
     tn_swap *swap;
     uint64_t mapping_count;
@@ -176,7 +184,7 @@ static bool is_safe(tn_swap *swap) {
     for (uint32_t i = swap->next_run; i < swap->run_count; i++) {
         work.plain_ends[i] = swap->runs[i].address + swap->runs[i].done_bytes;
     }
-    swap->hazard = tn_hazard_of_process();
+    swap->hazard = tn_swap_find_hazard();
     if (!tn_proc_visit_mappings(note_mapping, &work)) {
         swap->hazard = "cannot read its mappings in /proc";
     } else if (work.mapping_count > tn_os_mapping_limit() / 2) {
@@ -186,7 +194,8 @@ static bool is_safe(tn_swap *swap) {
         tn_run *run = &swap->runs[i];
         const tn_globals *globals = run->first->globals;
         bool is_there = globals == NULL || work.is_loaded[globals - tn_all_globals];
-        run->checked_bytes = tn_min(run->checked_bytes, is_there ? work.plain_ends[i] - run->address : 0);
+        run->checked_bytes =
+            tn_min(run->checked_bytes, is_there ? work.plain_ends[i] - run->address : 0);
     }
     return swap->hazard == NULL;
 }
@@ -275,10 +284,12 @@ bool tn_swap_step(tn_swap *swap, uint64_t patience_ns) {
         }
     }
     swap->hazard = NULL;
+    tn_board_set_swapping(true);
     bool has_run = patience_ns == 0 || tn_barrier_run(swap_slices, swap, patience_ns);
     if (patience_ns == 0) {
         swap_slices(swap);
     }
+    tn_board_set_swapping(false);
     tn_mutex_unlock(&swap->large->space.device_lock);
     return has_run && swap->hazard == NULL;
 }

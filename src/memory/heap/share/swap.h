@@ -40,6 +40,9 @@ tn_piece *tn_run_find_end(tn_piece *first, const tn_piece *end);
 /* Gives a part of a copy huge pages, for whoever maps it as far into one as `address` is. */
 void tn_swap_make_huge(int file, uint64_t offset_bytes, uint64_t address, uint64_t size_bytes);
 
+/* The writer, if any, that no pause would stop, as hazards.h has it. Mappings aside. */
+const char *tn_swap_find_hazard(void);
+
 /* Stages some of the pieces that are matched or leaving. False if there are none. */
 bool tn_swap_begin(tn_swap *swap, tn_large *large, tn_pieces *pieces);
 

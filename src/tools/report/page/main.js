@@ -70,7 +70,16 @@ function showSplit() {
     make("span", "faint", "the kernel's figure, with shared pages counted once")];
   byId("split").append(
     make("div", "bars", make("span", "", "At the peak"), bar(0), make("span", "", "At the end"), bar(1)),
-    tableView(["", "at the peak", "at the end", ""], [...rows.map(cells), total]));
+    tableView(["", "at the peak", "at the end", ""], [...rows.map(cells), total]),
+    ...sharingViews(data.memory));
+}
+
+function sharingViews({ saved_bytes: saved, shareable_bytes: shareable }) {
+  if (saved > 0) {
+    return [make("p", "", code("--share"), ` saved up to ${formatSize(saved)}, which the table leaves out.`)];
+  }
+  return shareable < 16 * 1024 ** 2 ? [] : [make("p", "", code("tenure run --share"),
+    ` would probably save ${formatSize(shareable)}: several processes hold like blocks.`)];
 }
 
 function showTables() {

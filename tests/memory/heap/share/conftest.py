@@ -19,6 +19,11 @@ def stress(scenarios: Path) -> Path:
     return scenarios.with_name("share_stress")
 
 
+@pytest.fixture(scope="session")
+def library(scenarios: Path) -> Path:
+    return scenarios.with_name("libshare_library.so")
+
+
 @pytest.fixture
 def full_cgroup(tmp_path: Path) -> dict[str, Path]:
     """Variables for a cgroup that is three-quarters full."""

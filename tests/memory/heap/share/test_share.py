@@ -128,6 +128,24 @@ def test_checked_mode_says_why_it_does_not_share(build):
     assert "--check" in line
 
 
+FORKS = """
+import os, time
+weights = bytearray(12 << 20)
+if os.fork() == 0:
+    os._exit(0)
+while len(os.listdir("/proc/self/task")) < 2:
+    time.sleep(0.01)
+"""
+
+
+def test_the_thread_comes_back_after_python_has_counted_them(build):
+    """From 3.12 on, os.fork warns if the process has a second thread."""
+    python = build.folder / "pythons/3.13/bin/python3.13"
+    command = [python if python.exists() else sys.executable, "-W", "always", "-c", FORKS]
+    result = run(build.tenure_run(*command, flags="--share --quiet"), {"TENURE_WHY": "0"})
+    assert result.check().errors == ""
+
+
 def test_a_bad_setting_is_named(build):
     result = run([build.folder / "bin/tenure", "run", "true"], {"TENURE_SHARE": "yes"})
     assert "TENURE_SHARE 'yes'" in result.errors and "not 0, 1 or 'manual'" in result.errors

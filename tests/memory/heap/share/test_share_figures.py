@@ -78,6 +78,37 @@ def test_shared_bytes_count_once_and_the_saving_is_named(build, tenure, tmp_path
         assert not re.search(r"^  untouched .* [34]\d MiB   of blocks", report, re.MULTILINE)
 
 
+GLOBALS = """
+import ctypes, os, random, sys
+os.fork()
+table = (ctypes.c_char * (8 << 20)).in_dll(ctypes.CDLL(sys.argv[1]), "table")
+for at in range(0, len(table), 4096):
+    table[at : at + 4096] = random.Random(at).randbytes(4096)
+own = os.urandom(9 << 20)
+sys.stdin.read()
+"""
+
+
+def test_shared_globals_count_once_and_not_as_blocks(build, tenure, library, tmp_path):
+    recording = tmp_path / "run.tenure"
+    flags = f"--share --record {recording}"
+
+    def memory():
+        result = run([tenure, "report", "--json", recording])
+        return json.loads(result.output)["memory"] if result.status == 0 else {}
+
+    def count_globals():
+        return {each["part"]: each["bytes"] for each in memory()["end"]["parts"]}["globals"]
+
+    with start(build.tenure_run(sys.executable, "-c", GLOBALS, library, flags=flags)) as process:
+        wait_until(lambda: memory().get("saved_bytes") == near(8 * MIB), "a census sees it")
+        wait_until(lambda: 8 * MIB < count_globals() < 16 * MIB, "they count once")
+        assert read_json(tenure, "stats", "--json", str(process.pid))["total"][
+            "saved_bytes"
+        ] == near(8 * MIB)
+        process.communicate("")
+
+
 def test_the_report_says_what_sharing_would_save(build, tenure, tmp_path):
     recording = tmp_path / "run.tenure"
     with workers(build, f"--record {recording}"):

@@ -11,6 +11,8 @@
 
 #include "base/arithmetic.h"
 #include "base/os/os.h"
+#include "memory/heap/share/barrier/calls.h"
+#include "memory/heap/share/barrier/hazards.h"
 #include "memory/heap/share/barrier/threads.h"
 
 #define STRAGGLER_NS (250 * TN_NS_PER_MS)
@@ -46,7 +48,8 @@ static uint64_t identify_filters(void) {
     return mode + count;
 }
 
-void tn_barrier_try_filter(void) {
+void tn_barrier_prepare(void) {
+    tn_calls_find_library();
     uint64_t filters = identify_filters();
     long child = filters == 0 ? -1 : syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
     if (child == 0) {
@@ -122,7 +125,7 @@ bool tn_barrier_run(void (*work)(void *context), void *context, uint64_t patienc
                        CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_UNTRACED, own);
     prctl(PR_SET_NAME, name);
     if (helper > 0) {
-        if (names_tracer) {
+        if (names_tracer && !tn_hazard_has_tracer()) {
             prctl(PR_SET_PTRACER, (long)helper);
         }
         atomic_store(&own->may_begin, 1);
@@ -144,7 +147,8 @@ const char *tn_barrier_find_obstacle(void) {
     if (tn_barrier_run(NULL, NULL, 0)) {
         return NULL;
     }
-    /* Yama wants the tracer named. That displaces the program's own choice, so it comes second. */
+    /* Yama wants the tracer named. That displaces a choice that we have missed, so it comes second.
+     */
     names_tracer = true;
     return tn_barrier_run(NULL, NULL, 0)
                ? NULL

@@ -14,7 +14,7 @@
 
 /* Call at start-up, while a copy of the process is cheap. Finds out whether a system-call filter
  * kills for ptrace: before Linux 5.16 the helper's death by that would take the program with it. */
-void tn_barrier_try_filter(void);
+void tn_barrier_prepare(void);
 
 /* Why there can be no barrier, as a phrase that follows the process's name, or NULL. Stops nothing.
  */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/major.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -18,6 +19,16 @@
 enum {
     FAMILY_XDP = 44
 };
+
+static atomic_bool has_tracer;
+
+void tn_hazard_note_tracer(bool is_named) {
+    has_tracer = is_named;
+}
+
+bool tn_hazard_has_tracer(void) {
+    return has_tracer;
+}
 
 static bool is_terminal_or_null(const struct stat *about) {
     unsigned number = major(about->st_rdev);
@@ -72,6 +83,9 @@ static void note_file(int file, void *context) {
 }
 
 const char *tn_hazard_of_process(void) {
+    if (tn_hazard_has_tracer()) {
+        return "has named a tracer (PR_SET_PTRACER), which could write to its memory";
+    }
     char status[8192];
     uint64_t locked_kib = 0;
     uint64_t pinned_kib = 0;

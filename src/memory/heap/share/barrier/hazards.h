@@ -9,6 +9,10 @@
 
 #include "memory/heap/share/barrier/proc.h"
 
+/* A program names a tracer (PR_SET_PTRACER) to let another process at its memory. */
+void tn_hazard_note_tracer(bool is_named);
+bool tn_hazard_has_tracer(void);
+
 /* Looks at the kernel's counts of pinned pages, and at every descriptor. */
 const char *tn_hazard_of_process(void);
 

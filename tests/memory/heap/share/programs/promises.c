@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -67,6 +69,22 @@ SCENARIO(dropped_pages_of_a_shared_block_are_zeros, "--share") {
     CHECK(mprotect(guarded, MIB, PROT_READ) == 0 && madvise(guarded, MIB, MADV_DONTNEED) == 0);
     CHECK(is_zero(guarded, MIB));
     CHECK(read(open("/dev/zero", O_RDONLY), guarded, 1) == -1 && errno == EFAULT);
+}
+
+SCENARIO(pages_that_are_dropped_by_number_are_zeros_too, "--share") {
+    const long process_madvise = 440;
+    const long pidfd_open = 434;
+    char *bytes = (char *)load_shared(SIZE, 1);
+    CHECK(syscall(SYS_madvise, bytes + MIB, MIB, MADV_DONTNEED) == 0 && is_zero(bytes + MIB, MIB));
+    CHECK(syscall(SYS_madvise, bytes + 3 * MIB, MIB, MADV_FREE) == 0 &&
+          is_zero(bytes + 3 * MIB, MIB));
+    /* Linux allows this from 6.13 on. */
+    struct iovec parts[] = {{bytes + 5 * MIB, MIB}, {bytes + 7 * MIB, MIB}};
+    bool has_dropped = syscall(process_madvise, syscall(pidfd_open, getpid(), 0), parts, 2L,
+                               MADV_DONTNEED, 0) == 2 * MIB;
+    CHECK(is_zero(bytes + 5 * MIB, MIB) == has_dropped &&
+          is_zero(bytes + 7 * MIB, MIB) == has_dropped);
+    CHECK(holds((uint64_t *)bytes, MIB, 1));
 }
 
 static void write_inherited(void) {

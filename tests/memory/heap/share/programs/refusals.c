@@ -1,9 +1,11 @@
 /* Memory that must not be folded. */
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -48,6 +50,26 @@ SCENARIO(refuses_direct_io, "--share") {
     check_refused();
 }
 
+static void write_to_parent(void) {
+    static char byte;
+    struct iovec part = {&byte, 1};
+    CHECK(process_vm_writev(getppid(), &part, 1, &part, 1, 0) == 1 || errno == EPERM);
+}
+
+SCENARIO(refuses_a_run_whose_processes_write_to_each_other, "--share") {
+    free(load_shared(SIZE, 2));
+    run_in_child(write_to_parent);
+    check_refused();
+}
+
+/* The call fails without Yama, but says as much about the program. */
+SCENARIO(refuses_a_process_that_has_named_a_tracer, "--share") {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    check_refused();
+    prctl(PR_SET_PTRACER, 0L);
+    load_shared(SIZE, 2);
+}
+
 SCENARIO(leaves_a_block_that_the_program_has_remapped_or_protected, "--share") {
     int file = memfd_create("own", 0);
     uint64_t *mapped = reserve(SIZE);
@@ -73,6 +95,17 @@ static void share_nothing(void) {
 
 SCENARIO(leaves_what_a_fork_shares_already, "--share") {
     load(SIZE, 1);
+    run_in_child(share_nothing);
+}
+
+/* The fold of a later block shows that the first one has its hash. */
+SCENARIO(leaves_what_had_settled_before_a_fork, "--share") {
+    peer witness = start_peer(3 * SIZE, 2);
+    load(3 * SIZE, 1);
+    uint64_t *later = load(3 * SIZE, 2);
+    CHECK_REACHES(inode_at(getpid(), later) != 0, 1);
+    kill_peer(witness);
+    free(later);
     run_in_child(share_nothing);
 }
 

@@ -1,10 +1,10 @@
 /* stress SEED FOLDED_MIB asks|waits: runs workers until they have had that much folded.
  *
- * Each worker's threads write to its blocks, by stores and by read(), check that the writes last,
- * and undo them, so that the blocks are equal to the other workers' most of the time. They also
- * resize, drop and replace blocks, and fork. Meanwhile this process kills workers, and the helpers
- * that pause them. Workers that "ask" call tn_heap_share at moments that are not safe at all, so
- * only the barrier stands between them and a lost write. */
+ * Each worker's threads write to its blocks and globals, by stores and by read(), check that the
+ * writes last, and undo them, so that the blocks are equal to the other workers' most of the time.
+ * They also resize, drop and replace blocks, and fork. Meanwhile this process kills workers, and
+ * the helpers that pause them. Workers that "ask" call tn_heap_share at moments that are not safe
+ * at all, so only the barrier stands between them and a lost write. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -23,6 +23,7 @@ enum {
     WRITER_COUNT = 2,
     BLOCK_COUNT = 16, /* For each writer. */
     WRITE_COUNT = 4,  /* At a time. */
+    GLOBAL_WORDS = 1 << 18,
     LOST_STATUS = 3
 };
 
@@ -36,11 +37,13 @@ typedef struct writer {
     unsigned first_model;
     atomic_uint due_count; /* Blocks to replace, so that there is more to fold. */
     uint64_t *blocks[BLOCK_COUNT];
+    uint64_t *globals;
 } writer;
 
 static tally *counts;
 static bool asks;
 static uint64_t *constant;
+static uint64_t all_globals[WRITER_COUNT][GLOBAL_WORDS];
 
 static void expect(bool is_right, const char *what) {
     if (!is_right) {
@@ -69,7 +72,11 @@ static void write_and_undo(writer *own, const int ends[2]) {
             *word = token;
         }
     }
+    volatile uint64_t *global = own->globals + GLOBAL_WORDS / 2;
+    *global = token;
     usleep(1);
+    expect(*global == token, "a store to a global was lost");
+    *global = weight_at(own->first_model, GLOBAL_WORDS / 2);
     for (size_t i = 0; i < WRITE_COUNT; i++) {
         volatile uint64_t *word = own->blocks[first + i] + indices[i];
         expect(*word == token, i == 0 ? "a read() was lost" : "a store was lost");
@@ -119,6 +126,7 @@ static void *write_for_ever(void *context) {
     int ends[2];
     CHECK(pipe(ends) == 0);
     prctl(PR_SET_TIMERSLACK, 100000L);
+    fill(own->globals, sizeof all_globals[0], own->first_model);
     for (unsigned i = 0; i < BLOCK_COUNT; i++) {
         own->blocks[i] = load(size_of(own->first_model + i), own->first_model + i);
     }
@@ -152,8 +160,9 @@ static pid_t start_worker(uint64_t seed) {
     constant = load(MIB, 1000);
     CHECK(pthread_create(&thread, NULL, read_for_ever, NULL) == 0);
     for (unsigned i = 0; i < WRITER_COUNT; i++) {
-        writers[i] =
-            (writer){.random = seed * WRITER_COUNT + i + 1, .first_model = i * BLOCK_COUNT};
+        writers[i] = (writer){.random = seed * WRITER_COUNT + i + 1,
+                              .first_model = i * BLOCK_COUNT,
+                              .globals = all_globals[i]};
         CHECK(pthread_create(&thread, NULL, write_for_ever, &writers[i]) == 0);
     }
     for (;;) {

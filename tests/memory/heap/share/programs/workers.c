@@ -1,13 +1,9 @@
 /* Processes that come and go, and are folded without asking. */
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "scenario.h"
@@ -76,104 +72,36 @@ SCENARIO(blocks_with_the_same_hash_are_still_compared, "--share") {
     CHECK(block[index] == 0 && holds(block, index * 8, 1));
 }
 
-static atomic_int signal_count;
-
-static void count_signal(int number) {
-    (void)number;
-    signal_count++;
-}
-
-static void *wait_for_event(void *context) {
-    struct epoll_event event = {.events = EPOLLIN};
-    int set = epoll_create1(0);
-    CHECK(epoll_ctl(set, EPOLL_CTL_ADD, *(int *)context, &event) == 0);
-    CHECK(epoll_wait(set, &event, 1, -1) == 1);
-    return NULL;
-}
-
-SCENARIO(a_pause_shows_as_no_signal_child_or_failed_call, "--share") {
-#ifndef __x86_64__
-    skip_because("interrupted calls are restarted only on x86-64");
-#endif
-    int ends[2];
-    pthread_t waiter;
-    signal(SIGCHLD, count_signal);
-    signal(SIGCONT, count_signal);
-    CHECK(pipe(ends) == 0 && pthread_create(&waiter, NULL, wait_for_event, &ends[0]) == 0);
-    for (unsigned model = 0; model < 8; model++) {
-        free(load_shared(SIZE / 4, model));
-    }
-    CHECK(write(ends[1], "", 1) == 1 && pthread_join(waiter, NULL) == 0);
-    CHECK(signal_count == 0 && waitpid(-1, NULL, WNOHANG) == -1);
-}
-
-static atomic_int writer_id;
-
-static void *write_too_much(void *context) {
-    static const char zeros[MIB];
-    writer_id = (int)syscall(SYS_gettid);
-    CHECK(write(*(int *)context, zeros, sizeof zeros) == sizeof zeros);
-    return NULL;
-}
-
-SCENARIO(a_blocked_write_is_not_cut_short, "--share") {
-    int ends[2];
-    pthread_t writer;
-    char text[4 * KIB];
-    CHECK(pipe(ends) == 0 && pthread_create(&writer, NULL, write_too_much, &ends[1]) == 0);
-    CHECK(read(ends[0], text, sizeof text) == sizeof text);
-    snprintf(text, sizeof text, "/proc/self/task/%d/syscall", writer_id);
-    CHECK_REACHES(read_number(text, "") == SYS_write, 1);
-    load_shared(SIZE / 4, 1);
-    for (size_t left = MIB - sizeof text; left > 0; left -= sizeof text) {
-        CHECK(read(ends[0], text, sizeof text) == sizeof text);
-    }
-    CHECK(pthread_join(writer, NULL) == 0);
-}
-
-SCENARIO(no_signal_is_lost_in_a_pause, "--share") {
-    enum {
-        SIGNAL_COUNT = 3000
-    };
-    signal(SIGRTMIN, count_signal);
-    peer other = start_peer(SIZE, 1);
-    pid_t sender = fork();
-    for (int i = 0; sender == 0 && i < SIGNAL_COUNT; usleep(200)) {
-        i += sigqueue(getppid(), SIGRTMIN, (union sigval){0}) == 0;
-    }
-    if (sender == 0) {
-        _exit(0);
-    }
-    await_fold(getpid(), load(SIZE, 1));
-    await_success(sender);
-    CHECK(signal_count == SIGNAL_COUNT);
-    kill_peer(other);
-}
-
 static void end_first_thread(void) {
     load(SIZE, 1);
     CHECK(thread_count() == 2);
     pthread_exit(NULL);
 }
 
+SCENARIO(the_thread_ends_with_the_program, "--share") {
+    run_in_child(end_first_thread);
+}
+
 static void check_alone(void) {
     CHECK(thread_count() == 1);
 }
 
-SCENARIO(the_thread_ends_for_a_fork_and_with_the_program, "--share") {
-    run_in_child(end_first_thread);
-    load(SIZE, 1);
+SCENARIO(a_fork_starts_no_thread_where_there_was_none, "--share") {
     run_in_child(check_alone);
     check_alone();
 }
 
-SCENARIO(folding_goes_on_with_the_first_request_after_a_fork, "--share") {
-    start_peer(SIZE, 1);
-    uint64_t *block = load(SIZE, 1);
-    free(load(MIB, 2));
-    run_in_child(check_alone);
-    free(load(MIB, 2));
+SCENARIO(folding_goes_on_after_a_fork_with_no_further_request, "--share") {
+    uint64_t *block = reserve(SIZE);
+    pid_t child = fork();
+    fill(block, SIZE, 1);
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pause();
+    }
+    CHECK(setgid(getgid()) == 0 && thread_count() == 2);
     await_fold(getpid(), block);
+    await_fold(child, block);
     CHECK(holds(block, SIZE, 1));
 }
 
