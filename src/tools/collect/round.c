@@ -169,8 +169,12 @@ static void take_round(tn_collector *collector) {
     }
 }
 
-/* A page that is copied after a fork shows only as a fault, and shared memory that is mapped and
- * not touched shows only in the ranges. */
+static uint64_t distance(uint64_t one, uint64_t other) {
+    return tn_max(one, other) - tn_min(one, other);
+}
+
+/* A page that is copied after a fork shows only as a fault, one that --share folds only as no
+ * longer anonymous, and shared memory that is mapped and not touched only in the ranges. */
 static uint64_t measure_change(const tn_collector *collector) {
     uint64_t change_bytes = 0;
     uint32_t count = 0;
@@ -179,9 +183,9 @@ static uint64_t measure_change(const tn_collector *collector) {
             continue;
         }
         count++;
-        uint64_t now_bytes = source->sample.resident_bytes;
-        uint64_t then_bytes = source->counted.resident_bytes;
-        change_bytes += tn_max(now_bytes, then_bytes) - tn_min(now_bytes, then_bytes);
+        const tn_sample *now = &source->sample;
+        change_bytes += tn_max(distance(now->resident_bytes, source->counted.resident_bytes),
+                               distance(now->anonymous_bytes, source->counted.anonymous_bytes));
         if (collector->counted_count > 1) {
             change_bytes += tn_excess(source->sample.fault_count, source->counted.fault_count) *
                             tn_os_page_bytes();
