@@ -24,6 +24,19 @@ void tn_share_pause(void) {
 void tn_share_resume(void) {
 }
 
+void tn_share_carry_on(void) {
+}
+
+void tn_share_mark_altered(tn_large *large, const void *start, uint64_t size_bytes) {
+    tn_large_mark_altered(large, start, size_bytes);
+}
+
+bool tn_share_may_hold(tn_large *large, const void *address) {
+    (void)large;
+    (void)address;
+    return false;
+}
+
 void tn_share_discard(tn_large *large, void *start, uint64_t size_bytes) {
     (void)large;
     (void)start;
