@@ -29,7 +29,7 @@ wheel:
 	scripts/make-wheel.sh $(BUILD)/wheel-tools $(BUILD)/dist
 
 macos:
-	@scripts/install-packages.sh build python
+	@scripts/install-packages.sh build python test
 	scripts/build-macos.sh $(BUILD)/macos $(JOBS) $(MACOS_PROCESSORS)
 
 test: configure-tests

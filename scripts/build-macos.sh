@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# build-macos.sh FOLDER JOBS PROCESSOR...: compiles and links the library, the command, the examples
-# and the Python module for macOS, with Zig and warnings as errors. Nothing is run.
+# build-macos.sh FOLDER JOBS PROCESSOR...: compiles and links the library, the command, the examples,
+# the Python module and the tests of Metal for macOS, with Zig and warnings as errors. Nothing is run.
 #
 # Zig has Apple's headers and the list of libSystem's symbols. For the other libraries, a kit has
 # this machine's headers and lists of their symbols, so that any other undefined name is an error.
@@ -37,9 +37,11 @@ list_symbols() {
 
 make_kit() {
   mkdir -p "$kit"/{bin,include,lib}
-  cp -p /usr/include/csv.h "$kit/include"
+  cp -p /usr/include/{cmocka,csv}.h "$kit/include"
   list_symbols "$(cc -print-file-name=libcsv.so)" | describe csv
   list_symbols "$(cc -print-file-name=libz.so)" | describe z
+  list_symbols "$(cc -print-file-name=libcmocka.so)" | describe cmocka
+  printf '%s\n' objc_{msgSend,autoreleasePoolPush,autoreleasePoolPop} sel_registerName | describe objc
   printf '%s\n' iconv iconv_open iconv_close | describe iconv
 
   # Debian's pyconfig.h includes the real one from a folder for the processor.
@@ -81,7 +83,7 @@ for processor; do
   cmake -S "$source" -B "$folder/$processor" --log-level=WARNING \
     -DCMAKE_TOOLCHAIN_FILE="$source/cmake/zig_macos.cmake" -DTENURE_WERROR=ON \
     -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="-O0 -g0 -fno-sanitize=undefined" \
-    -DCMAKE_RULE_MESSAGES=OFF \
+    -DCMAKE_RULE_MESSAGES=OFF -DTENURE_TESTS=ON -DCMOCKA_INCLUDE_DIR="$kit/include" \
     -DTENURE_CSV_INCLUDE_DIR="$kit/include" \
     -DTENURE_Z_INCLUDE_DIR="$(dirname "$zig")/lib/libc/include/any-darwin-any" \
     -DTENURE_PYTHON="$python" -DPython_INCLUDE_DIR="$kit/include/python"

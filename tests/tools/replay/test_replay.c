@@ -108,8 +108,8 @@ static void touching_more_than_is_free_is_refused(void **state) {
 
 static void slabs_follow_the_live_bytes_of_recorded_programs(void **state) {
     fixture *f = *state;
-    if (!fixture_device_is("opencl")) {
-        skip_because("one device with slabs is enough for traces this large");
+    if (!fixture_device_is("opencl") && !fixture_device_is("metal")) {
+        skip_because("two devices with slabs are enough for traces this large");
     }
     static const char *const paths[] = {
         TN_TRACES "/bert-serve.csv", TN_TRACES "/bert-train.csv", TN_TRACES "/gpt-generate.csv",

@@ -25,7 +25,7 @@ tn_metal_runtime tn_metal;
 static void load(void);
 
 static tn_driver driver = {PTHREAD_ONCE_INIT, .load = load, .name = "Metal framework",
-                           .file = METAL_FILE, .advice = "it comes with macOS 12 or later"};
+                           .file = METAL_FILE, .advice = "it is part of macOS"};
 
 static void load(void) {
 #ifdef __APPLE__

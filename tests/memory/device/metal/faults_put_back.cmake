@@ -29,6 +29,12 @@ put_fault_back(retain FILE memory/device/metal/device.c
 put_fault_back(launch_size FILE memory/device/metal/interop.c
                REPLACE "TN_SEND(pipeline, group_size)" WITH "device->max_work_group_size"
                TEST test_interop.c FILTER a_threadgroup_* SHOWS "1024 is past the pipeline's limit")
+put_fault_back(missing_wait FILE memory/device/metal/queue.c
+               REPLACE "? TN_SEND(commands, status)" WITH "? tn_MTLCommandBufferStatusCompleted"
+               TEST test_interop.c FILTER a_programs_kernel_* SHOWS "gave TN_IO_ERROR")
+put_fault_back(odd_blit FILE memory/device/metal/commands.c
+               REPLACE "WORD_BYTES = 4" WITH "WORD_BYTES = 1"
+               TEST ../test_odd_transfers.c FILTER a_fill_* SHOWS "no multiple of 4")
 set(tensor_tests ${PROJECT_SOURCE_DIR}/tests/runtime/tensor)
 put_fault_back(random_fill FILE runtime/tensor/buffer/transfer.c
                REPLACE "tn_buffer_release(stage.buffer)" WITH "(void)0"
