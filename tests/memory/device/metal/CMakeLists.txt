@@ -27,6 +27,7 @@ tenure_add_device_test(test_metal_objects test_objects.c DEVICES metal)
 target_link_libraries(test_metal_objects PRIVATE conformance_buffers metal_stand_in)
 
 if(TENURE_SANITIZE)
+  target_compile_definitions(test_metal_objects PRIVATE ROUNDS=1000)
   return()
 endif()
 

@@ -5,9 +5,13 @@
 #include "program.h"
 #include "stand_in/controls.h"
 
+/* Each makes over ten calls. A sanitized build sets fewer. */
+#ifndef ROUNDS
+#define ROUNDS 100000
+#endif
+
 enum {
-    SIZE_BYTES = 32,
-    ROUNDS = 100000 /* Each makes over ten calls. */
+    SIZE_BYTES = 32
 };
 
 typedef struct caller {
