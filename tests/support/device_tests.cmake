@@ -1,6 +1,7 @@
 option(TENURE_REAL_CUDA "Run the device tests on a real GPU, not on the stand-in driver" OFF)
 set(POCL_LEAKS ${PROJECT_SOURCE_DIR}/tests/memory/device/opencl/pocl_leaks.supp)
 set(LAYER_LEAKS ${PROJECT_SOURCE_DIR}/tests/memory/device/vulkan/layer_leaks.supp)
+set(OBJC_LEAKS ${PROJECT_SOURCE_DIR}/tests/memory/device/metal/runtime_leaks.supp)
 find_file(LAVAPIPE NAMES lvp_icd.json lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json
           PATHS /usr/share/vulkan/icd.d DOC "The manifest of the Vulkan driver that the tests use")
 # With no threads for drawing, a device opens faster.
@@ -9,6 +10,7 @@ set(LAVAPIPE_ONLY VK_ICD_FILENAMES=${LAVAPIPE} LP_NUM_THREADS=0)
 # under a sanitizer.
 set(SLOW_ON_VULKAN "^(conformance_(lifetimes|model|sweep)|tensor_(strides|faults|random|sparse))$")
 set(SANITIZED_ON_VULKAN "^(test_queues|test_odd_transfers|test_vulkan_.*)$")
+set(SANITIZED_ON_METAL "^(test_queues|test_odd_transfers|conformance_(failures|sweep)|test_metal_.*)$")
 
 # tenure_add_device_test(NAME SOURCE... [DEVICES DEVICE...]): a program that uses
 # support/fixture.h, run on each device as the test NAME.DEVICE.
@@ -26,6 +28,9 @@ function(tenure_add_device_test name)
   endif()
   if(TENURE_SANITIZE AND NOT name MATCHES ${SANITIZED_ON_VULKAN})
     list(REMOVE_ITEM test_DEVICES vulkan)
+  endif()
+  if(TENURE_SANITIZE AND NOT name MATCHES ${SANITIZED_ON_METAL})
+    list(REMOVE_ITEM test_DEVICES metal)
   endif()
   add_executable(${name} ${test_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE test_support)
@@ -50,6 +55,7 @@ function(tenure_add_device_test name)
       list(APPEND environment MTL_DEBUG_LAYER=1)
     elseif(device STREQUAL "metal")
       _tenure_use_spy(${name} metal_stand_in LD_LIBRARY_PATH TARGET_FILE_DIR)
+      list(APPEND environment "LSAN_OPTIONS=suppressions='${OBJC_LEAKS}'")
     endif()
     add_test(NAME ${name}.${device} COMMAND ${name})
     set_tests_properties(${name}.${device} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")

@@ -4,18 +4,18 @@ target_link_libraries(test_metal_interop PRIVATE conformance_buffers)
 add_executable(metal_commands ${PROJECT_SOURCE_DIR}/examples/metal_commands.c)
 add_test(NAME example_metal_commands.metal COMMAND metal_commands)
 set_tests_properties(example_metal_commands.metal PROPERTIES TIMEOUT 300
-                     PASS_REGULAR_EXPRESSION "7 0 0 7\n$")
+                     PASS_REGULAR_EXPRESSION "7 0 0 7\n$"
+                     ENVIRONMENT "LSAN_OPTIONS=suppressions='${OBJC_LEAKS}':print_suppressions=0")
 if(APPLE)
   target_link_libraries(metal_commands PRIVATE tenure objc)
   return()
 endif()
 
-find_library(TENURE_OBJC_RUNTIME libobjc.so.4 REQUIRED DOC "GCC's Objective-C runtime (libobjc4)")
 add_library(metal_stand_in SHARED stand_in/device.c stand_in/encoders.c stand_in/foundation.c
             stand_in/objects.c stand_in/queue.c stand_in/send.c)
 target_include_directories(metal_stand_in PRIVATE ${PROJECT_SOURCE_DIR}/include
                            ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(metal_stand_in PUBLIC ${TENURE_OBJC_RUNTIME} PRIVATE Threads::Threads)
+target_link_libraries(metal_stand_in PUBLIC -l:libobjc.so.4 PRIVATE Threads::Threads)
 # It is the driver.
 target_compile_options(metal_stand_in PRIVATE -fno-sanitize=all)
 target_link_options(metal_stand_in PRIVATE -fno-sanitize=all)
