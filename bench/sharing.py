@@ -30,7 +30,7 @@ PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 WORKER_COUNT = 4
 START_SECONDS = 600
 SETTLE_SECONDS = 5
-TIMING_SECONDS = 12
+TIMING_SECONDS = 30
 WORKER = [sys.executable, str(Path(__file__).with_name("sharing_worker.py"))]
 VARIABLES = {"OMP_NUM_THREADS": "1", "ORT_DISABLE_TELEMETRY": "1", "PYTHONWARNINGS": "ignore"}
 
@@ -118,20 +118,13 @@ def start(
             time.sleep(1)  # Or the next run would start from the memory of this one.
 
 
-def count_pages(process_id: int, with_globals: bool) -> Counter[int]:
-    """A process's resident anonymous pages by their content, without those that are all zeros.
-
-    A library's globals are the anonymous mapping that follows its file.
-    """
+def count_pages(process_id: int) -> Counter[int]:
+    """A process's resident anonymous pages by their content, without those that are all zeros."""
     pages: Counter[int] = Counter()
     folder = Path(f"/proc/{process_id}")
     pattern = r"^(\w+)-(\w+) rw-p 0+ 00:00 0 *(?:\[heap\])?$"
     with (folder / "mem").open("rb", 0) as memory, (folder / "pagemap").open("rb", 0) as pagemap:
-        maps = (folder / "maps").read_text()
-        library_ends = re.findall(r"^\w+-(\w+) rw-p .*\.so[.\d]*$", maps, re.MULTILINE)
-        for bounds in re.findall(pattern, maps, re.MULTILINE):
-            if bounds[0] in library_ends and not with_globals:
-                continue
+        for bounds in re.findall(pattern, (folder / "maps").read_text(), re.MULTILINE):
             first, end = (int(bound, 16) // PAGE_BYTES for bound in bounds)
             entries = os.pread(pagemap.fileno(), (end - first) * 8, first * 8)
             for page in np.flatnonzero(np.frombuffer(entries, np.int64) < 0).tolist():
@@ -140,9 +133,9 @@ def count_pages(process_id: int, with_globals: bool) -> Counter[int]:
     return pages
 
 
-def count_identical(run: Run, with_globals: bool) -> int:
+def count_identical(run: Run) -> int:
     """The bytes that the first two workers both hold, each on pages of its own."""
-    one, two = (count_pages(each.process_id, with_globals) for each in run.workers[:2])
+    one, two = (count_pages(each.process_id) for each in run.workers[:2])
     return (one & two).total() * PAGE_BYTES
 
 
@@ -165,22 +158,31 @@ def time_in_lock_step(plain: Run, shared: Run) -> str:
     return f"{ratio.mean:.3f} ({low:.3f} to {high:.3f}), {len(seconds[0])} equal answers"
 
 
-def find_longest_pause(run: Run) -> str:
+def watch_replacement(run: Run, command: str) -> Any:
     """Replaces the model. The first worker is folded as a whole once the second has loaded too."""
     first, second = run.workers[:2]
     for worker in run.workers:
         worker.ask("drop")
     time.sleep(2)
     first.ask("load")
-    first.connection.send("watch")
+    first.connection.send(command)
     second.ask("load")
     time.sleep(SETTLE_SECONDS)
-    turn_seconds, pause_seconds = first.ask("stop")
-    folded_bytes = read_bytes(f"/proc/{first.process_id}/status", "RssShmem")
+    return first.ask("stop")
+
+
+def find_longest_pause(run: Run) -> str:
+    turn_seconds, pause_seconds = watch_replacement(run, "watch")
+    folded_bytes = read_bytes(f"/proc/{run.workers[0].process_id}/status", "RssShmem")
     return (
         f"{1000 * pause_seconds:.1f} ms ({1000 * turn_seconds:.1f} with waits for a core); "
-        f"{folded_bytes / MIB:.0f} MiB folded, {count_identical(run, False) / MIB:.0f} left"
+        f"{folded_bytes / MIB:.0f} MiB folded, {count_identical(run) / MIB:.0f} left"
     )
+
+
+def time_requests(run: Run) -> str:
+    median, high, most = 1000 * np.quantile(watch_replacement(run, "answer"), [0.5, 0.99, 1])
+    return f"{median:.1f} ms median, {high:.1f} at 99%, {most:.1f} at most"
 
 
 def measure(build: Path, model: str, folder: Path) -> Iterator[tuple[str, str]]:
@@ -193,16 +195,17 @@ def measure(build: Path, model: str, folder: Path) -> Iterator[tuple[str, str]]:
         time.sleep(SETTLE_SECONDS)
         before, after = plain.sum_of("Pss"), shared.sum_of("Pss")
         yield "summed Pss", f"{before / MIB:.0f} to {after / MIB:.0f} MiB"
-        for name, with_globals in (("identical", True), ("without libraries' globals", False)):
-            identical = count_identical(plain, with_globals)
-            share = (before - after) / ((WORKER_COUNT - 1) * identical)
-            yield name, f"{identical / MIB:.0f} MiB a worker; saved {share:.1%} of three workers'"
+        identical = count_identical(plain)
+        share = (before - after) / ((WORKER_COUNT - 1) * identical)
+        yield "identical", f"{identical / MIB:.0f} MiB a worker; saved {share:.1%} of three's"
         yield "start-up peak", f"{plain.peak_bytes / MIB:.0f} to {shared.peak_bytes / MIB:.0f} MiB"
         folded = shared.sum_of("Pss_Shmem") * WORKER_COUNT
         yield "shared on huge pages", f"{shared.sum_of('ShmemPmdMapped') / max(folded, 1):.0%}"
         yield "throughput with --share, as a ratio", time_in_lock_step(plain, shared)
         yield "longest pause without --share", find_longest_pause(plain)
         yield "longest pause with it", find_longest_pause(shared)
+        yield "requests meanwhile, without --share", time_requests(plain)
+        yield "requests meanwhile, with it", time_requests(shared)
     limit_bytes = plain.peak_bytes * 85 // 100
     with start(build, ["--share"], model, folder, limit_bytes) as pressed:
         peak = f"{pressed.peak_bytes / MIB:.0f} MiB"

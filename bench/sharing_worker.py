@@ -100,6 +100,15 @@ def watch_for_pauses(driver: Connection) -> list[float]:
     return longest
 
 
+def answer_until_told(model: Model, driver: Connection) -> list[float]:
+    answer_request(model, 0)  # The first is slow whatever the allocator.
+    seconds: list[float] = []
+    while not driver.poll():
+        seconds.append(answer_request(model, len(seconds))[1])
+    driver.recv()
+    return seconds
+
+
 def serve(name: str, folder: Path) -> None:
     models = [MODELS[name](folder)]
     with Client(str(folder / "socket")) as driver:
@@ -114,6 +123,8 @@ def serve(name: str, folder: Path) -> None:
                 driver.send(None)
             elif command == "watch":
                 driver.send(watch_for_pauses(driver))
+            elif command == "answer":
+                driver.send(answer_until_told(models[0], driver))
             else:
                 driver.send(answer_request(models[0], command))
 

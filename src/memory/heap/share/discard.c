@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "memory/heap/share/copies.h"
 #include "memory/heap/share/globals.h"
 #include "memory/heap/share/share.h"
+#include "memory/heap/share/store/copies.h"
 
 static void map_afresh(uint64_t start, uint64_t end, int protection) {
     if (start < end) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/os/os.h"
-#include "memory/heap/share/copies.h"
+#include "memory/heap/share/store/copies.h"
 
 #define LEAST_BYTES TN_MIB
 #define MARK_BYTES (64 * TN_KIB)

@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include "memory/heap/share/barrier/proc.h"
-#include "memory/heap/share/content.h"
+#include "memory/heap/share/store/content.h"
 
 #pragma GCC visibility push(hidden)
 

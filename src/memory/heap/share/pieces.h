@@ -5,8 +5,8 @@
 #define TN_MEMORY_HEAP_SHARE_PIECES_H
 
 #include "memory/heap/large/large.h"
-#include "memory/heap/share/copies.h"
 #include "memory/heap/share/globals.h"
+#include "memory/heap/share/store/copies.h"
 
 #define TN_PIECE_BYTES (32 * TN_MIB)
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "memory/heap/share/barrier/barrier.h"
-#include "memory/heap/share/barrier/hazards.h"
 #include "memory/heap/share/match.h"
+#include "memory/heap/share/survey.h"
 
 /* How long a piece has to stay unchanged. Once a program has loaded, most new blocks are passing.
  */
@@ -18,7 +18,7 @@
 #define PATIENCE_NS (5 * TN_NS_PER_MS)
 #define MORE_PATIENCE_NS (TN_NS_PER_MS / 2)
 #define SAFE_MOMENT_PATIENCE_NS (200 * TN_NS_PER_MS)
-#define REST_NS (20 * TN_NS_PER_MS)
+#define RETRY_NS (20 * TN_NS_PER_MS)
 /* Between searches for globals, each of which reads all mappings. */
 #define SEARCH_NS (8 * TN_NS_PER_SECOND)
 #define LOADING_SEARCH_NS (TN_NS_PER_SECOND / 2)
@@ -26,6 +26,8 @@
 enum {
     MISSES_TO_COMPLAIN = 100,
     MISSES_TO_TRUST = 20,
+    /* The program runs for so many times as long as a pause has worked. */
+    REST_FACTOR = 7,
     MOST_LOCK_TRIES = 12000
 };
 
@@ -83,15 +85,9 @@ static bool examine(tn_rounds *rounds, const tn_viewer *viewer, tn_round_options
     return false;
 }
 
-static void note_hazard(const tn_mapping *mapping, void *context) {
-    const char **hazard = context;
-    *hazard = *hazard != NULL ? *hazard : tn_hazard_of_mapping(mapping);
-}
-
 /* Asked before a copy is made, which would otherwise only cost memory. */
 static const char *find_problem(tn_round_options options) {
-    const char *problem = tn_swap_find_hazard();
-    (void)tn_proc_visit_mappings(note_hazard, &problem);
+    const char *problem = tn_survey_process();
     return problem != NULL || options.is_safe_moment ? problem : tn_barrier_find_obstacle();
 }
 
@@ -168,10 +164,13 @@ static bool swap_pages(tn_rounds *rounds, tn_round_options options) {
     while (rounds->problem == NULL && !is_stopping(rounds) &&
            tn_swap_begin(swap, rounds->large, get_pieces(rounds))) {
         had_work = true;
+        rounds->problem = tn_survey_process();
         while (swap->next_run < swap->run_count && rounds->problem == NULL &&
                !is_stopping(rounds)) {
-            if (!step(rounds, options) || !(options.is_pressed || options.is_safe_moment)) {
-                tn_os_sleep_ns(REST_NS);
+            if (!step(rounds, options)) {
+                tn_os_sleep_ns(RETRY_NS);
+            } else if (!options.is_pressed && !options.is_safe_moment) {
+                tn_os_sleep_ns(REST_FACTOR * swap->work_ns);
             }
         }
         tn_swap_end(swap);

@@ -7,7 +7,7 @@
 #define TN_MEMORY_HEAP_SHARE_SHARE_H
 
 #include "memory/heap/large/large.h"
-#include "memory/heap/share/board.h"
+#include "memory/heap/share/store/board.h"
 
 #pragma GCC visibility push(hidden)
 

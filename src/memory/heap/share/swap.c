@@ -8,9 +8,12 @@
 #include "base/os/pages.h"
 #include "memory/device/host/pages.h"
 #include "memory/heap/share/barrier/barrier.h"
-#include "memory/heap/share/barrier/hazards.h"
+#include "memory/heap/share/survey.h"
 
-#define STEP_NS (3 * TN_NS_PER_MS)
+/* A pause that ends within the helper's first time slice does not wait for a core. One that was
+ * costly to begin does as much work as that took. */
+#define LEAST_WORK_NS (3 * TN_NS_PER_MS / 4)
+#define MOST_WORK_NS (3 * TN_NS_PER_MS)
 #define MOST_STAGED_BYTES (64 * TN_MIB)
 
 enum {
@@ -145,61 +148,6 @@ static void claim_globals(tn_run *run, bool has_barrier) {
     run->first->globals->is_shared = true;
 }
 
-const char *tn_swap_find_hazard(void) {
-    return tn_board_has_remote_writer()
-               ? "is in a run whose processes write to each other with process_vm_writev"
-               : tn_hazard_of_process();
-}
-
-typedef struct survey {
-    tn_swap *swap;
-    uint64_t mapping_count;
-    uint64_t plain_ends[TN_MOST_RUNS];
-    bool is_loaded[TN_MOST_GLOBALS];
-} survey;
-
-/* A program may have protected a part of a block, or mapped something over it. */
-static void note_mapping(const tn_mapping *mapping, void *context) {
-    survey *work = context;
-    tn_swap *swap = work->swap;
-    work->mapping_count++;
-    swap->hazard = swap->hazard != NULL ? swap->hazard : tn_hazard_of_mapping(mapping);
-    for (size_t i = 0; i < TN_MOST_GLOBALS; i++) {
-        work->is_loaded[i] = work->is_loaded[i] || tn_globals_follow(&tn_all_globals[i], mapping);
-    }
-    if (mapping->protection != (PROT_READ | PROT_WRITE) || !mapping->is_private ||
-        (mapping->name[0] != '\0' &&
-         strncmp(mapping->name, TN_COPY_PATH, strlen(TN_COPY_PATH)) != 0)) {
-        return;
-    }
-    for (uint32_t i = swap->next_run; i < swap->run_count; i++) {
-        if (mapping->start <= work->plain_ends[i] && work->plain_ends[i] < mapping->end) {
-            work->plain_ends[i] = mapping->end;
-        }
-    }
-}
-
-static bool is_safe(tn_swap *swap) {
-    survey work = {.swap = swap};
-    for (uint32_t i = swap->next_run; i < swap->run_count; i++) {
-        work.plain_ends[i] = swap->runs[i].address + swap->runs[i].done_bytes;
-    }
-    swap->hazard = tn_swap_find_hazard();
-    if (!tn_proc_visit_mappings(note_mapping, &work)) {
-        swap->hazard = "cannot read its mappings in /proc";
-    } else if (work.mapping_count > tn_os_mapping_limit() / 2) {
-        swap->hazard = "has too many mappings for more (see vm.max_map_count)";
-    }
-    for (uint32_t i = swap->next_run; i < swap->run_count; i++) {
-        tn_run *run = &swap->runs[i];
-        const tn_globals *globals = run->first->globals;
-        bool is_there = globals == NULL || work.is_loaded[globals - tn_all_globals];
-        run->checked_bytes =
-            tn_min(run->checked_bytes, is_there ? work.plain_ends[i] - run->address : 0);
-    }
-    return swap->hazard == NULL;
-}
-
 /* Makes the staged bytes the same as the program's, which gives each page that differs a private
  * copy. Returns how far it got before that became too many to be worth it. */
 static uint64_t make_equal(uint8_t *staged, const uint8_t *own, uint64_t size_bytes) {
@@ -258,11 +206,13 @@ static void swap_slice(tn_large *large, tn_run *run) {
 /* Behind the barrier. */
 static void swap_slices(void *context) {
     tn_swap *swap = context;
-    if (!is_safe(swap)) {
+    swap->hazard = tn_survey_runs(swap->runs + swap->next_run, swap->run_count - swap->next_run);
+    if (swap->hazard != NULL) {
         return;
     }
-    uint64_t deadline_ns = tn_os_now_ns() + STEP_NS;
-    while (swap->next_run < swap->run_count && tn_os_now_ns() < deadline_ns) {
+    swap->work_ns = tn_min(tn_max(tn_os_processor_ns(), LEAST_WORK_NS), MOST_WORK_NS);
+    uint64_t deadline_ns = tn_os_now_ns() + swap->work_ns;
+    for (bool is_due = true; is_due && swap->next_run < swap->run_count;) {
         tn_run *run = &swap->runs[swap->next_run];
         /* A helper that was killed has left it open whether the staged addresses are still ours. */
         run->is_refused = run->is_refused || run->moving_bytes != 0;
@@ -270,6 +220,7 @@ static void swap_slices(void *context) {
             swap->next_run++;
         } else {
             swap_slice(swap->large, run);
+            is_due = tn_os_now_ns() < deadline_ns;
         }
     }
 }

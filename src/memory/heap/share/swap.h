@@ -29,6 +29,7 @@ typedef struct tn_run {
 typedef struct tn_swap {
     tn_large *large;
     const char *hazard; /* What ended the latest step before it began, or NULL. */
+    uint64_t work_ns;   /* What that step had for its work. */
     uint32_t run_count;
     uint32_t next_run;
     tn_run runs[TN_MOST_RUNS];
@@ -40,14 +41,12 @@ tn_piece *tn_run_find_end(tn_piece *first, const tn_piece *end);
 /* Gives a part of a copy huge pages, for whoever maps it as far into one as `address` is. */
 void tn_swap_make_huge(int file, uint64_t offset_bytes, uint64_t address, uint64_t size_bytes);
 
-/* The writer, if any, that no pause would stop, as hazards.h has it. Mappings aside. */
-const char *tn_swap_find_hazard(void);
-
 /* Stages some of the pieces that are matched or leaving. False if there are none. */
 bool tn_swap_begin(tn_swap *swap, tn_large *large, tn_pieces *pieces);
 
-/* No lock held. Works for a few milliseconds, if the threads stop within `patience_ns`. With zero
- * they are not stopped, and the caller answers for it that nothing writes. False if it could not.
+/* No lock held. Works for a millisecond or a few, if the threads stop within `patience_ns`. With
+ * zero they are not stopped, and the caller answers for it that nothing writes. False if it could
+ * not.
  */
 bool tn_swap_step(tn_swap *swap, uint64_t patience_ns);
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/arithmetic.h"
-#include "memory/heap/share/copies.h"
+#include "memory/heap/share/store/copies.h"
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE NAME */
 static void read_heading(char *line, tn_region *region) {

@@ -23,3 +23,4 @@ endforeach()
 
 tenure_add_pytest(share_test test_share.py test_share_figures.py)
 tenure_add_pytest(share_long_test FULL test_share_long.py)
+tenure_add_pytest(share_guest_test FULL test_share_guest.py)

@@ -74,7 +74,8 @@ static bool is_proc_ours(void) {
     return readlink("/proc/self", text, sizeof text - 1) > 0 && strtol(text, NULL, 10) == getpid();
 }
 
-/* It shares the caller's thread-local storage, errno included, and so reads none of it. */
+/* It shares the caller's thread-local storage, so nothing worse than a refusal may hang on errno.
+ */
 static int help(void *context) {
     job *own = context;
     prctl(PR_SET_TIMERSLACK, 1000L);

@@ -1,14 +1,31 @@
 #include "memory/heap/share/barrier/proc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/arithmetic.h"
+
+/* The kernel's PROCMAP_QUERY, which is newer than some headers that we build with. */
+typedef struct query {
+    uint64_t size_bytes, wanted, address;
+    uint64_t start, end, flags, page_bytes, offset_bytes, inode;
+    uint32_t major, minor, name_bytes, build_id_bytes;
+    uint64_t name, build_id;
+} query;
+
+enum {
+    QUERY_PROTECTION = PROT_READ | PROT_WRITE | PROT_EXEC,
+    QUERY_SHARED = 8,
+    QUERY_OR_NEXT = 16
+};
 
 /* START-END rwxp OFFSET MAJOR:MINOR INODE NAME */
 static tn_mapping parse(char *line) {
@@ -54,6 +71,37 @@ bool tn_proc_visit_mappings(void (*visit)(const tn_mapping *mapping, void *conte
     }
     syscall(SYS_close, file);
     return count == 0;
+}
+
+static bool visit_by_query(long file, tn_address_range range, uint64_t wanted,
+                           void (*visit)(const tn_mapping *mapping, void *context), void *context) {
+    char name[PATH_MAX];
+    for (query found = {.end = range.start}; found.end < range.end;) {
+        name[0] = '\0';
+        found = (query){sizeof found, wanted | QUERY_OR_NEXT, found.end, .name_bytes = sizeof name,
+                        .name = (uintptr_t)name};
+        if (syscall(SYS_ioctl, file, _IOWR('f', 17, query), &found) != 0) {
+            return errno == ENOENT;
+        }
+        visit(&(tn_mapping){found.start, found.end, found.offset_bytes, found.inode,
+                            (int)(found.flags & QUERY_PROTECTION),
+                            (found.flags & QUERY_SHARED) == 0, name},
+              context);
+    }
+    return true;
+}
+
+bool tn_proc_visit_some_mappings(const tn_address_range *ranges, uint32_t count,
+                                 void (*visit)(const tn_mapping *mapping, void *context),
+                                 void *context) {
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    bool has_answers =
+        visit_by_query(file, (tn_address_range){0, UINT64_MAX}, QUERY_SHARED, visit, context);
+    for (uint32_t i = 0; i < count && has_answers; i++) {
+        has_answers = visit_by_query(file, ranges[i], 0, visit, context);
+    }
+    syscall(SYS_close, file);
+    return has_answers || tn_proc_visit_mappings(visit, context);
 }
 
 bool tn_proc_visit_numbers(const char *path, void (*visit)(int number, void *context),

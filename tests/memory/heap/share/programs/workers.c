@@ -129,3 +129,14 @@ SCENARIO(_pair, "") {
     CHECK(copies_kib(others[0].id, "Size:") + copies_kib(others[1].id, "Size:") == 0);
     CHECK(share_now() == SIZE);
 }
+
+/* Six workers of 48 MiB, each of which starts once the others are folded, if they are to be. */
+SCENARIO(_crowd, "") {
+    peer workers[6];
+    for (size_t i = 0; i < COUNT_OF(workers); i++) {
+        workers[i] = start_peer(4 * SIZE, 1);
+        for (size_t j = 0; i > 0 && j <= i && getenv("TENURE_PRIVATE_SHARE") != NULL; j++) {
+            await_fold(workers[j].id, workers[j].block + 3 * SIZE / 8);
+        }
+    }
+}

@@ -1,4 +1,4 @@
-#include "memory/heap/share/content.h"
+#include "memory/heap/share/store/content.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,7 +9,7 @@
 #include "base/arithmetic.h"
 #include "base/containers/hash.h"
 #include "base/os/os.h"
-#include "memory/heap/share/copies.h"
+#include "memory/heap/share/store/copies.h"
 
 enum {
     WINDOW_BYTES = 128 * 1024,

@@ -1,4 +1,4 @@
-#include "memory/heap/share/board.h"
+#include "memory/heap/share/store/board.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -2,8 +2,8 @@
  *
  * The bytes pass through a file in memory, since the kernel's copy fails where ours would fault.
  * process_vm_readv would do that too, but makes a private copy of pages shared since a fork. */
-#ifndef TN_MEMORY_HEAP_SHARE_CONTENT_H
-#define TN_MEMORY_HEAP_SHARE_CONTENT_H
+#ifndef TN_MEMORY_HEAP_SHARE_STORE_CONTENT_H
+#define TN_MEMORY_HEAP_SHARE_STORE_CONTENT_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -4,11 +4,11 @@
  * /proc. The kernel frees the copy with the last descriptor and mapping, however they end. The
  * descriptors have high numbers, and are checked before each use, since a program may close them.
  */
-#ifndef TN_MEMORY_HEAP_SHARE_COPIES_H
-#define TN_MEMORY_HEAP_SHARE_COPIES_H
+#ifndef TN_MEMORY_HEAP_SHARE_STORE_COPIES_H
+#define TN_MEMORY_HEAP_SHARE_STORE_COPIES_H
 
 #include "base/arithmetic.h"
-#include "memory/heap/share/board.h"
+#include "memory/heap/share/store/board.h"
 
 #define TN_COPY_NAME "tenure-share"
 /* How the name of a copy's mapping begins. */

@@ -3,8 +3,8 @@
  * It is a System V segment that only its user can attach, and that goes with the last process.
  * Everything on it is a hint: a copy is checked for its seals and compared byte for byte. So a
  * process that dies or stalls halfway through a change can cost a saving, and nothing else. */
-#ifndef TN_MEMORY_HEAP_SHARE_BOARD_H
-#define TN_MEMORY_HEAP_SHARE_BOARD_H
+#ifndef TN_MEMORY_HEAP_SHARE_STORE_BOARD_H
+#define TN_MEMORY_HEAP_SHARE_STORE_BOARD_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "memory/heap/share/copies.h"
+#include "memory/heap/share/store/copies.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
