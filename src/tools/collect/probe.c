@@ -147,6 +147,16 @@ static uint64_t read_peak_bytes(const tn_probe *probe) {
     return line == NULL ? 0 : strtoull(line + strlen(key), NULL, 10) * TN_KIB;
 }
 
+/* Far finer than the ticks in /proc, which a light load does not move for a second at a time. */
+static uint64_t read_processor_ns(const tn_probe *probe) {
+    clockid_t clock = 0;
+    struct timespec used = {0};
+    if (clock_getcpuclockid((pid_t)probe->pid, &clock) == 0) {
+        clock_gettime(clock, &used);
+    }
+    return (uint64_t)used.tv_sec * TN_NS_PER_SECOND + (uint64_t)used.tv_nsec;
+}
+
 bool tn_probe_sample(const tn_probe *probe, tn_sample *sample) {
     char text[TN_STAT_BYTES];
     read_file(probe, "statm", text, sizeof text);
@@ -156,12 +166,14 @@ bool tn_probe_sample(const tn_probe *probe, tn_sample *sample) {
     sample->resident_bytes = resident_count * tn_os_page_bytes();
     sample->anonymous_bytes = tn_excess(resident_count, shared_count) * tn_os_page_bytes();
     sample->peak_resident_bytes = tn_max(read_peak_bytes(probe), sample->resident_bytes);
+    uint64_t fine_ns = read_processor_ns(probe);
     bool is_whole = has_memory(probe, text);
     sample->fault_count = tn_stat_number(text, TN_STAT_MINOR_FAULTS);
     sample->is_asleep = *tn_stat_find(text, TN_STAT_STATE) == 'S';
     uint64_t ticks =
         tn_stat_number(text, TN_STAT_USER_TICKS) + tn_stat_number(text, TN_STAT_SYSTEM_TICKS);
-    sample->processor_ns = ticks * (1000 * TN_NS_PER_MS / (uint64_t)sysconf(_SC_CLK_TCK));
+    sample->processor_ns =
+        tn_max(fine_ns, ticks * (TN_NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
     return is_whole;
 }
 

@@ -53,6 +53,7 @@ const char *const tn_key_of_doubt[] = {
     [TN_DOUBT_LOADING] = "loading", [TN_DOUBT_LATE] = "late",
     [TN_DOUBT_PAUSED] = "paused",   [TN_DOUBT_UNSTEADY] = "unsteady",
     [TN_DOUBT_GARBAGE] = "garbage", [TN_DOUBT_SHORT] = "too_short",
+    [TN_DOUBT_PHASE] = "phase",
 };
 
 tn_phrase tn_say_phrase(const char *format, ...) {
@@ -164,6 +165,11 @@ static void say_growth(const tn_report *report, tn_verdict *verdict) {
             counted.level, tn_say_rate(&counted).text, counted.count,
             counted.count == 1 ? "" : "s");
     }
+    if (report->growing.items->has_stopped) {
+        verdict->sentences[verdict->count++] =
+            say("The first finding grew only until %s, when other work began.",
+                TN_TIME(report->growing.items->last_us));
+    }
     /* IPython empties a notebook's variables as it ends. */
     if (report->growing.items->was_released && !report->growing.items->spans_cells) {
         verdict->sentences[verdict->count++] =
@@ -188,6 +194,11 @@ static tn_phrase say_doubt(const tn_report *report) {
     if (report->doubt == TN_DOUBT_UNEXPLAINED) {
         return say("Cannot tell: memory kept rising, by %s, and no line explains it.",
                    tn_say_rate(first).text);
+    }
+    if (report->doubt == TN_DOUBT_PHASE) {
+        return say("Cannot tell: a line with %s rose steadily until other work began. That is a "
+                   "leak unless the later work needs it; if so, call tenure.mark(\"warm\") there.",
+                   tn_say_amount(first).text);
     }
     static const char *const reasons[] = {
         [TN_DOUBT_LOADING] = "rose to the end, but the program may only have been loading",

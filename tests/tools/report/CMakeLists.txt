@@ -1,5 +1,10 @@
-tenure_add_test(test_growth test_growth.c shapes.c)
-target_link_libraries(test_growth PRIVATE bench_synthetic tenure_report)
+tenure_add_test(test_growth test_growth.c judging.c)
+tenure_add_test(test_growth_phases test_growth_phases.c judging.c)
+tenure_add_test(test_growth_processes test_growth_processes.c judging.c)
+tenure_add_test(test_growth_shapes test_growth_shapes.c judging.c shapes.c)
+foreach(suffix "" _phases _processes _shapes)
+  target_link_libraries(test_growth${suffix} PRIVATE bench_synthetic tenure_report)
+endforeach()
 add_dependencies(test_growth write_long)
 tenure_add_pytest(report_command test_report_command.py)
 

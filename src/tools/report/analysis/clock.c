@@ -47,7 +47,7 @@ static void take_sample(tn_clock *clock, uint64_t now_us, const tn_sample *sampl
         tn_min(tn_excess(clock->credit_us + busy_us, passed_us / IDLE_DIVISOR), 2 * BUSY_US);
     if (clock->import_count != clock->sampled.import_count) {
         count_until(clock, now_us, 0);
-    } else if (busy_us > 0 && clock->credit_us > BUSY_US) {
+    } else if (busy_us > passed_us / IDLE_DIVISOR && clock->credit_us > BUSY_US) {
         count_until(clock, now_us, passed_us + PAUSE_US);
     } else if (clock->counted_us < clock->sampled.time_us) {
         clock->idle_processor_us += busy_us;

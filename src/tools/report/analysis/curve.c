@@ -10,6 +10,8 @@
 enum {
     END = TN_WINDOW_COUNT,
     LEAST_PART = 4, /* In windows. */
+    LEAST_PHASE_PART = 2,
+    LEAST_PHASE_STEPS = 4, /* In its last two parts. */
     /* A gain in a few uneven steps has to be this many times the least. */
     FEW_STEPS_FACTOR = 8,
     MANY_STEPS = 8 /* In the second half. Fewer may look steady by chance. */
@@ -161,19 +163,19 @@ static bool has_risen(const tn_point *floor, uint32_t from, uint32_t end, uint64
 
 /* A few large steps that come by chance, as on an error path, have long gaps. A pause of twice the
  * longest does not show that they have stopped. */
-static bool is_between_steps(const tn_point *floor, uint32_t end, uint64_t least_gain) {
+static bool is_between_steps(const tn_point *floor, uint32_t end, tn_scale scale) {
     uint32_t count = 0;
     uint32_t last = 0;
     uint32_t longest = 0;
     for (uint32_t i = 1; i <= end; i++) {
-        if (floor[i].level - floor[i - 1].level > floor[end].level / 32) {
+        if (floor[i].level - floor[i - 1].level > tn_max(floor[end].level / 32, scale.least_step)) {
             longest = count++ > 0 && i - last > longest ? i - last : longest;
             last = i;
         }
     }
     uint64_t gain = floor[end].level - floor[end / 4].level;
     return count >= 4 && end - last <= 2 * longest && gain >= floor[end].level / 3 &&
-           gain / FEW_STEPS_FACTOR >= least_gain;
+           gain / FEW_STEPS_FACTOR >= scale.least_gain;
 }
 
 static tn_climb judge_until(const tn_point *floor, uint32_t end, tn_scale scale) {
@@ -184,22 +186,28 @@ static tn_climb judge_until(const tn_point *floor, uint32_t end, tn_scale scale)
         shape = TN_SHAPE_RISING;
     } else if (has_risen(floor, (uint32_t)tn_min(from, recent), end, scale.least_gain)) {
         shape = TN_SHAPE_UNCLEAR;
-    } else if (is_between_steps(floor, end, scale.least_gain)) {
+    } else if (is_between_steps(floor, end, scale)) {
         shape = TN_SHAPE_UNCLEAR;
         from = end / 4;
     }
     return (tn_climb){.shape = shape, .from = floor[from], .to = floor[end]};
 }
 
-tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale) {
-    tn_point lows[END + 1];
-    tn_point floor[END + 1];
-    memcpy(lows, curve->lows, sizeof lows);
+/* Gives whether there was a release to undo. */
+static bool find_floor(const tn_curve *curve, tn_point lows[END + 1], tn_point floor[END + 1]) {
+    memcpy(lows, curve->lows, sizeof curve->lows);
     bool was_released = undo_release(lows);
     floor[END] = lows[END];
     for (uint32_t i = END; i-- > 0;) {
         floor[i] = lows[i].level <= floor[i + 1].level ? lows[i] : floor[i + 1];
     }
+    return was_released;
+}
+
+tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale) {
+    tn_point lows[END + 1];
+    tn_point floor[END + 1];
+    bool was_released = find_floor(curve, lows, floor);
     tn_climb climb = judge_until(floor, find_end(floor, END), scale);
     climb.was_released = was_released;
     if (climb.shape == TN_SHAPE_LEVEL) {
@@ -223,6 +231,43 @@ tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale) {
         return climb;
     }
     climb.shape = had_risen || fall_count < 2 ? TN_SHAPE_UNCLEAR : TN_SHAPE_LEVEL;
+    return climb;
+}
+
+/* The climb ends where the floor has nearly all of its height, and is read in thirds or, if it
+ * began late, in smaller parts. A cache that fills by chance slows down too much to pass, and one
+ * that is emptied falls. */
+tn_climb tn_curve_judge_phase(const tn_curve *curve, uint64_t least_gain, uint64_t *out_reading) {
+    tn_point lows[END + 1];
+    tn_point floor[END + 1];
+    tn_climb climb = {.was_released = find_floor(curve, lows, floor)};
+    tn_point top = floor[END * 3 / 4]; /* Later, it may include temporaries that are never freed. */
+    uint32_t end = 0;
+    while (floor[end].level < top.level - top.level / 32) {
+        end++;
+    }
+    for (uint32_t i = 0; i < end; i++) {
+        if (lows[i].level - floor[i].level > top.level / 8) {
+            return climb;
+        }
+    }
+    uint64_t span = tn_excess(curve->last_reading, curve->first_reading);
+    *out_reading = curve->first_reading + span / END * (end + end / 16 + 1);
+    for (uint32_t part = end / 3; end <= END * 7 / 10 && part >= LEAST_PHASE_PART; part /= 2) {
+        uint64_t last = floor[end].level - floor[end - part].level;
+        uint64_t before = floor[end - part].level - floor[end - 2 * part].level;
+        if (last < least_gain || last < before / 2) {
+            break;
+        }
+        if (before > last / 4 && count_steps(floor, end - 2 * part, end) >= LEAST_PHASE_STEPS) {
+            climb.shape = TN_SHAPE_RISING;
+            climb.from = floor[end - 2 * part];
+            climb.to = top;
+            climb.to.time_us = floor[end].time_us;
+            climb.to.mark_count = floor[end].mark_count;
+            break;
+        }
+    }
     return climb;
 }
 

@@ -53,10 +53,15 @@ typedef struct tn_scale {
     uint64_t least_gain; /* Less than this in the last third is none. */
     /* A climb has not clearly stopped until this share of the curve has passed, or a third. */
     double least_pause;
+    uint64_t least_step; /* A lone step that is smaller may be only the measurement's grain. */
 } tn_scale;
 
 /* Of a closed curve. */
 tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale);
+
+/* Whether a closed curve climbed steadily until it stopped. If so its shape is rising, and it has
+ * stopped by `out_reading`. */
+tn_climb tn_curve_judge_phase(const tn_curve *curve, uint64_t least_gain, uint64_t *out_reading);
 
 /* How fast a closed curve rose or fell of late, along the clock. Zero if it did both. */
 double tn_curve_find_drift(const tn_curve *curve);

@@ -40,6 +40,7 @@ static tn_finding merge(const tn_report *report, const tn_finding *findings, uin
     for (const tn_finding *next = findings + 1; next < findings + count; next++) {
         /* A line that clearly grows in one process is taken to in the others. */
         sum.doubt = next->doubt == TN_DOUBT_NONE ? TN_DOUBT_NONE : sum.doubt;
+        sum.has_stopped &= next->has_stopped;
         const tn_process *process = &report->processes.items[next->process];
         if (process->start_us > middle_us || process->end_us < middle_us) {
             sum.other_process_count++;
@@ -97,8 +98,20 @@ static void merge_and_rank(tn_findings *list, const tn_report *report) {
     tn_vector_sort(list, compare_importance);
 }
 
+/* Nobody loads memory to hold it in these ways. */
+static bool is_kept_by_mistake(const tn_keeper *keeper) {
+    tn_chain chain;
+    tn_chain_read(keeper->chain, &chain);
+    bool is_mistake = false;
+    for (const tn_step *step = chain.steps; step < chain.steps + chain.count; step++) {
+        is_mistake |= step->cause == TN_CAUSE_GRAPH || step->cause == TN_CAUSE_EXCEPTION ||
+                      step->cause == TN_CAUSE_LOST;
+    }
+    return is_mistake;
+}
+
 /* Garbage may go at the next collection, or be all that a main function left as it returned. */
-static void doubt_garbage(tn_report *report) {
+static void weigh_keepers(tn_report *report) {
     for (uint32_t i = 0; i < report->growing.count; i++) {
         tn_finding *finding = &report->growing.items[i];
         tn_keepers keepers = {0};
@@ -109,8 +122,37 @@ static void doubt_garbage(tn_report *report) {
         }
         if (keepers.count == 1 && keepers.items[0].chain[0] == TN_LINK_GARBAGE) {
             finding->doubt = TN_DOUBT_GARBAGE;
+        } else if (finding->has_stopped && keepers.count > 0 && is_kept_by_mistake(keepers.items)) {
+            finding->doubt = TN_DOUBT_NONE;
         }
     }
+}
+
+static bool has_levelled_elsewhere(const tn_report *report, const tn_finding *finding) {
+    const tn_site *sites = report->sites.of_stack.items;
+    uint64_t worked_us = report->processes.items[finding->process].clock.worked_us;
+    for (uint32_t i = 0; i < report->levelled.count; i++) {
+        const tn_finding *other = &report->levelled.items[i];
+        if (other->kind == finding->kind && other->level >= finding->level - finding->level / 8 &&
+            sites[other->stack].owner == sites[finding->stack].owner &&
+            report->processes.items[other->process].clock.worked_us > worked_us) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A young worker has had no time to show that a line levels off. An older one may have shown it. */
+static void drop_warm_ups(tn_report *report) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < report->growing.count; i++) {
+        const tn_finding *finding = &report->growing.items[i];
+        bool is_young = finding->doubt == TN_DOUBT_UNSTEADY || finding->doubt == TN_DOUBT_LOADING;
+        if (!is_young || !has_levelled_elsewhere(report, finding)) {
+            report->growing.items[kept++] = *finding;
+        }
+    }
+    report->growing.count = kept;
 }
 
 /* A program that still runs is judged as far as it has come. */
@@ -158,7 +200,8 @@ static void drop_levelled_cells(tn_report *report) {
 }
 
 tn_status tn_findings_settle(tn_report *report) {
-    doubt_garbage(report);
+    weigh_keepers(report);
+    drop_warm_ups(report);
     drop_levelled_cells(report);
     TN_TRY(tn_gpus_settle(report));
     tn_findings *lists[] = {&report->levelled, &report->growing};

@@ -61,6 +61,20 @@ static bool was_true(const tn_report *report, uint64_t since_us, const tn_record
            since_us != record->time_ns / 1000;
 }
 
+static void count_turnover(tn_turnover *turnover, const tn_record *record, uint64_t amount,
+                           const tn_watch *process) {
+    uint64_t age =
+        process->matcher->allocation_counts[record->object.kind] - turnover->first_serial;
+    if (record->kind == TN_RECORD_FREE) {
+        bool is_old = process->matcher->serial < turnover->first_serial + age / 2;
+        turnover->freed_level += is_old ? amount : 0;
+    } else if (turnover->freed_level > 0) {
+        turnover->replaced_level += turnover->freed_level;
+        turnover->freed_level = 0;
+        turnover->reading = process->clock.reading;
+    }
+}
+
 static void follow(tn_series *line, const tn_record *record, bool is_true, bool is_resize,
                    const tn_watch *process) {
     uint64_t count = tn_record_count_objects(record);
@@ -80,6 +94,11 @@ static void follow(tn_series *line, const tn_record *record, bool is_true, bool 
         line->taken_id = record->object.id;
         line->taken_variance = line->variance;
         before = is_resize && line->now.level > line->freed.level ? line->freed : before;
+    }
+    count_turnover(&line->turnover, record, amount, process);
+    if (line->now.level > line->high_level) {
+        line->high_level = line->now.level;
+        line->highest = process->clock;
     }
     if (is_true) {
         tn_curve_hold(line->curve, before, process->clock.reading);
@@ -125,6 +144,7 @@ static tn_status take_for_owner(tn_watch *process, const tn_report *report,
         TN_TRY(start_series(line, &process->clock, about));
         TN_TRY(start_by_marks(line, process->mark_count, about));
         line->stack = record->object.stack;
+        line->turnover.first_serial = process->matcher->serial;
     }
     /* No later allocation of a cell's would bring this one into the comparison. */
     uint64_t new_bytes = owner == TN_ALL_CELLS ? record->object.size_bytes + 1 : 0;
@@ -204,7 +224,7 @@ static void restart_series(tn_series *line, const tn_clock *clock, uint64_t mark
         line->by_marks->first_reading = mark_count;
         line->by_marks->filled_count = 0;
     }
-    line->born = *clock;
+    line->born = line->highest = *clock;
     line->now.time_us = line->now.time_us == 0 ? 0 : now_us;
     line->now.mark_count = mark_count;
     line->taken = line->freed = line->now;
@@ -240,6 +260,7 @@ static tn_status open_watch(tn_growth *growth, const tn_process *about) {
     tn_watch *process = calloc(1, sizeof *process);
     TN_REQUIRE_MEMORY(process, "no host memory to follow another process");
     *tn_vector_last(&growth->watches) = process;
+    process->matcher = growth->matcher;
     process->lines = TN_MAP_OF(tn_series);
     process->on_gpus = TN_MAP_OF(uint64_t);
     return start_series(&process->whole, &(tn_clock){.counted_us = about->start_us}, about);

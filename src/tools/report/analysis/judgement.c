@@ -10,6 +10,7 @@ enum {
     LEAST_OBJECTS = 2,
     LEAST_MARKS = 4, /* To take a pace from. */
     BRIEF_US = 250000,
+    LOADING_BYTES_PER_US = 128,
     SECOND_US = 1000000,
     MINUTE_US = 60000000,
 };
@@ -65,7 +66,7 @@ static tn_climb judge_whole(const tn_watch *process, const tn_series *line) {
     const tn_series *device =
         tn_map_find(&process->lines, (tn_key){TN_WHOLE_DEVICE, tn_map_key_of(line).space});
     return device == NULL ? process->whole_climb
-                          : tn_curve_judge(device->curve, (tn_scale){LEAST_BYTES, 0});
+                          : tn_curve_judge(device->curve, (tn_scale){.least_gain = LEAST_BYTES});
 }
 
 /* One line gains what another loses, as when each array of a list is converted. */
@@ -88,8 +89,19 @@ static bool may_have_worked_on(const tn_clock *born, const tn_clock *end) {
     double climb_us = (double)tn_excess(end->counted_us, born->counted_us);
     double busy_us = (double)tn_excess(end->sampled.processor_us - end->idle_processor_us,
                                        born->sampled.processor_us);
-    return idle_us > climb_us / 2 &&
+    return idle_us > climb_us / 4 &&
            4 * (double)end->idle_processor_us * climb_us > busy_us * idle_us;
+}
+
+/* Whether the process waited between pieces of work, or freed much more than it kept. */
+static bool was_repeating(const tn_clock *born, const tn_clock *end, uint64_t kept_bytes) {
+    return end->waited_us - born->waited_us > (end->worked_us - born->worked_us) / 8 ||
+           (end->freed_bytes - born->freed_bytes) / 4 > kept_bytes;
+}
+
+static bool was_in_loaders(const tn_clock *born, const tn_clock *end) {
+    uint64_t taken_bytes = end->taken_bytes - born->taken_bytes;
+    return end->loaded_bytes - born->loaded_bytes > taken_bytes - taken_bytes / 8;
 }
 
 /* What a climb that lasts to the end may be, other than a leak. */
@@ -97,18 +109,16 @@ static tn_doubt find_doubt(const tn_watch *process, const tn_series *line,
                            const tn_finding *finding) {
     const tn_clock *end = &process->clock;
     uint64_t span_us = end->worked_us - line->born.worked_us;
-    bool is_repeating = end->waited_us - line->born.waited_us > span_us / 8 ||
-                        (end->freed_bytes - line->born.freed_bytes) / 4 > finding->level;
     if (span_us < tn_min((end->worked_us - process->warm_worked_us) / 8, 10 * SECOND_US)) {
         return TN_DOUBT_LATE;
     }
     if (line->by_marks == NULL && may_have_worked_on(&line->born, end)) {
         return TN_DOUBT_PAUSED;
     }
-    uint64_t taken_bytes = end->taken_bytes - line->born.taken_bytes;
-    bool may_load = end->loaded_bytes - line->born.loaded_bytes > taken_bytes - taken_bytes / 8 ||
+    bool may_load = was_in_loaders(&line->born, end) ||
                     (span_us < BRIEF_US && !tn_kind_is_opencl(finding->kind));
-    return may_load && !is_repeating && !process->is_warm && tn_kind_has_size(finding->kind)
+    return may_load && !was_repeating(&line->born, end, finding->level) && !process->is_warm &&
+                   tn_kind_has_size(finding->kind)
                ? TN_DOUBT_LOADING
                : TN_DOUBT_NONE;
 }
@@ -141,6 +151,31 @@ static tn_climb find_climb(const tn_series *line, tn_scale scale) {
     return by_marks.shape == TN_SHAPE_RISING && is_kept ? by_marks : climb;
 }
 
+/* Loading does little else: it goes through loaders, or is over soon, or is about as fast as memory
+ * can be filled. */
+static bool was_loading(const tn_watch *process, const tn_series *line, uint64_t level) {
+    const tn_clock *end = &line->highest;
+    uint64_t span_us = end->worked_us - line->born.worked_us;
+    uint64_t kept_bytes = tn_max(tn_excess(end->held_bytes, line->born.held_bytes), level);
+    return !process->is_warm && !was_repeating(&line->born, end, kept_bytes) &&
+           (was_in_loaders(&line->born, end) || span_us < BRIEF_US ||
+            kept_bytes / LOADING_BYTES_PER_US > span_us);
+}
+
+/* A line that has levelled off may have leaked for as long as one phase of the program lasted. Only
+ * so many pages can be copied, and a cache shows itself by replacing what it holds. */
+static bool find_phase(const tn_watch *process, const tn_series *line, uint64_t least,
+                       tn_climb *out_climb) {
+    uint32_t kind = (uint32_t)tn_map_key_of(line).space;
+    uint64_t stop_reading = 0;
+    *out_climb = tn_curve_judge_phase(line->curve, least, &stop_reading);
+    uint64_t level = out_climb->to.level;
+    bool is_cache =
+        line->turnover.reading > stop_reading && line->turnover.replaced_level > level / 8;
+    return out_climb->shape == TN_SHAPE_RISING && kind != TN_OBJECT_COPIED && !is_cache &&
+           (!tn_kind_has_size(kind) || (level >= TN_MIB && !was_loading(process, line, level)));
+}
+
 static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t number,
                             const tn_series *line, double *explained_per_minute) {
     uint32_t kind = (uint32_t)tn_map_key_of(line).space;
@@ -148,19 +183,23 @@ static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t
     uint64_t least = tn_kind_has_size(kind) ? (uint64_t)fmin(fmax(LEAST_BYTES, 2 * error), 0x1p62)
                                             : LEAST_OBJECTS;
     double span_us = (double)(process->clock.worked_us - line->born.worked_us);
-    tn_climb climb = find_climb(line, (tn_scale){least, TN_LEAST_WORK_US / (span_us + 1)});
+    tn_climb climb = find_climb(
+        line, (tn_scale){.least_gain = least, .least_pause = TN_LEAST_WORK_US / (span_us + 1)});
     /* Of many lines that waver, some rise by chance. That weighs less if the process did not. */
     if (climb.has_fallen && judge_whole(process, line).shape == TN_SHAPE_LEVEL) {
         climb.shape = climb.shape == TN_SHAPE_RISING ? TN_SHAPE_UNCLEAR : TN_SHAPE_LEVEL;
     }
-    tn_finding finding = describe(report, line, &climb, kind, number);
+    tn_climb phase;
+    bool is_phase = climb.shape != TN_SHAPE_RISING && find_phase(process, line, least, &phase);
+    tn_finding finding = describe(report, line, is_phase ? &phase : &climb, kind, number);
+    finding.has_stopped = is_phase;
     finding.device = (uint32_t)(tn_map_key_of(line).space >> 32);
     finding.spans_cells = tn_map_key_of(line).id == TN_ALL_CELLS;
     if (climb.shape != TN_SHAPE_LEVEL && tn_kind_is_host(kind)) {
         *explained_per_minute += finding.level_per_minute;
     }
-    if (climb.shape == TN_SHAPE_LEVEL || is_result(process, report, line, &finding) ||
-        is_replacing(process, line)) {
+    if ((climb.shape == TN_SHAPE_LEVEL && !is_phase) ||
+        is_result(process, report, line, &finding) || is_replacing(process, line)) {
         finding.level += line->base.level;
         finding.count += line->base.count;
         bool is_listed = climb.shape == TN_SHAPE_LEVEL &&
@@ -168,8 +207,9 @@ static tn_status judge_line(const tn_watch *process, tn_report *report, uint32_t
                          tn_map_key_of(line).id != TN_ALL_CELLS;
         return is_listed ? tn_vector_push(&report->levelled, finding) : TN_OK;
     }
-    finding.doubt =
-        climb.shape != TN_SHAPE_RISING ? TN_DOUBT_UNSTEADY : find_doubt(process, line, &finding);
+    finding.doubt = is_phase                         ? TN_DOUBT_PHASE
+                    : climb.shape != TN_SHAPE_RISING ? TN_DOUBT_UNSTEADY
+                                                     : find_doubt(process, line, &finding);
     return tn_vector_push(&report->growing, finding);
 }
 
@@ -185,7 +225,8 @@ static tn_status judge_device(const tn_watch *process, tn_report *report, uint32
     bool is_settled = climb.shape == TN_SHAPE_LEVEL || is_result(process, report, whole, &finding);
     for (uint32_t i = first; i < report->growing.count; i++) {
         const tn_finding *other = &report->growing.items[i];
-        is_settled |= other->kind == finding.kind && other->device == finding.device;
+        is_settled |=
+            other->kind == finding.kind && other->device == finding.device && !other->has_stopped;
     }
     return is_settled ? TN_OK : tn_vector_push(&report->growing, finding);
 }
@@ -196,7 +237,8 @@ static bool is_named_already(const tn_report *report, uint32_t first, uint64_t g
     double named_bytes = 0;
     for (uint32_t i = first; i < report->growing.count; i++) {
         const tn_finding *finding = &report->growing.items[i];
-        named_bytes += tn_kind_is_host(finding->kind) ? (double)finding->level : 0;
+        named_bytes +=
+            tn_kind_is_host(finding->kind) && !finding->has_stopped ? (double)finding->level : 0;
     }
     return named_bytes > 0.8 * (double)gain_bytes;
 }
@@ -208,7 +250,8 @@ tn_status tn_watch_judge(tn_watch *process, tn_report *report, uint32_t number) 
     }
     tn_series *whole = &process->whole;
     close_series(process, whole);
-    process->whole_climb = tn_curve_judge(whole->curve, (tn_scale){LEAST_WHOLE_BYTES, 0});
+    process->whole_climb = tn_curve_judge(
+        whole->curve, (tn_scale){.least_gain = LEAST_WHOLE_BYTES, .least_step = LEAST_WHOLE_BYTES});
     double explained_per_minute = 0;
     uint32_t known_count = report->growing.count;
     cursor = 0;
@@ -217,7 +260,10 @@ tn_status tn_watch_judge(tn_watch *process, tn_report *report, uint32_t number) 
             TN_TRY(judge_line(process, report, number, line, &explained_per_minute));
         }
     }
-    bool is_named = report->growing.count > known_count;
+    bool is_named = false;
+    for (uint32_t i = known_count; i < report->growing.count; i++) {
+        is_named |= !report->growing.items[i].has_stopped;
+    }
     cursor = 0;
     for (const tn_series *line;
          !is_named && (line = tn_map_next(&process->lines, &cursor)) != NULL;) {

@@ -78,6 +78,7 @@ TN_MUST_CHECK tn_status tn_sharing_estimate(tn_report *report, const tn_matcher 
 
 typedef struct tn_growth {
     TN_VECTOR(struct tn_watch *) watches; /* By process; NULL once it has been judged. */
+    const tn_matcher *matcher;            /* That gives the records. */
 } tn_growth;
 
 TN_MUST_CHECK tn_status tn_growth_take(tn_growth *growth, tn_report *report,

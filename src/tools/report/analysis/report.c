@@ -80,7 +80,7 @@ static tn_status find_holders_and_growth(tn_report *report) {
     tn_matcher matcher = tn_matcher_start(report->recording);
     matcher.gives_all = true;
     tn_holders_pass holders = {0};
-    tn_growth growth = {0};
+    tn_growth growth = {.matcher = &matcher};
     tn_record record;
     tn_status status = TN_OK;
     do {

@@ -138,6 +138,7 @@ typedef enum tn_doubt {
     TN_DOUBT_LOADING,     /* A line rose to the end, in what may have been loading. */
     TN_DOUBT_LATE,        /* A line began to rise shortly before the end. */
     TN_DOUBT_PAUSED,      /* A climb ended, and what followed may have been work or idleness. */
+    TN_DOUBT_PHASE,       /* A line rose steadily beside work, until other work followed. */
     TN_DOUBT_UNSTEADY,    /* A line rose of late, but ever more slowly or in a few steps. */
     TN_DOUBT_GARBAGE,     /* A line rose, and most of it waited for Python's collector. */
     TN_DOUBT_SHORT,       /* There was too little work. */
@@ -173,6 +174,7 @@ typedef struct tn_finding {
     bool spans_devices; /* It is a sum over several GPUs, and `device` is only the largest. */
     bool spans_cells;   /* It is of all a notebook's cells, and `stack` is only the largest. */
     bool was_released;  /* Most of it went just before the end, which was taken for tear-down. */
+    bool has_stopped;   /* It grew in one phase of the program, and other work followed. */
 } tn_finding;
 
 typedef TN_VECTOR(tn_finding) tn_findings;

@@ -12,11 +12,23 @@ enum {
 /* In place of an owner: all that a process has on one GPU. */
 #define TN_WHOLE_DEVICE (TN_ALL_CELLS - 1)
 
+/* How a line gives up old objects for new ones, as a full cache does. Age is counted in the
+ * allocations of its kind, and an object is old if it is from the first half of the line's life. */
+typedef struct tn_turnover {
+    uint64_t first_serial;
+    uint64_t freed_level; /* Since its latest allocation. Without another, that is tear-down. */
+    uint64_t replaced_level;
+    uint64_t reading; /* At the latest replacement. */
+} tn_turnover;
+
 /* What one of the user's lines holds of one kind. */
 typedef struct tn_series {
     tn_curve *curve;
     tn_curve *by_marks; /* The same along its process's marks, if enough of them follow. */
     tn_clock born;
+    tn_clock highest; /* When it last held more than ever. */
+    uint64_t high_level;
+    tn_turnover turnover;
     tn_point now;
     tn_point taken; /* At its latest allocation. */
     tn_point freed; /* Before its latest free. */
@@ -30,6 +42,7 @@ typedef struct tn_series {
 typedef struct tn_watch {
     tn_clock clock;
     uint64_t mark_count; /* Of its most frequent mark. */
+    const tn_matcher *matcher;
     bool is_warm;
     uint64_t warm_worked_us;
     tn_map lines;   /* Series by owner, and by kind with a GPU's device above it. */

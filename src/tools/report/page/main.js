@@ -106,6 +106,7 @@ const doubts = {
   loading: "perhaps only loading",
   late: "only shortly before the end",
   paused: "until the program may have gone idle",
+  phase: "until other work began",
   garbage: "garbage that waits for the collector",
   unsteady: "not steadily",
 };
