@@ -156,10 +156,11 @@ static tn_climb find_climb(const tn_series *line, tn_scale scale) {
 static bool was_loading(const tn_watch *process, const tn_series *line, uint64_t level) {
     const tn_clock *end = &line->highest;
     uint64_t span_us = end->worked_us - line->born.worked_us;
+    uint64_t busy_us = tn_excess(end->sampled.processor_us, line->born.sampled.processor_us);
     uint64_t kept_bytes = tn_max(tn_excess(end->held_bytes, line->born.held_bytes), level);
     return !process->is_warm && !was_repeating(&line->born, end, kept_bytes) &&
            (was_in_loaders(&line->born, end) || span_us < BRIEF_US ||
-            kept_bytes / LOADING_BYTES_PER_US > span_us);
+            kept_bytes / LOADING_BYTES_PER_US > tn_min(busy_us, span_us));
 }
 
 /* A line that has levelled off may have leaked for as long as one phase of the program lasted. Only

@@ -8,7 +8,13 @@ import time
 import numpy as np
 
 mark = ctypes.CDLL(None).tenure_mark
-weights = [np.ones(1 << 20, np.float32) for _ in range(12)]
+
+
+def load_layer():
+    return np.ones(1 << 20, np.float32)
+
+
+weights = [load_layer() for _ in range(12)]
 
 
 @functools.lru_cache(maxsize=30)
