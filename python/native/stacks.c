@@ -3,9 +3,31 @@
 #include <frameobject.h>
 
 #include "base/containers/map.h"
+#include "base/os/os.h"
 
-/* By their hashes. This module's own calls of malloc are not entered. */
-static tn_map stacks = TN_PAGE_MAP_OF(tn_stack_trace *);
+/* Stacks are kept inside other libraries' allocators, so they take pages and never call malloc. */
+typedef struct chunk {
+    struct chunk *older;
+    size_t used_words;
+    uint64_t words[32 * 1024];
+} chunk;
+
+static chunk *latest;
+static tn_map stacks = TN_PAGE_MAP_OF(tn_stack_trace *); /* By their hashes. */
+
+static void *take(size_t size_bytes) {
+    size_t word_count = (size_bytes + 7) / 8;
+    if (latest == NULL || latest->used_words + word_count > TN_COUNT_OF(latest->words)) {
+        chunk *next = tn_os_table_allocate(sizeof *next);
+        if (next == NULL) {
+            return NULL;
+        }
+        next->older = latest;
+        latest = next;
+    }
+    latest->used_words += word_count;
+    return latest->words + latest->used_words - word_count;
+}
 
 static PyObject *encode_attribute(PyObject *object, const char *name) {
     PyObject *value = PyObject_GetAttrString(object, name);
@@ -47,8 +69,7 @@ void tn_py_stack_read(tn_python_text *text) {
 
 static const tn_stack_trace *keep_stack(uint64_t hash, const tn_python_text *text) {
     tn_stack_trace **kept = tn_map_reach(&stacks, (tn_key){hash, 0});
-    if (kept != NULL && *kept == NULL &&
-        (*kept = malloc(sizeof **kept + text->size_bytes)) != NULL) {
+    if (kept != NULL && *kept == NULL && (*kept = take(sizeof **kept + text->size_bytes)) != NULL) {
         **kept = (tn_stack_trace){.python_bytes = (uint32_t)text->size_bytes};
         memcpy((*kept)->addresses, text->bytes, text->size_bytes);
     }
@@ -76,13 +97,15 @@ const tn_stack_trace *tn_py_stack_keep_frames(const tn_python_frame *frames, siz
 }
 
 void tn_py_stacks_clear(void) {
-    size_t cursor = 0;
-    for (tn_stack_trace **each; (each = tn_map_next(&stacks, &cursor)) != NULL;) {
-        free(*each);
+    while (latest != NULL) {
+        chunk *older = latest->older;
+        tn_os_table_free(latest, sizeof *latest);
+        latest = older;
     }
     tn_map_clear(&stacks);
 }
 
 void tn_py_stacks_abandon(void) {
+    latest = NULL;
     stacks = (tn_map)TN_PAGE_MAP_OF(tn_stack_trace *);
 }

@@ -4,21 +4,36 @@
 
 #ifdef __linux__
 #include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "agent/process/redirect.h"
 
+typedef struct extent {
+    uintptr_t start;
+    uintptr_t end;
+} extent;
+
+/* Their calls are passed over. The loader allocates this module's thread-local state, through the
+ * program's table if that has a stub for malloc. An allocator maps memory with its locks held. */
+static extent loader;
+static extent allocator;
+
+#define IS_CALLED_BY(library)                                                                      \
+    ((uintptr_t)__builtin_return_address(0) - (library).start < (library).end - (library).start)
+
 /* Every form takes at most three words, and ignores those that it has no use for. */
 #define ALLOCATOR(name, size)                                                                      \
     static void *(*their_##name)(size_t a, size_t b, size_t c);                                    \
     static void *our_##name(size_t a, size_t b, size_t c) {                                        \
-        return enter(their_##name(a, b, c), size);                                                 \
+        void *block = their_##name(a, b, c);                                                       \
+        return IS_CALLED_BY(loader) ? block : enter(block, size);                                  \
     }
 #define RELEASER(name)                                                                             \
     static void (*their_##name)(void *block, size_t b, size_t c);                                  \
     static void our_##name(void *block, size_t b, size_t c) {                                      \
-        tn_py_ledger_remove(block);                                                                \
+        tn_py_ledger_remove(IS_CALLED_BY(loader) ? NULL : block);                                  \
         their_##name(block, b, c);                                                                 \
     }
 #define NEW(suffix) ALLOCATOR(_Znwm##suffix, a) ALLOCATOR(_Znam##suffix, a)
@@ -71,6 +86,9 @@ static int our_posix_memalign(void **out_block, size_t alignment, size_t size) {
 }
 
 static void *our_realloc(void *block, size_t size) {
+    if (IS_CALLED_BY(loader)) {
+        return their_realloc(block, size);
+    }
     uint64_t listed_bytes = tn_py_ledger_remove(block);
     void *moved = their_realloc(block, size);
     enter(moved == NULL && size != 0 && listed_bytes != 0 ? block : NULL, listed_bytes);
@@ -105,22 +123,25 @@ static void *enter_mapping(void *start, size_t size, int protection, int flags, 
 }
 
 static void *our_mmap(void *hint, size_t size, int protection, int flags, int file, off_t at) {
-    return enter_mapping(their_mmap(hint, size, protection, flags, file, at), size, protection,
-                         flags, file);
+    void *start = their_mmap(hint, size, protection, flags, file, at);
+    return IS_CALLED_BY(allocator) ? start : enter_mapping(start, size, protection, flags, file);
 }
 
 static void *our_mmap64(void *hint, size_t size, int protection, int flags, int file, off_t at) {
-    return enter_mapping(their_mmap64(hint, size, protection, flags, file, at), size, protection,
-                         flags, file);
+    void *start = their_mmap64(hint, size, protection, flags, file, at);
+    return IS_CALLED_BY(allocator) ? start : enter_mapping(start, size, protection, flags, file);
 }
 
 static int our_munmap(void *start, size_t size) {
-    tn_py_ledger_remove_range(start, size);
+    if (!IS_CALLED_BY(allocator)) {
+        tn_py_ledger_remove_range(start, size);
+    }
     return their_munmap(start, size);
 }
 
 static void *our_mremap(void *start, size_t size, size_t new_size, int flags, void *target) {
-    tn_py_kind kind = tn_py_ledger_remove_range(start, size);
+    tn_py_kind kind =
+        IS_CALLED_BY(allocator) ? TN_PY_NO_KIND : tn_py_ledger_remove_range(start, size);
     void *moved = their_mremap(start, size, new_size, flags, target);
     if (kind != TN_PY_NO_KIND) {
         bool has_moved = moved != MAP_FAILED;
@@ -154,10 +175,30 @@ static const tn_redirection allocating[] = {
 };
 static const tn_redirection mapping[] = {ROW(munmap), ROW(mremap), ROW(mmap), ROW(mmap64)};
 
-/* The marker tells which library serves them. `malloc` itself may be a stub in the program. */
-static bool redirect(const char *marker, const tn_redirection *list, size_t count,
+/* Widens an extent, which starts at an address in a library's code, to all of that code. */
+static int widen(struct dl_phdr_info *library, size_t size, void *context) {
+    (void)size;
+    extent *code = context;
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &library->dlpi_phdr[i];
+        uintptr_t start = library->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && code->start - start < segment->p_memsz) {
+            *code = (extent){start, start + segment->p_memsz};
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static extent find_code(const void *function) {
+    extent code = {(uintptr_t)function, (uintptr_t)function};
+    dl_iterate_phdr(widen, &code);
+    return code;
+}
+
+static bool redirect(const void *in_library, const tn_redirection *list, size_t count,
                      PyObject *moves) {
-    tn_redirect(dlsym(RTLD_DEFAULT, marker), list, count);
+    tn_redirect(in_library, list, count);
     bool is_whole = true;
     for (size_t i = 0; is_whole && i < count; i++) {
         PyObject *move = Py_BuildValue("NN", PyLong_FromVoidPtr(*list[i].original),
@@ -169,8 +210,12 @@ static bool redirect(const char *marker, const tn_redirection *list, size_t coun
 }
 
 static bool redirect_all(PyObject *moves) {
-    return redirect("malloc_usable_size", allocating, TN_COUNT_OF(allocating), moves) &&
-           redirect("munmap", mapping, TN_COUNT_OF(mapping), moves);
+    /* The address of `malloc` itself may be that of a stub in the program. */
+    const void *in_allocator = dlsym(RTLD_DEFAULT, "malloc_usable_size");
+    allocator = find_code(in_allocator);
+    loader = find_code(dlsym(RTLD_DEFAULT, "__tls_get_addr"));
+    return redirect(in_allocator, allocating, TN_COUNT_OF(allocating), moves) &&
+           redirect(dlsym(RTLD_DEFAULT, "munmap"), mapping, TN_COUNT_OF(mapping), moves);
 }
 #else
 static bool redirect_all(PyObject *moves) {

@@ -2,11 +2,13 @@
 
 import ctypes
 import mmap
+import os
 import tracemalloc
 
 import pytest
 import tenure
-from launching import MIB
+from checkout import BUILD
+from launching import MIB, run
 
 PYTEST = ["-m", "pytest", "-q", "-p", "tenure.pytest_plugin"]
 MAP_NORESERVE = 0x4000
@@ -178,3 +180,18 @@ def test_a_tracer_inside_the_block_leaves_it_sighted():
         tracemalloc.start()
         _kept = [str(i) for i in range(5000)]
         tracemalloc.stop()
+
+
+def test_a_python_with_a_stub_for_malloc_is_checked_in_new_threads():
+    """Debian's is not position-independent, so even the loader calls malloc through its table."""
+    if not os.path.exists("/usr/bin/python3"):
+        pytest.skip("the system has no Python of its own")
+    program = """if True:
+        import ctypes, tenure, threading
+        with tenure.no_leaks():
+            thread = threading.Thread(target=ctypes.CDLL(None).malloc, args=[1 << 20])
+            thread.start()
+            thread.join()
+    """
+    result = run(["/usr/bin/python3", "-B", "-c", program], {"PYTHONPATH": BUILD / "python"})
+    assert "1.0 MiB in 1 block from " in result.errors
