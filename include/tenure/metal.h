@@ -21,7 +21,11 @@ TN_API TN_MUST_CHECK tn_status tn_metal_device_adopt(void *mtl_device, tn_device
 TN_API TN_MUST_CHECK tn_status tn_metal_device_get_native(tn_device *device, void **out_mtl_device);
 
 /* Gives the MTLCommandQueue to make command buffers from, fewer than 200 at a time. Pass each to
- * tn_metal_queue_submit: Tenure knows nothing of one that you commit yourself. */
+ * tn_metal_queue_submit.
+ *
+ * One that you or a library commit directly comes before the next tn_queue_mark, but its error is
+ * not seen, and it overtakes work that the queue keeps on the host. So call tn_buffer_wait on its
+ * buffers first: tn_buffer_prepare_use does not hold it back. */
 TN_API TN_MUST_CHECK tn_status tn_metal_queue_get_native(tn_queue *queue, void **out_command_queue);
 
 /* Retains an MTLCommandBuffer of the queue's, and commits it in the queue's order, perhaps later.

@@ -5,6 +5,8 @@
 
 /* What one dispatch moves: few enough bytes for 32 bits, and a multiple of every pattern. */
 #define PIECE_BYTES (16 * TN_MIB)
+/* What one blit moves. One of 4 GiB or more can go wrong, and report no error. */
+#define BLIT_BYTES (64 * TN_MIB)
 
 enum {
     WORD_BYTES = 4,
@@ -53,12 +55,15 @@ static uint64_t count_blit_bytes(const tn_step *step) {
 static tn_status encode_blit(tn_id commands, const tn_step *step, uint64_t size_bytes) {
     tn_id encoder = NULL;
     TN_TRY(tn_metal_take(TN_SEND(commands, make_blit), "a blit encoder", &encoder));
-    if (step->kind == TN_STEP_FILL) {
-        tn_ns_range range = {step->to.offset_bytes, size_bytes};
-        TN_SEND(encoder, fill, step->to.object, range, step->pattern.bytes[0]);
-    } else {
-        TN_SEND(encoder, copy, step->from.object, step->from.offset_bytes, step->to.object,
-                step->to.offset_bytes, size_bytes);
+    for (uint64_t done_bytes = 0; done_bytes < size_bytes; done_bytes += BLIT_BYTES) {
+        tn_ns_range to = {step->to.offset_bytes + done_bytes,
+                          tn_min(size_bytes - done_bytes, BLIT_BYTES)};
+        if (step->kind == TN_STEP_FILL) {
+            TN_SEND(encoder, fill, step->to.object, to, step->pattern.bytes[0]);
+        } else {
+            TN_SEND(encoder, copy, step->from.object, step->from.offset_bytes + done_bytes,
+                    step->to.object, to.location, to.length);
+        }
     }
     TN_SEND(encoder, end);
     return TN_OK;

@@ -32,7 +32,9 @@ tn_status tn_metal_queue_get_native(tn_queue *queue, void **out_command_queue) {
     *out_command_queue = NULL;
     TN_REQUIRE(queue);
     TN_TRY(check_device(queue->device));
-    *out_command_queue = ((tn_metal_queue *)queue->native)->object;
+    tn_metal_queue *native = queue->native;
+    atomic_store(&native->is_handed_out, true);
+    *out_command_queue = native->object;
     return TN_OK;
 }
 

@@ -9,7 +9,9 @@ enum {
     /* How long a wait with a deadline may overlook a command buffer that has failed. */
     SLICE_MS = 10,
     /* The event is signalled a little before the status changes. */
-    STATUS_LAG_NS = 20000
+    STATUS_LAG_NS = 20000,
+    /* Between two looks at the status, where there is no event. */
+    NAP_NS = 250000
 };
 
 static tn_metal_queue *queue_of(const tn_queue *base) {
@@ -56,6 +58,8 @@ static bool await_oldest(tn_metal_queue *queue, uint64_t count, uint64_t deadlin
     uint64_t left_ms = tn_excess(deadline_ns, tn_os_now_ns()) / TN_NS_PER_MS + 1;
     if (deadline_ns == UINT64_MAX) {
         TN_SEND(commands, await_end);
+    } else if (queue->event == NULL) {
+        tn_os_sleep_ns(NAP_NS);
     } else if (TN_SEND(queue->event, await_value, oldest, tn_min(left_ms, SLICE_MS))) {
         tn_os_sleep_ns(STATUS_LAG_NS);
     }
@@ -76,11 +80,18 @@ static bool await_end(tn_metal_queue *queue, uint64_t count, uint64_t deadline_n
 
 static tn_status commit(tn_metal_queue *queue, uint64_t count) {
     await_end(queue, tn_excess(count, TN_METAL_MOST_PENDING), UINT64_MAX);
+    if (queue->work == NULL && atomic_load(&queue->is_handed_out)) {
+        /* An empty one, which ends after whatever the program has committed itself. */
+        TN_TRY(tn_metal_take(TN_SEND(TN_SEND(queue->object, make_commands), retain),
+                             "a command buffer", &queue->work));
+    }
     tn_mutex_lock(&queue->lock);
     /* Checked under the lock, so that nothing starts once a failure has been reported. */
     tn_status status = tn_steps_check(&queue->steps);
     if (status == TN_OK) {
-        TN_SEND(queue->work, signal, queue->event, count);
+        if (queue->event != NULL) {
+            TN_SEND(queue->work, signal, queue->event, count);
+        }
         TN_SEND(queue->work, commit);
         *entry_of(queue, count) = queue->work;
         queue->work = NULL;
@@ -149,7 +160,8 @@ static tn_status make_objects(tn_metal_queue *queue) {
     tn_id device = queue->device;
     TN_TRY(tn_metal_take(TN_SEND(device, new_queue, TN_METAL_COMMAND_BUFFERS), "a command queue",
                          &queue->object));
-    return tn_metal_take(TN_SEND(device, new_event), "an event", &queue->event);
+    queue->event = TN_SEND(device, new_event);
+    return TN_OK;
 }
 
 static tn_status create(tn_queue *base, void *adopted) {

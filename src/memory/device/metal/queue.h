@@ -19,7 +19,8 @@ typedef struct tn_metal_queue {
     tn_steps steps;
     tn_id device;
     tn_id object;
-    tn_id event; /* Holds a count. It serves only to wait with a deadline. */
+    tn_id event; /* Holds a count, only for waits with a deadline. NULL if a sandbox forbids it. */
+    _Atomic bool is_handed_out; /* The program has `object`, and so may commit work of its own. */
 
     /* The backlog's lock guards these two. */
     tn_id work;  /* What the next signal commits, or NULL. */

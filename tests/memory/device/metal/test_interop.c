@@ -90,6 +90,20 @@ static void a_command_buffer_that_cannot_be_committed_here_is_refused(void **sta
     tn_queue_release(other);
 }
 
+static void a_mark_comes_after_what_the_program_committed_itself(void **state) {
+    const fixture *f = *state;
+    TN_METAL_POOL();
+    tn_id own = TN_SEND(native_device(f->device), new_buffer, SIZE_BYTES, 0);
+    tn_id commands = make_commands(f->queue);
+    tn_id encoder = TN_SEND(commands, make_blit);
+    TN_SEND(encoder, fill, own, (tn_ns_range){0, SIZE_BYTES}, 9);
+    TN_SEND(encoder, end);
+    TN_SEND(commands, commit);
+    assert_ok(tn_point_wait(mark_queue(f->queue), TN_WAIT_FOREVER));
+    assert_int_equal(((uint8_t *)TN_SEND(own, contents))[SIZE_BYTES - 1], 9);
+    TN_SEND(own, release);
+}
+
 typedef struct lifter {
     tn_queue *queue;
     uint64_t count;
@@ -159,6 +173,7 @@ int main(void) {
         fixture_test(an_adopted_device_works_and_has_its_number),
         fixture_test(a_threadgroup_past_the_pipelines_limit_is_an_error_and_one_at_it_runs),
         fixture_test(a_command_buffer_that_cannot_be_committed_here_is_refused),
+        fixture_test(a_mark_comes_after_what_the_program_committed_itself),
         fixture_test(held_command_buffers_never_take_all_of_a_queues),
         fixture_test(a_borrowed_mtlbuffer_is_the_same_memory_and_must_suit),
         fixture_test(objects_of_another_backend_are_refused),

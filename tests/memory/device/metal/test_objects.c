@@ -148,6 +148,36 @@ static void a_stalled_gpu_times_a_wait_out_and_bounds_what_is_pending(void **sta
     tn_buffer_release(buffer);
 }
 
+static void with_no_shared_event_a_queue_works_and_a_wait_times_out(void **state) {
+    const fixture *f = *state;
+    tn_spy_configure((tn_spy_settings){.is_sandboxed = true, .is_stalled = true});
+    tn_queue *queue = fixture_create_queue(f);
+    tn_buffer *buffer = make_buffer(f->pool, SIZE_BYTES, NULL);
+    tn_point point = fill_buffer(queue, buffer, 5);
+    assert_status(tn_point_wait(point, 5), TN_TIMED_OUT);
+    tn_spy_configure((tn_spy_settings){0});
+    assert_ok(tn_point_wait(point, 1000000));
+    assert_filled(queue, buffer, 5);
+    tn_buffer_release(buffer);
+    tn_queue_release(queue);
+}
+
+static void a_long_fill_or_copy_is_several_blits(void **state) {
+    const fixture *f = *state;
+    const uint64_t longest_bytes = 64 * TN_MIB;
+    tn_spy_configure((tn_spy_settings){.longest_blit_bytes = longest_bytes});
+    tn_buffer *from = make_filled(f->pool, longest_bytes + 16, f->queue, 1);
+    tn_buffer *to = make_filled(f->pool, longest_bytes + 16, f->queue, 2);
+    assert_ok(tn_buffer_write(f->queue, from, longest_bytes + 4, "abcdefgh", 8, NULL));
+    assert_ok(tn_buffer_copy(f->queue, to, 4, from, 8, longest_bytes + 8, NULL));
+    char seen[20];
+    assert_ok(tn_buffer_read(f->queue, seen, to, longest_bytes - 4, sizeof seen));
+    tn_spy_configure((tn_spy_settings){0});
+    assert_memory_equal(seen, "\1\1\1\1abcdefgh\1\1\1\1\2\2\2\2", sizeof seen);
+    tn_buffer_release(from);
+    tn_buffer_release(to);
+}
+
 static void a_command_buffer_that_never_signals_fails_only_later_points(void **state) {
     const fixture *f = *state;
     tn_buffer *buffer = make_filled(f->pool, SIZE_BYTES, f->queue, 1);
@@ -211,6 +241,8 @@ int main(void) {
         fixture_test(a_second_gpu_has_its_own_number_and_its_objects_are_refused),
         fixture_test(an_empty_list_still_has_the_default_device),
         fixture_test(a_stalled_gpu_times_a_wait_out_and_bounds_what_is_pending),
+        fixture_test(with_no_shared_event_a_queue_works_and_a_wait_times_out),
+        fixture_test(a_long_fill_or_copy_is_several_blits),
         fixture_test(a_command_buffer_that_never_signals_fails_only_later_points),
         fixture_test(any_call_for_the_mover_may_fail_and_its_limit_may_be_low),
         fixture_test(a_forked_child_is_told_that_it_cannot_use_the_driver),

@@ -20,7 +20,9 @@ TN_API bool tn_spy_fired(void);
 typedef struct tn_spy_settings {
     uint64_t budget_bytes;  /* Zero for 4 GiB. */
     uint64_t group_threads; /* The limit of each pipeline. Zero for 512; the devices' is 1024. */
-    bool is_stalled;        /* Only waitUntilCompleted makes work run. */
+    uint64_t longest_blit_bytes; /* Zero for 2 GiB, which is the most that is known to work. */
+    bool is_sandboxed;           /* There are no shared events. */
+    bool is_stalled;             /* Only waitUntilCompleted makes work run. */
     bool lists_no_devices;
 } tn_spy_settings;
 

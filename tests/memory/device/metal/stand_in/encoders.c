@@ -140,6 +140,8 @@ static argument refer_for_blit(tn_id self, tn_id given, uint64_t offset, uint64_
     argument part = refer(self, given, offset, 4);
     REQUIRE(length != 0 && length <= part.length && length % 4 == 0,
             "a blit of %" PRIu64 " bytes is empty, too long, or no multiple of 4", length);
+    REQUIRE(length <= (settings.longest_blit_bytes != 0 ? settings.longest_blit_bytes : 1U << 31),
+            "a blit of %" PRIu64 " bytes may go wrong with no error", length);
     part.length = length;
     return part;
 }

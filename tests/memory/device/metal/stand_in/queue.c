@@ -46,7 +46,8 @@ static void finish_event(tn_id self) {
 
 tn_id new_event(SELF) {
     (void)self;
-    return strikes() ? NULL : make(event_class, sizeof(event), finish_event);
+    return settings.is_sandboxed || strikes() ? NULL
+                                              : make(event_class, sizeof(event), finish_event);
 }
 
 static void run_first(queue *owner) {
