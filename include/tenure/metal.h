@@ -36,8 +36,8 @@ TN_API TN_MUST_CHECK tn_status tn_metal_queue_submit(tn_queue *queue, void *comm
 
 /* Gives the MTLBuffer that holds the buffer, perhaps with others, and the offset of its first byte,
  * which suits setBuffer:offset:atIndex:; NULL and zero for size zero. Both stay the same while the
- * buffer lives. For pinned host memory use tn_buffer_get_pointer. Put tn_buffer_prepare_use before
- * the commands that use it, and tn_buffer_record_use after them. */
+ * buffer lives. It is private, or for a pinned pool shared with the host. Put tn_buffer_prepare_use
+ * before the commands that use it, and tn_buffer_record_use after them. */
 TN_API TN_MUST_CHECK tn_status tn_metal_buffer_get_native(tn_buffer *buffer, void **out_mtl_buffer,
                                                           uint64_t *out_offset_bytes);
 

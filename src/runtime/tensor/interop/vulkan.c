@@ -8,9 +8,12 @@ tn_status tn_vulkan_buffer_get_native(tn_buffer *buffer, struct VkBuffer_T **out
     TN_REQUIRE(out_buffer);
     *out_buffer = NULL;
     TN_REQUIRE(out_offset_bytes);
-    void *object = NULL;
-    TN_TRY(tn_native_find_object(buffer, TN_DLPACK_VULKAN, "a Vulkan", &object, out_offset_bytes));
-    *out_buffer = object;
+    *out_offset_bytes = 0;
+    tn_location location;
+    TN_TRY(tn_native_locate(buffer, TN_DLPACK_VULKAN, "a Vulkan", &location));
+    tn_object_place place = tn_native_find_place(&location);
+    *out_buffer = place.object;
+    *out_offset_bytes = place.offset_bytes;
     return TN_OK;
 }
 

@@ -156,6 +156,35 @@ static void a_borrowed_mtlbuffer_is_the_same_memory_and_must_suit(void **state) 
     TN_SEND(untracked, release);
 }
 
+static void a_kernel_and_the_host_share_a_pinned_buffer(void **state) {
+    const fixture *f = *state;
+    TN_METAL_POOL();
+    tn_pool *pinned = fixture_create_pool(f, (tn_pool_options){.flags = TN_POOL_PINNED_HOST});
+    tn_buffer_options aligned = {.struct_size = sizeof aligned, .alignment_bytes = TN_MIB};
+    tn_buffer *from = make_filled(f->pool, SIZE_BYTES, f->queue, 7);
+    tn_buffer *to = NULL;
+    assert_ok(tn_buffer_create(pinned, SIZE_BYTES, &aligned, &to));
+    tn_id pipeline = new_pipeline(f->device);
+    tn_point point;
+    assert_ok(launch(f->queue, pipeline, to, from, one_row, &point));
+    assert_ok(tn_buffer_record_use(to, point));
+    uint8_t *bytes = NULL;
+    assert_ok(tn_buffer_get_pointer(to, TN_WAIT_FOREVER, (void **)&bytes));
+    assert_true(bytes[0] == 7 && bytes[SIZE_BYTES - 1] == 7);
+
+    tn_buffer *bare = NULL;
+    assert_ok(
+        tn_buffer_borrow(f->device, bytes, SIZE_BYTES, TN_BORROW_PINNED_HOST, NULL, NULL, &bare));
+    assert_status(tn_metal_buffer_get_native(bare, &(tn_id){NULL}, &(uint64_t){0}),
+                  TN_INVALID_ARGUMENT);
+    assert_message_has("in no MTLBuffer");
+    TN_SEND(pipeline, release);
+    tn_buffer_release(bare);
+    tn_buffer_release(to);
+    tn_buffer_release(from);
+    tn_pool_release(pinned);
+}
+
 static void objects_of_another_backend_are_refused(void **state) {
     const fixture *f = *state;
     tn_buffer *on_host = make_buffer(f->host_pool, SIZE_BYTES, NULL);
@@ -176,6 +205,7 @@ int main(void) {
         fixture_test(a_mark_comes_after_what_the_program_committed_itself),
         fixture_test(held_command_buffers_never_take_all_of_a_queues),
         fixture_test(a_borrowed_mtlbuffer_is_the_same_memory_and_must_suit),
+        fixture_test(a_kernel_and_the_host_share_a_pinned_buffer),
         fixture_test(objects_of_another_backend_are_refused),
     };
     return fixture_run(tests);

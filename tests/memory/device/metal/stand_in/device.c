@@ -9,7 +9,7 @@
 
 enum {
     DEVICES = 2,
-    SKEW_BYTES = 16, /* Between a page's start and a buffer's. */
+    SKEW_BYTES = 256, /* Between a page's start and a buffer's, which can always be bound. */
     TRACKING_SHIFT = 8,
     TRACKED = 2
 };
