@@ -5,6 +5,8 @@
 
 #include "base/arithmetic.h"
 
+#include "base/os/os.h"
+
 enum {
     TN_CLASS_COUNT = 80,
     TN_MOST_SMALL_BYTES = 64 * 1024,
@@ -25,11 +27,12 @@ static inline uint32_t tn_class_bytes(size_t size_class) {
            << 4;
 }
 
-/* The fewest units that leave at most a sixteenth unused. */
+/* The fewest units that are whole pages of the system's and leave at most a sixteenth unused. */
 static inline uint32_t tn_class_span_bytes(size_t size_class) {
-    uint32_t span_bytes = TN_UNIT_BYTES;
+    uint32_t step_bytes = (uint32_t)tn_max(TN_UNIT_BYTES, tn_os_page_bytes());
+    uint32_t span_bytes = step_bytes;
     while (span_bytes % tn_class_bytes(size_class) > span_bytes / 16) {
-        span_bytes += TN_UNIT_BYTES;
+        span_bytes += step_bytes;
     }
     return span_bytes;
 }
