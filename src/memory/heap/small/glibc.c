@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <signal.h>
 
 #include "base/arithmetic.h"
 #include "base/os/os.h"
@@ -38,22 +39,31 @@ static bool is_ours_to_trim(void) {
     return trim != NULL && !atomic_load(&is_stopped);
 }
 
+/* A signal handler that interrupts the heap is served by glibc, which must then be in order. */
+static void trim_undisturbed(void) {
+    sigset_t all;
+    sigset_t saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    if (atomic_load(&next_trim_ns) == 0) {
+        /* glibc would have raised this itself on seeing a large block freed. */
+        set_option(M_TRIM_THRESHOLD, RAISED_TRIM_THRESHOLD_BYTES);
+    }
+    trim(0);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+}
+
 void tn_small_note_held(uint64_t held_bytes) {
     if (held_bytes < atomic_load(&held_at_trim_bytes) + GROWTH_PER_TRIM_BYTES ||
         !is_ours_to_trim()) {
         return;
     }
     uint64_t start_ns = tn_os_now_ns();
-    uint64_t allowed_ns = atomic_load(&next_trim_ns);
-    if (start_ns < allowed_ns) {
+    if (start_ns < atomic_load(&next_trim_ns)) {
         return;
     }
-    if (allowed_ns == 0) {
-        /* glibc would have raised this itself on seeing a large block freed. */
-        set_option(M_TRIM_THRESHOLD, RAISED_TRIM_THRESHOLD_BYTES);
-    }
     atomic_store(&held_at_trim_bytes, held_bytes);
-    trim(0);
+    trim_undisturbed();
     atomic_store(&next_trim_ns, start_ns + (tn_os_now_ns() - start_ns) * TIME_SHARE_DIVISOR);
 }
 
