@@ -9,32 +9,38 @@
 
 typedef struct fault {
     const void *address;
-    const char *access;
-    const tn_stack_trace *trace;
+    tn_fault_site site;
+    const tn_stack_trace *trace; /* NULL if there was no room to capture it. */
 } fault;
 
 static tn_sigaction system_sigaction;
 static struct sigaction program_action;
 
-static void report(void *argument) {
-    const fault *found = argument;
-    tn_damage_explain_fault(found->address, found->access, found->trace);
+static const tn_stack_trace *capture(tn_fault_site site) {
+    /* Like a return address, this lies past the start of the instruction. */
+    return tn_stack_trace_capture_from(site.instruction + (site.instruction != 0));
 }
 
-static void explain(const void *address, const void *context) {
+static void report(void *argument) {
     /* A handler that returns makes the same fault come again. */
     static _Thread_local const void *last_address;
     static _Thread_local const tn_stack_trace *last_trace;
-    tn_fault_site site = tn_os_find_fault_site(context);
-    /* Like a return address, this lies past the start of the instruction. */
-    const tn_stack_trace *trace =
-        tn_stack_trace_capture_from(site.instruction + (site.instruction != 0));
-    if (address == last_address && trace == last_trace) {
-        return;
+    const fault *found = argument;
+    /* From another stack, this finds only the instruction and Python's frames. */
+    const tn_stack_trace *trace = found->trace != NULL ? found->trace : capture(found->site);
+    if (found->address != last_address || trace != last_trace) {
+        last_address = found->address;
+        last_trace = trace;
+        tn_damage_explain_fault(found->address, found->site.access, trace);
     }
-    last_address = address;
-    last_trace = trace;
-    tn_os_call_with_room(report, &(fault){address, site.access, trace});
+}
+
+static void explain(const void *address, const void *context) {
+    fault found = {address, tn_os_find_fault_site(context), NULL};
+    if (tn_os_has_room_to_unwind()) {
+        found.trace = capture(found.site);
+    }
+    tn_os_call_with_room(report, &found);
 }
 
 static void on_fault(int number, siginfo_t *info, void *context) {

@@ -6,6 +6,11 @@
 #include "base/os/os.h"
 
 enum {
+#ifdef __aarch64__
+    UNWINDER_BYTES = 10 * 1024, /* libgcc keeps several tables of a hundred registers. */
+#else
+    UNWINDER_BYTES = 4 * 1024,
+#endif
     ROOMY_STACK_BYTES = 32 * 1024,
     OWN_STACK_BYTES = 256 * 1024
 };
@@ -44,6 +49,12 @@ tn_fault_site tn_os_find_fault_site(const void *context) {
     (void)machine;
     return (tn_fault_site){0, "access"};
 #endif
+}
+
+bool tn_os_has_room_to_unwind(void) {
+    stack_t stack;
+    return sigaltstack(NULL, &stack) != 0 || (stack.ss_flags & SS_ONSTACK) == 0 ||
+           (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.ss_sp >= UNWINDER_BYTES;
 }
 
 /* makecontext passes only ints. */

@@ -16,6 +16,10 @@ tn_fault_site tn_os_find_fault_site(const void *context) {
 
 _Static_assert(MINSIGSTKSZ >= 32 * 1024, "every signal stack has room");
 
+bool tn_os_has_room_to_unwind(void) {
+    return true;
+}
+
 void tn_os_call_with_room(void (*call)(void *argument), void *argument) {
     call(argument);
 }
