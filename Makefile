@@ -4,6 +4,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc 2>/dev/null || sysctl -n hw.ncpu)
 PREFIX ?= /usr/local
 MACOS_PROCESSORS ?= aarch64 x86_64
+PAGES ?= 4 16 64
 
 PYTHON := $(abspath $(BUILD))/venv/bin/python
 FULL_PYTHON := $(abspath $(BUILD))/venv-full/bin/python
@@ -12,7 +13,7 @@ CTEST := ctest --output-on-failure --no-tests=error -j $(JOBS) $(CTEST_ARGS)
 MAKEFLAGS += --no-print-directory
 
 .NOTPARALLEL:
-.PHONY: all demo install test test-full test-suites test-torch-cuda bench soak corpus lint sanitize sanitize-address sanitize-thread \
+.PHONY: all demo install test test-full test-suites test-torch-cuda test-aarch64 bench soak corpus lint sanitize sanitize-address sanitize-thread \
         clean wheel macos abi-check abi-baseline configure configure-tests test-tools full-venv
 
 all: configure
@@ -49,6 +50,11 @@ test-suites: all full-venv
 test-torch-cuda: all full-venv
 	@scripts/make-torch-wheels.sh $(FULL_PYTHON) $(BUILD)/torch-wheels
 	TENURE_BUILD_DIR=$(abspath $(BUILD)) $(FULL_PYTHON) -B -m pytest -sv tests/torch_cuda
+
+test-aarch64: test-tools
+	@scripts/install-packages.sh aarch64 aarch64-guest
+	scripts/make-aarch64-guest.sh $(BUILD)/aarch64-guest $(PYTHON) $(JOBS) $(PAGES)
+	$(PYTHON) tests/aarch64/run.py $(BUILD)/aarch64-guest $(PAGES) --jobs $(JOBS) $(AARCH64_ARGS)
 
 bench: all full-venv
 	@scripts/install-packages.sh allocators c++

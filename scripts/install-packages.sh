@@ -29,6 +29,7 @@ packages_of() {
     [ "$(uname -m)" = aarch64 ] || echo gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     echo qemu-user
     ;;
+  aarch64-guest) echo g++-aarch64-linux-gnu qemu-system-arm cpio bc bison flex xz-utils ;;
   browser) echo "chromium|chromium-browser" ;;
   pprof) command -v go >/dev/null || echo golang-go ;;
   sandbox) echo bubblewrap ;;

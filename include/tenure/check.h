@@ -34,7 +34,8 @@ typedef struct tn_check_options {
  * Host pools then cache nothing, whatever their policy. Each allocation starts as 0xff bytes (its
  * first MiB), lies between guard pages, and cannot be touched once it is released and every queue
  * has passed it. A SIGSEGV handler reports such a touch and then leaves the signal to the handler
- * that was there before, or to the default action. Does not wait. */
+ * that was there before, or to the default action. On macOS that signal is SIGBUS, here and
+ * below. Does not wait. */
 TN_API TN_MUST_CHECK tn_status tn_check_enable(const tn_check_options *options);
 
 /* Reports, as findings, the tensors, buffers, pointers, DLPack exports and scopes that are still

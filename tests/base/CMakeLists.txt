@@ -1,5 +1,6 @@
 tenure_add_test(base_test test_base.c)
 tenure_add_test(base_lock_test test_lock.c)
+tenure_add_test(base_socket_test test_socket.c)
 
 # Sanitizers put frames of their own on the stack.
 if(NOT TENURE_SANITIZE)

@@ -63,14 +63,15 @@ SCENARIO(freed_address_space_is_the_programs_again_under_a_limit, "--keep 0") {
 
 static void *filling[8192];
 
-/* Takes blocks into every `stride`th slot until one is refused, and gives their MiB. */
+/* Takes blocks into every `stride`th slot until one is refused, and gives their pages' MiB. */
 static long fill_up(size_t size_bytes, size_t stride) {
     size_t count = 0;
     while (count * stride < COUNT_OF(filling) &&
            (filling[count * stride] = malloc(size_bytes)) != NULL) {
         count++;
     }
-    return (long)(count * size_bytes / MIB);
+    size_t page_bytes = (size_t)getpagesize();
+    return (long)(count * ((size_bytes + page_bytes - 1) / page_bytes * page_bytes) / MIB);
 }
 
 static void free_every(size_t stride) {

@@ -1,5 +1,6 @@
 """What `tenure run --record` records."""
 
+import os
 import shutil
 import signal
 import sys
@@ -15,7 +16,8 @@ def test_the_whole_malloc_family_is_recorded(recorder: Recorder):
     sizes = [block.size for block in recording.all("allocate")]
     assert sizes[:6] == [100001, 100002, 100003, 5000004, 100005, 100006]
     # The block whose realloc was refused is live again, with its usable size.
-    assert sorted(block.size for block in recording.live()) == [100002, 102400, 5000004]
+    usable = 100006 + -100006 % os.sysconf("SC_PAGESIZE")
+    assert sorted(block.size for block in recording.live()) == [100002, usable, 5000004]
     assert recording.all("sample")[-1].live == 100002 + 100006 + 5000004
     assert recording.one("end").ending == "exited"
 

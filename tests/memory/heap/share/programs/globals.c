@@ -84,7 +84,9 @@ SCENARIO(globals_keep_the_advice_that_they_had_before_they_were_found, "--share"
 SCENARIO(what_takes_the_place_of_an_unloaded_library_is_left_alone, "--share") {
     open_library();
     fill_beside_child();
-    CHECK(dlclose(library) == 0 && copies_kib(getpid(), "Size:") == 0);
+    CHECK(dlclose(library) == 0);
+    /* A round that is under way may have a copy mapped. */
+    CHECK_REACHES(copies_kib(getpid(), "Size:") == 0, 1);
     uint64_t *other = mmap(table, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     fill(other, SIZE, 1);
     CHECK(share_now() == 12 * MIB && inode_at(getpid(), other + SIZE / 16) == 0);

@@ -32,7 +32,7 @@ static void count_signal(int number) {
 
 static void pause_often(unsigned count) {
     for (unsigned model = 0; model < count; model++) {
-        free(load_shared(256 * KIB, model));
+        free(load_shared(64 * (size_t)getpagesize(), model));
     }
 }
 
@@ -121,7 +121,8 @@ SCENARIO(a_blocked_write_is_not_cut_short, "--share") {
     int ends[2];
     pthread_t writer;
     char text[4 * KIB];
-    CHECK(pipe(ends) == 0 && pthread_create(&writer, NULL, write_too_much, &ends[1]) == 0);
+    CHECK(pipe(ends) == 0 && fcntl(ends[1], F_SETPIPE_SZ, 64 * KIB) > 0);
+    CHECK(pthread_create(&writer, NULL, write_too_much, &ends[1]) == 0);
     CHECK(read(ends[0], text, sizeof text) == sizeof text);
     snprintf(text, sizeof text, "/proc/self/task/%d/syscall", writer_id);
     CHECK_REACHES(read_number(text, "") == SYS_write, 1);

@@ -30,7 +30,7 @@ SCENARIO(a_write_to_a_shared_block_reaches_no_other_block_or_process, "--share")
 }
 
 SCENARIO(calloc_gives_zeros_where_a_shared_block_was, "--share --keep forever") {
-    for (size_t size = 128 * KIB; size < 64 * MIB; size *= 7) {
+    for (size_t size = 32 * (size_t)getpagesize(); size < 64 * MIB; size *= 7) {
         free(take(size));
         uint64_t *block = load_shared(size, 1);
         free(block);
