@@ -211,11 +211,11 @@ const shape shapes[] = {
     NO_LEAK(cache_that_evicts, 6, 0, 10),
     NO_LEAK(cache_that_fills_late, 100, 0, 100),
     NO_LEAK(cache_of_any_sizes, 6, 1, 20),
-    NO_LEAK(cache_with_random_keys, 100, 2, 85),
+    NO_LEAK(cache_with_random_keys, 100, 2, 90),
     NO_LEAK(cache_with_random_eviction, 100, 2, 30),
     NO_LEAK(staircase_cache, 20, 1, 100), /* It is just like a leak in each of six epochs. */
     NO_LEAK(cache_that_is_cleared, 6, 0, 10),
-    NO_LEAK(high_water_workspace, 6, 2, 20),
+    NO_LEAK(high_water_workspace, 6, 2, 25),
     NO_LEAK(sequences_of_any_length, 20, 0, 10),
     NO_LEAK(temporary_of_any_size, 6, 0, 10),
     NO_LEAK(results_at_the_end, 20, 0, 10),

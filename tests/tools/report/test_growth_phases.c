@@ -118,6 +118,24 @@ static void a_leak_in_one_phase_leaves_doubt_whatever_work_follows(void **state)
     }
 }
 
+/* Small objects are reported in batches, and the last is only partly full. */
+static void a_leak_in_one_phase_leaves_doubt_however_few_batches_show_it(void **state) {
+    (void)state;
+    for (uint32_t batch_count = 6; batch_count < 20; batch_count++) {
+        for (uint32_t last_count = 1; last_count < 8; last_count++) {
+            uint32_t stack = begin(7);
+            for (uint32_t i = 0; i < batch_count; i++) {
+                keep_blocks(stack, 8, 0);
+                synthetic_pass(&run, 100000, true);
+            }
+            keep_blocks(stack, last_count, 0);
+            synthetic_pass(&run, 4000000, true);
+            finish_and_report();
+            assert_int_equal(report.doubt, TN_DOUBT_PHASE);
+        }
+    }
+}
+
 static void tear_down_does_not_pass_for_a_caches_evictions(void **state) {
     (void)state;
     for (int evicts = 0; evicts < 2; evicts++) {
@@ -141,6 +159,19 @@ static void tear_down_does_not_pass_for_a_caches_evictions(void **state) {
     }
 }
 
+static void a_fast_climb_beside_temporaries_of_its_own_size_is_not_loading(void **state) {
+    (void)state;
+    uint32_t stack = begin(7);
+    for (int step = 0; step < 1000; step++) {
+        synthetic_block temporary = synthetic_allocate(&run, stack, TN_MIB);
+        keep_blocks(stack, step < 300, 0);
+        synthetic_free(&run, temporary);
+        synthetic_pass(&run, 3000, true);
+    }
+    finish_and_report();
+    assert_int_equal(report.doubt, TN_DOUBT_PHASE);
+}
+
 static void a_climb_with_no_other_work_is_loading_only_if_it_is_fast(void **state) {
     (void)state;
     for (uint64_t pause_us = 2000; pause_us <= 20000; pause_us *= 10) {
@@ -161,7 +192,9 @@ int main(void) {
         cmocka_unit_test(parts_that_are_gathered_and_released_are_no_leak),
         cmocka_unit_test(growth_that_is_released_at_the_end_says_so),
         cmocka_unit_test(a_leak_in_one_phase_leaves_doubt_whatever_work_follows),
+        cmocka_unit_test(a_leak_in_one_phase_leaves_doubt_however_few_batches_show_it),
         cmocka_unit_test(tear_down_does_not_pass_for_a_caches_evictions),
+        cmocka_unit_test(a_fast_climb_beside_temporaries_of_its_own_size_is_not_loading),
         cmocka_unit_test(a_climb_with_no_other_work_is_loading_only_if_it_is_fast),
     };
     return cmocka_run_group_tests(tests, make_file, remove_file);

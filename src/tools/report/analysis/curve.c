@@ -10,8 +10,7 @@
 enum {
     END = TN_WINDOW_COUNT,
     LEAST_PART = 4, /* In windows. */
-    LEAST_PHASE_PART = 2,
-    LEAST_PHASE_STEPS = 4, /* In its last two parts. */
+    LEAST_PHASE_STEPS = 4,
     /* A gain in a few uneven steps has to be this many times the least. */
     FEW_STEPS_FACTOR = 8,
     MANY_STEPS = 8 /* In the second half. Fewer may look steady by chance. */
@@ -193,21 +192,19 @@ static tn_climb judge_until(const tn_point *floor, uint32_t end, tn_scale scale)
     return (tn_climb){.shape = shape, .from = floor[from], .to = floor[end]};
 }
 
-/* Gives whether there was a release to undo. */
-static bool find_floor(const tn_curve *curve, tn_point lows[END + 1], tn_point floor[END + 1]) {
-    memcpy(lows, curve->lows, sizeof curve->lows);
-    bool was_released = undo_release(lows);
+static void find_floor(const tn_point *lows, tn_point floor[END + 1]) {
     floor[END] = lows[END];
     for (uint32_t i = END; i-- > 0;) {
         floor[i] = lows[i].level <= floor[i + 1].level ? lows[i] : floor[i + 1];
     }
-    return was_released;
 }
 
 tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale) {
     tn_point lows[END + 1];
     tn_point floor[END + 1];
-    bool was_released = find_floor(curve, lows, floor);
+    memcpy(lows, curve->lows, sizeof lows);
+    bool was_released = undo_release(lows);
+    find_floor(lows, floor);
     tn_climb climb = judge_until(floor, find_end(floor, END), scale);
     climb.was_released = was_released;
     if (climb.shape == TN_SHAPE_LEVEL) {
@@ -234,40 +231,56 @@ tn_climb tn_curve_judge(const tn_curve *curve, tn_scale scale) {
     return climb;
 }
 
-/* The climb ends where the floor has nearly all of its height, and is read in thirds or, if it
- * began late, in smaller parts. A cache that fills by chance slows down too much to pass, and one
- * that is emptied falls. */
-tn_climb tn_curve_judge_phase(const tn_curve *curve, uint64_t least_gain, uint64_t *out_reading) {
-    tn_point lows[END + 1];
-    tn_point floor[END + 1];
-    tn_climb climb = {.was_released = find_floor(curve, lows, floor)};
-    tn_point top = floor[END * 3 / 4]; /* Later, it may include temporaries that are never freed. */
-    uint32_t end = 0;
-    while (floor[end].level < top.level - top.level / 32) {
-        end++;
+static uint32_t find_height(const tn_point *floor, uint64_t level) {
+    uint32_t at = 0;
+    while (floor[at].level < level) {
+        at++;
     }
+    return at;
+}
+
+/* Whether a climb kept its pace until `end`: over its whole height or, after a warm-up, in its last
+ * two thirds. A cache that fills by chance takes four times as long for nearly all as for half. */
+static bool kept_pace(const tn_point *floor, uint32_t end, uint64_t least_gain) {
+    uint32_t half = find_height(floor, floor[end].level / 2);
+    if (end < 3 * half && floor[end].level / 3 >= least_gain &&
+        count_steps(floor, 0, end) > LEAST_PHASE_STEPS) {
+        return true;
+    }
+    uint32_t part = end / 3;
+    uint64_t last = floor[end].level - floor[end - part].level;
+    uint64_t before = floor[end - part].level - floor[end - 2 * part].level;
+    return last >= tn_max(least_gain, before * 2 / 3) &&
+           count_steps(floor, end - 2 * part, end) >= LEAST_PHASE_STEPS;
+}
+
+/* The climb ends where the floor has nearly all of its height. A cache that is emptied falls on the
+ * way there. */
+tn_climb tn_curve_judge_phase(const tn_curve *curve, uint64_t least_gain, uint64_t *out_reading) {
+    tn_point undone[END + 1];
+    tn_point floor[END + 1];
+    memcpy(undone, curve->lows, sizeof undone);
+    tn_climb climb = {.was_released = undo_release(undone)};
+    const tn_point *lows = climb.was_released ? undone : curve->lows;
+    find_floor(lows, floor);
+    tn_point top = floor[END * 7 / 8]; /* Later, it may include the last step's temporaries. */
+    uint32_t end = find_height(floor, top.level - top.level / 16);
+    bool has_fallen = false;
     for (uint32_t i = 0; i < end; i++) {
-        if (lows[i].level - floor[i].level > top.level / 8) {
-            return climb;
-        }
+        has_fallen |= lows[i].level - floor[i].level > top.level / 8;
+    }
+    bool has_stopped = floor[END * 15 / 16].level - top.level <= top.level / 32;
+    if (has_fallen || !has_stopped || !kept_pace(floor, end, least_gain)) {
+        return climb;
     }
     uint64_t span = tn_excess(curve->last_reading, curve->first_reading);
-    *out_reading = curve->first_reading + span / END * (end + end / 16 + 1);
-    for (uint32_t part = end / 3; end <= END * 7 / 10 && part >= LEAST_PHASE_PART; part /= 2) {
-        uint64_t last = floor[end].level - floor[end - part].level;
-        uint64_t before = floor[end - part].level - floor[end - 2 * part].level;
-        if (last < least_gain || last < before / 2) {
-            break;
-        }
-        if (before > last / 4 && count_steps(floor, end - 2 * part, end) >= LEAST_PHASE_STEPS) {
-            climb.shape = TN_SHAPE_RISING;
-            climb.from = floor[end - 2 * part];
-            climb.to = top;
-            climb.to.time_us = floor[end].time_us;
-            climb.to.mark_count = floor[end].mark_count;
-            break;
-        }
-    }
+    *out_reading = curve->first_reading + span / END * (end + end / 8 + 1);
+    climb.shape = TN_SHAPE_RISING;
+    climb.from = floor[end / 3];
+    climb.to = top;
+    const tn_point *last = &floor[find_height(floor, top.level - top.level / 64)];
+    climb.to.time_us = last->time_us;
+    climb.to.mark_count = last->mark_count;
     return climb;
 }
 

@@ -151,16 +151,17 @@ static tn_climb find_climb(const tn_series *line, tn_scale scale) {
     return by_marks.shape == TN_SHAPE_RISING && is_kept ? by_marks : climb;
 }
 
-/* Loading does little else: it goes through loaders, or is over soon, or is about as fast as memory
- * can be filled. */
+/* Loading does little else: it goes through loaders, or is over soon, or only fills memory, about
+ * as fast as that can be done. */
 static bool was_loading(const tn_watch *process, const tn_series *line, uint64_t level) {
     const tn_clock *end = &line->highest;
     uint64_t span_us = end->worked_us - line->born.worked_us;
     uint64_t busy_us = tn_excess(end->sampled.processor_us, line->born.sampled.processor_us);
     uint64_t kept_bytes = tn_max(tn_excess(end->held_bytes, line->born.held_bytes), level);
+    bool only_fills = end->freed_bytes - line->born.freed_bytes < kept_bytes / 4 &&
+                      kept_bytes / LOADING_BYTES_PER_US > tn_min(busy_us, span_us);
     return !process->is_warm && !was_repeating(&line->born, end, kept_bytes) &&
-           (was_in_loaders(&line->born, end) || span_us < BRIEF_US ||
-            kept_bytes / LOADING_BYTES_PER_US > tn_min(busy_us, span_us));
+           (was_in_loaders(&line->born, end) || span_us < BRIEF_US || only_fills);
 }
 
 /* A line that has levelled off may have leaked for as long as one phase of the program lasted. Only
