@@ -36,8 +36,8 @@ static void *_Atomic next_abort;
 
 static void set_place(const char *path, const char *position) {
     size_t cut_bytes = tn_excess(strlen(path), MOST_PATH_BYTES);
-    (void)snprintf(latest.place, sizeof latest.place, "%s%s%s", cut_bytes > 0 ? "..." : "",
-                   path + cut_bytes, position);
+    (void)snprintf(latest.place, sizeof latest.place, "%s%.*s%s", cut_bytes > 0 ? "..." : "",
+                   MOST_PATH_BYTES, path + cut_bytes, position);
 }
 
 /* The innermost Python line, or else the first native frame that is not ours. */
