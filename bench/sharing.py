@@ -181,8 +181,11 @@ def find_longest_pause(run: Run) -> str:
 
 
 def time_requests(run: Run) -> str:
-    median, high, most = 1000 * np.quantile(watch_replacement(run, "answer"), [0.5, 0.99, 1])
-    return f"{median:.1f} ms median, {high:.1f} at 99%, {most:.1f} at most"
+    whole, own = 1000 * np.array(watch_replacement(run, "answer")).T
+    return (
+        f"{np.median(whole):.1f} ms median; at most {own.max():.1f} "
+        f"({whole.max():.1f} with waits for a core)"
+    )
 
 
 def measure(build: Path, model: str, folder: Path) -> Iterator[tuple[str, str]]:

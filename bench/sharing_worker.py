@@ -100,11 +100,16 @@ def watch_for_pauses(driver: Connection) -> list[float]:
     return longest
 
 
-def answer_until_told(model: Model, driver: Connection) -> list[float]:
+def answer_until_told(model: Model, driver: Connection) -> list[tuple[float, float]]:
+    """How long each request takes, by each of those clocks."""
     answer_request(model, 0)  # The first is slow whatever the allocator.
-    seconds: list[float] = []
-    while not driver.poll():
-        seconds.append(answer_request(model, len(seconds))[1])
+    seconds: list[tuple[float, float]] = []
+    with open("/proc/thread-self/schedstat", "rb", 0) as schedstat:
+        while not driver.poll():
+            before = read_clocks(schedstat.fileno())
+            answer_request(model, len(seconds))
+            now = read_clocks(schedstat.fileno())
+            seconds.append((now[0] - before[0], now[1] - before[1]))
     driver.recv()
     return seconds
 

@@ -18,6 +18,7 @@
 #define PATIENCE_NS (5 * TN_NS_PER_MS)
 #define MORE_PATIENCE_NS (TN_NS_PER_MS / 2)
 #define SAFE_MOMENT_PATIENCE_NS (200 * TN_NS_PER_MS)
+#define MOST_REST_NS (100 * TN_NS_PER_MS)
 #define RETRY_NS (20 * TN_NS_PER_MS)
 /* Between searches for globals, each of which reads all mappings. */
 #define SEARCH_NS (8 * TN_NS_PER_SECOND)
@@ -26,8 +27,9 @@
 enum {
     MISSES_TO_COMPLAIN = 100,
     MISSES_TO_TRUST = 20,
-    /* The program runs for so many times as long as a pause has worked. */
-    REST_FACTOR = 7,
+    /* The program runs for so many times as long as a pause took, since the pauses in one
+     * request add up. */
+    REST_FACTOR = 8,
     MOST_LOCK_TRIES = 12000
 };
 
@@ -167,10 +169,11 @@ static bool swap_pages(tn_rounds *rounds, tn_round_options options) {
         rounds->problem = tn_survey_process();
         while (swap->next_run < swap->run_count && rounds->problem == NULL &&
                !is_stopping(rounds)) {
+            uint64_t start_ns = tn_os_now_ns();
             if (!step(rounds, options)) {
                 tn_os_sleep_ns(RETRY_NS);
             } else if (!options.is_pressed && !options.is_safe_moment) {
-                tn_os_sleep_ns(REST_FACTOR * swap->work_ns);
+                tn_os_wait(rounds->stop, 0, tn_min(REST_FACTOR * (tn_os_now_ns() - start_ns), MOST_REST_NS));
             }
         }
         tn_swap_end(swap);

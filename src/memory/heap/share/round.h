@@ -15,7 +15,7 @@ typedef struct tn_round_options {
 /* Zeroed at first, apart from the first two. One thread uses it at a time. */
 typedef struct tn_rounds {
     tn_large *large;
-    const _Atomic uint32_t *stop; /* Not zero to end the round soon. */
+    _Atomic uint32_t *stop; /* Not zero, with a wake, to end the round soon. */
     const char *problem;          /* Why the latest round could not share, or NULL. */
     int examined_by;
     uint64_t searched_ns; /* For globals. */

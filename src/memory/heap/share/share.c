@@ -183,6 +183,7 @@ void tn_share_pause(void) {
     /* The child of a raw clone has run no fork handler, and has no such thread. */
     if (atomic_exchange(&sharing.thread_process_id, 0) == getpid()) {
         atomic_store(&sharing.stop, 1);
+        tn_os_wake(&sharing.stop);
         wake();
         tn_thread_join(&sharing.thread);
         atomic_store(&sharing.stop, 0);

@@ -210,8 +210,8 @@ static void swap_slices(void *context) {
     if (swap->hazard != NULL) {
         return;
     }
-    swap->work_ns = tn_min(tn_max(tn_os_processor_ns(), LEAST_WORK_NS), MOST_WORK_NS);
-    uint64_t deadline_ns = tn_os_now_ns() + swap->work_ns;
+    uint64_t work_ns = tn_min(tn_max(tn_os_processor_ns(), LEAST_WORK_NS), MOST_WORK_NS);
+    uint64_t deadline_ns = tn_os_now_ns() + work_ns;
     for (bool is_due = true; is_due && swap->next_run < swap->run_count;) {
         tn_run *run = &swap->runs[swap->next_run];
         /* A helper that was killed has left it open whether the staged addresses are still ours. */

@@ -29,7 +29,6 @@ typedef struct tn_run {
 typedef struct tn_swap {
     tn_large *large;
     const char *hazard; /* What ended the latest step before it began, or NULL. */
-    uint64_t work_ns;   /* What that step had for its work. */
     uint32_t run_count;
     uint32_t next_run;
     tn_run runs[TN_MOST_RUNS];
