@@ -173,7 +173,8 @@ static bool swap_pages(tn_rounds *rounds, tn_round_options options) {
             if (!step(rounds, options)) {
                 tn_os_sleep_ns(RETRY_NS);
             } else if (!options.is_pressed && !options.is_safe_moment) {
-                tn_os_wait(rounds->stop, 0, tn_min(REST_FACTOR * (tn_os_now_ns() - start_ns), MOST_REST_NS));
+                tn_os_wait(rounds->stop, 0,
+                           tn_min(REST_FACTOR * (tn_os_now_ns() - start_ns), MOST_REST_NS));
             }
         }
         tn_swap_end(swap);

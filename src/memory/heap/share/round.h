@@ -16,7 +16,7 @@ typedef struct tn_round_options {
 typedef struct tn_rounds {
     tn_large *large;
     _Atomic uint32_t *stop; /* Not zero, with a wake, to end the round soon. */
-    const char *problem;          /* Why the latest round could not share, or NULL. */
+    const char *problem;    /* Why the latest round could not share, or NULL. */
     int examined_by;
     uint64_t searched_ns; /* For globals. */
     int posted_by;

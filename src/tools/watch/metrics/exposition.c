@@ -132,7 +132,7 @@ static void write_sharing(FILE *stream, const tn_members *members) {
             saved_bytes += use.saved_bytes;
         }
     }
-    write_single(stream, "shared_bytes", "Live blocks that --share has folded, counted once.",
+    write_single(stream, "shared_bytes", "Memory that --share has folded, counted once.",
                  shared_bytes);
     write_single(stream, "share_saved_bytes", "What they would take beyond that, unshared.",
                  saved_bytes);
