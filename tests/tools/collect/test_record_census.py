@@ -28,7 +28,7 @@ def read_anonymous_share(pid: int) -> int:
 
 
 OWNERS = """import mmap, os, sys, threading, ctypes
-def fill(area, size): area[:size] = b"x" * size; return area
+def fill(area, size): area.madvise(mmap.MADV_NOHUGEPAGE); area[:size] = b"x" * size; return area
 first = fill(mmap.mmap(-1, 64 << 20, mmap.MAP_PRIVATE), 3 << 20)
 second = fill(mmap.mmap(-1, 64 << 20, mmap.MAP_PRIVATE), 5 << 20)
 shared = fill(mmap.mmap(-1, 16 << 20), 4 << 20)
