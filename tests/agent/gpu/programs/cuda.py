@@ -53,7 +53,10 @@ def take(function, size, *rest):
 
 
 def steps(count=100):
+    """Marked, so that a stall of the machine does not bend a leak's line."""
+    mark = ctypes.CDLL(None).tenure_mark
     for number in range(count):
+        mark(b"step")
         yield number
         bytearray(1 << 17)
         time.sleep(0.01)
