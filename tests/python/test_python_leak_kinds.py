@@ -34,7 +34,7 @@ CASES = """
         malloc(1 << 20)
 
     def test_leak_of_small_blocks(no_leaks):
-        for _ in range(2000):
+        for _ in range(5000):
             strdup(b"x" * 200)
 
     def test_leak_of_shared_memory(no_leaks):
@@ -48,9 +48,8 @@ CASES = """
         segments.append(SharedMemory(create=True, size=4 << 20))
         segments[-1].close()
 
-    def test_leak_that_cannot_be_repeated(no_leaks, tmp_path):
-        (tmp_path / "once").mkdir()
-        kept.append(bytes(5 << 20))
+    def test_leak_on_first_use_alone(no_leaks):
+        make_table()
 
     def test_leak_of_records_in_a_handler(no_leaks, monkeypatch):
         handler = logging.Handler()
@@ -74,7 +73,12 @@ CASES = """
     def make_table():
         return [str(i) for i in range(10_000)]
 
-    def test_clean_first_use_of_a_cache(no_leaks):
+    @pytest.fixture
+    def table():
+        make_table.cache_clear()
+        make_table()
+
+    def test_clean_use_of_a_cache_that_a_fixture_filled(no_leaks, table):
         make_table()
 
     def test_clean_import():
@@ -124,7 +128,7 @@ def test_each_kind_of_leak_fails_and_its_clean_use_passes(python, flags):
     ]:
         lines = [line for line in output.splitlines() if f"{amount} from " in line]
         assert any(f" in test_leak_of_{test}" in line for line in lines), output
-    assert "but that raised FileExistsError" in output
+    assert "run the same work in a fixture." in output
 
 
 def test_small_objects_are_sized_within_a_fifth():

@@ -196,3 +196,45 @@ def test_the_fixture_fails_only_the_test_that_leaks(python):
     )
     assert "1 failed, 2 passed in" in result.output
     assert "program.py:12 in test_leaky" in result.output
+
+
+def test_the_fixture_calls_each_test_once_and_leaves_set_up_unchecked(python):
+    result = python(
+        """
+        import pytest, tenure, unittest
+        calls, kept = [], []
+
+        def test_leaky(no_leaks):
+            calls.append("function")
+            kept.append(bytes(1 << 20))
+
+        @pytest.mark.usefixtures("no_leaks")
+        class TestModel(unittest.TestCase):
+            def setUp(self):
+                self.weights = tenure.empty(100, "int8")
+
+            def test_clean(self):
+                calls.append("clean")
+
+            @unittest.expectedFailure
+            def test_expected(self):
+                self.fail()
+
+            def test_leaky(self):
+                calls.append("leaky")
+                kept.append(bytes(2 << 20))
+
+        @pytest.mark.usefixtures("no_leaks")
+        class TestServer(unittest.IsolatedAsyncioTestCase):
+            async def test_leaky(self):
+                calls.append("async")
+                kept.append(bytes(3 << 20))
+
+        def test_calls():
+            assert calls == ["function", "clean", "leaky", "async"]
+        """,
+        module=["-m", "pytest", "-q", "-p", "tenure.pytest_plugin"],
+    )
+    assert "3 failed, 2 passed, 1 xfailed in" in result.output, result.output
+    for size in "123":
+        assert f"{size}.0 MiB in 1 block from " in result.output

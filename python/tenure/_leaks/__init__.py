@@ -14,7 +14,6 @@ from tenure._leaks.groups import Group
 _LEAST_ARENA_BYTES = 16 << 20
 _IMPORT_FILE = "<frozen importlib._bootstrap>"
 _ARENAS = "a library's own allocator, where no_leaks cannot tell a leak from a cache"
-_ADVICE = "If that is a cache which fills on first use, run the same work once before the block."
 
 
 class LeakError(AssertionError):
@@ -84,7 +83,7 @@ class _Start:
     def find_live(self) -> list[Group]:
         with _unlisted():
             live = [*self._read_ledger(), *self._read_sums()]
-            return groups.drop_little(live, allows_first_use=False)
+            return groups.drop_little(live)
 
     def find_leaks(self) -> list[Group]:
         if not self.find_live():
@@ -120,6 +119,14 @@ def finding_leaks() -> Iterator[list[Group]]:
         leaks += start.find_leaks()
 
 
+def explain(leaks: list[Group], where_to_warm: str) -> str:
+    report = groups.describe(leaks)
+    if any(group.is_array for group in leaks):
+        return report
+    advice = f"If that is a cache which fills on first use, run the same work {where_to_warm}."
+    return f"{report}\n{advice}"
+
+
 @contextmanager
 def no_leaks() -> Iterator[None]:
     """Raises LeakError if memory that is allocated inside the block is still live at its end.
@@ -131,6 +138,5 @@ def no_leaks() -> Iterator[None]:
     __tracebackhide__ = True
     with finding_leaks() as leaks:
         yield
-    if leaks := groups.drop_little(leaks, allows_first_use=True):
-        advice = [] if any(group.is_array for group in leaks) else [_ADVICE]
-        raise LeakError("\n".join([groups.describe(leaks), *advice]))
+    if leaks:
+        raise LeakError(explain(leaks, "before the block"))

@@ -62,14 +62,14 @@ def _classify(group: Group) -> tuple[str, int]:
     return "arrays" if group.is_array else "others", LEAST_BYTES
 
 
-def drop_little(groups: list[Group], *, allows_first_use: bool) -> list[Group]:
+def drop_little(groups: list[Group]) -> list[Group]:
     classes: dict[tuple[str, int], list[Group]] = defaultdict(list)
     for group in groups:
         classes[_classify(group)].append(group)
     return [
         group
         for (_, least_bytes), members in classes.items()
-        if add_up(members) >= (least_bytes if allows_first_use else min(least_bytes, LEAST_BYTES))
+        if add_up(members) >= least_bytes
         for group in members
     ]
 
