@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import sys
 import tracemalloc
 
 import pytest
@@ -199,3 +200,14 @@ def test_a_python_with_a_stub_for_malloc_is_checked_in_new_threads():
     """
     result = run(["/usr/bin/python3", "-B", "-c", program], {"PYTHONPATH": BUILD / "python"})
     assert "1.0 MiB in 1 block from " in result.errors
+
+
+@pytest.mark.skipif(sys.version_info[:2] == (3, 12), reason="it never frees an interned string")
+def test_pythons_rebuilt_table_of_interned_strings_is_no_leak(python):
+    program = """
+        import sys, tenure
+        with tenure.no_leaks():
+            for i in range(100_000):
+                sys.intern(f"image{i}.png")  # As pathlib does.
+    """
+    python(program).check()

@@ -91,9 +91,12 @@ class _Start:
         libraries.trim()
         # The collector also empties Python's free lists, whose objects the copies must not take.
         gc.collect()
-        if self.find_live():
+        if live := self.find_live():
             with _unlisted():
                 captured.disown()
+                system.disown_interned_table(
+                    groups.add_up(each for each in live if each.kind == "block")
+                )
             gc.collect()
         return self.find_live()
 

@@ -12,6 +12,8 @@ from tenure import _native
 _IS_LINUX = sys.platform == "linux"
 _SHARED_FOLDER = "/dev/shm"
 _THREAD_ARENA_BYTES = 64 << 20
+_INTERNED_ENTRY_BYTES = 16
+_MOST_INTERNED = 1 << 20
 _RANGE = re.compile(
     rb"^([0-9a-f]+)-([0-9a-f]+) rw-p 00000000 00:00 0 .*?^Anonymous: +(\d+).*?^VmFlags:([^\n]*)",
     re.MULTILINE | re.DOTALL,
@@ -43,6 +45,16 @@ def find_blind_spot() -> str | None:
     elif not _native.probe_system():
         return "what libraries take from this program's malloc"
     return None
+
+
+def disown_interned_table(most_bytes: int) -> None:
+    """With the ledger muted: has Python rebuild its table of interned strings, up to that size.
+
+    It does so whenever enough have come and gone, as pathlib's do, and so in any block by chance.
+    """
+    if sys.version_info[:2] != (3, 12):  # That one would keep them all.
+        for number in range(min(most_bytes // _INTERNED_ENTRY_BYTES, _MOST_INTERNED)):
+            sys.intern(f"tenure {number}")
 
 
 def list_shared_files() -> dict[tuple[int, int], int]:
