@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 
+/* At most one random draw to an expression, since compilers differ in the order of arguments. */
 static uint64_t any_size(suspect *line) {
     return synthetic_random(line->run, 64 * TN_KIB, 4 * TN_MIB);
 }
@@ -125,7 +126,8 @@ static void cache_with_random_keys(suspect *line) {
 }
 
 static void cache_with_random_eviction(suspect *line) {
-    replace(line, synthetic_random(line->run, 0, line->step_count / 6), any_size(line));
+    uint64_t size_bytes = any_size(line);
+    replace(line, synthetic_random(line->run, 0, line->step_count / 6), size_bytes);
 }
 
 static void staircase_cache(suspect *line) {
@@ -143,7 +145,8 @@ static void cache_that_is_cleared(suspect *line) {
 }
 
 static void high_water_workspace(suspect *line) {
-    uint64_t size_bytes = any_size(line) * synthetic_random(line->run, 1, 16);
+    uint64_t size_bytes = any_size(line);
+    size_bytes *= synthetic_random(line->run, 1, 16);
     if (size_bytes > line->slots[0].size_bytes) {
         replace(line, 0, size_bytes);
     }
