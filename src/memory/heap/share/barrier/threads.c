@@ -51,12 +51,18 @@ static void note_transfer(int id, void *context) {
 }
 
 /* One that cannot be had is left for the count to miss. */
-static void interrupt(int id, void *context) {
-    tn_stopped_threads *threads = context;
+static void interrupt(tn_stopped_threads *threads, int id) {
     if (threads->count < TN_MOST_STOPPED_THREADS && !is_known(threads, id) &&
         trace(PTRACE_SEIZE, id, NULL)) {
         threads->ids[threads->count++] = id;
         trace(PTRACE_INTERRUPT, id, NULL);
+    }
+}
+
+static void interrupt_unless_first(int id, void *context) {
+    tn_stopped_threads *threads = context;
+    if (id != threads->process_id) {
+        interrupt(threads, id);
     }
 }
 
@@ -101,7 +107,11 @@ bool tn_threads_stop(tn_stopped_threads *threads, uint64_t patience_ns) {
     }
     uint64_t deadline_ns = tn_os_now_ns() + patience_ns;
     do {
-        (void)tn_proc_visit_numbers(path, interrupt, threads);
+        /* While the first thread is traced, a signal that the process ignores is not dropped, and
+         * ends the call of a thread that is not. So it is the last to stop and the first to go on.
+         */
+        (void)tn_proc_visit_numbers(path, interrupt_unless_first, threads);
+        interrupt(threads, threads->process_id);
         if (!wait_for_all(threads, deadline_ns)) {
             return false;
         }

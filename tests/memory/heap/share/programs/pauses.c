@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -225,4 +226,53 @@ SCENARIO(no_signal_is_lost_in_a_pause, "--share") {
     await_success(sender);
     CHECK(signal_count == SIGNAL_COUNT);
     kill_peer(other);
+}
+
+static void *wait_for_user_signal(void *wanted) {
+    CHECK(sigwaitinfo(wanted, NULL) == SIGUSR1);
+    return NULL;
+}
+
+static void signal_while_paused(pid_t process) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", process);
+    int file = open(path, O_RDONLY);
+    for (char text[64] = ""; pread(file, text, sizeof text - 1, 0) > 0;) {
+        if (strstr(text, ") t ") != NULL) {
+            kill(process, SIGWINCH);
+        }
+    }
+    _exit(0);
+}
+
+/* Not in the first thread, which would block its signals meanwhile. */
+static void *pause_when_told(void *file) {
+    CHECK(read(*(int *)file, &(char){0}, 1) == 1);
+    pause_often(24);
+    return NULL;
+}
+
+SCENARIO(an_ignored_signal_ends_no_call_in_a_pause, "--share") {
+    skip_unless_calls_are_mended();
+    int ends[2];
+    pthread_t pauser;
+    pthread_t waiters[16];
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    CHECK(sigprocmask(SIG_BLOCK, &wanted, NULL) == 0 && pipe(ends) == 0);
+    pid_t parent = getpid();
+    peer sender = {fork(), NULL};
+    if (sender.id == 0) {
+        signal_while_paused(parent);
+    }
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        CHECK(pthread_create(&waiters[i], NULL, wait_for_user_signal, &wanted) == 0);
+    }
+    CHECK(pthread_create(&pauser, NULL, pause_when_told, &ends[0]) == 0);
+    CHECK(write(ends[1], "", 1) == 1 && pthread_join(pauser, NULL) == 0);
+    kill_peer(sender);
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        CHECK(pthread_kill(waiters[i], SIGUSR1) == 0 && pthread_join(waiters[i], NULL) == 0);
+    }
 }
