@@ -44,7 +44,7 @@ static struct {
     _Atomic uint32_t wakes;
     _Atomic uint64_t noted_bytes; /* The most that was held, since that last fell by half. */
     _Atomic uint64_t grown_ns;
-    _Atomic uint32_t is_behind; /* The cgroup is filling up, and there is folding to do. */
+    _Atomic uint32_t is_behind; /* The cgroup is filling up, and a round is running or due. */
 } sharing;
 
 static void complain(const char *problem) {
@@ -100,6 +100,8 @@ static void run(void *context) {
         tn_round_options options = choose_options();
         bool has_more = false;
         if (tn_os_now_ns() >= retry_ns) {
+            /* A small model is loaded in the time of one round. */
+            set_behind(options.is_pressed);
             has_more = tn_round_run(rounds, options);
             complain(rounds->problem);
             retry_ns = rounds->problem == NULL ? 0 : tn_os_now_ns() + RETRY_NS;
