@@ -19,7 +19,8 @@ static inline bool tn_frame_is_inference_mark(const tn_frame *frame) {
 static inline bool tn_frame_is_tenures(const tn_frame *frame) {
     static const char *const natives[] = {"/libtenure.so", "/libtenure-preload.so",
                                           "/libtenure-opencl-layer.so", "/tenure/_native."};
-    static const char *const pythons[] = {"/tenure/_", "/tenure/pytest_plugin.py"};
+    static const char *const pythons[] = {"/tenure/_", "/tenure/_leaks/",
+                                          "/tenure/pytest_plugin.py"};
     const char *const *parts = frame->is_python ? pythons : natives;
     size_t count = (frame->is_python ? sizeof pythons : sizeof natives) / sizeof *parts;
     for (size_t i = 0; i < count; i++) {
