@@ -55,6 +55,28 @@ main()
     assert not [text for text in found if "tees" in text and "bytearray" in text]
 
 
+def test_a_lock_keeps_nothing(build):
+    """A semaphore leaves half of its 32 bytes as they were. Here they point to lost blocks."""
+    script = f"""
+import _thread, ctypes
+libc = ctypes.CDLL(None)
+libc.malloc.restype = ctypes.c_void_p
+rooms = [ctypes.c_void_p(libc.malloc(32)) for _ in range(200)]
+for room in rooms:
+    (ctypes.c_void_p * 4).from_address(room.value)[3] = libc.malloc(100_000)
+for room in rooms:
+    libc.free(room)
+    room.value = None
+locks = [make() for make in [_thread.allocate_lock, _thread.RLock] * 100]
+rows = [bytearray(100_000) for _ in range(50)]
+{WAITS}
+"""
+    with serving(build, "-c", script) as process:
+        found = ask(build, process.pid)
+    assert "__main__.rows (list of 50) -> bytearray, 98 KiB" in found
+    assert not [text for text in found if "locks" in text and "KiB" in text], found
+
+
 def test_the_program_notices_nothing(build):
     """ctypes does not try a call again after EINTR, as Python's own functions do."""
     script = """

@@ -162,7 +162,8 @@ static int visit_threads(uintptr_t child, void *context) {
 static void follow_fields(const tn_py_object *object, tn_shape_id shape) {
     const tn_py_type *type = object->type;
     bool holds_bytes = type->kind == TN_PY_STR || type->kind == TN_PY_BUFFER ||
-                       type->kind == TN_PY_SEQUENCE || type->kind == TN_PY_SET;
+                       type->kind == TN_PY_LOCK || type->kind == TN_PY_SEQUENCE ||
+                       type->kind == TN_PY_SET;
     uintptr_t end =
         tn_min(object->address + type->basic_bytes, object->block.start + object->block.size_bytes);
     for (uintptr_t at = object->address + TN_PY_LENGTH; at + sizeof at <= end; at += sizeof at) {

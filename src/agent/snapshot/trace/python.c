@@ -49,6 +49,8 @@ static const struct {
     {"weakref.ProxyType", TN_PY_WEAK},
     {"weakref.CallableProxyType", TN_PY_WEAK},
     {"functools._lru_cache_wrapper", TN_PY_MEMO},
+    {"_thread.lock", TN_PY_LOCK},
+    {"_thread.RLock", TN_PY_LOCK},
     {"_thread._local", TN_PY_THREAD_LOCAL},
     {"numpy.ndarray", TN_PY_ARRAY},
     {"torch._C.TensorBase", TN_PY_TENSOR},

@@ -35,6 +35,7 @@ typedef enum tn_py_kind {
     TN_PY_SCALAR, /* Holds no pointer. */
     TN_PY_STR,
     TN_PY_BUFFER, /* Its pointers lead to plain bytes. */
+    TN_PY_LOCK,   /* Points to a semaphore, whose unused bytes are stale. */
     TN_PY_SEQUENCE,
     TN_PY_DEQUE,
     TN_PY_SET,
