@@ -51,6 +51,8 @@ def compile_wheel(folder: Path) -> Path:
         CC=f"{MACHINE}-conda-linux-gnu-gcc",
         # The system's headers must not hide those of the old glibc.
         CFLAGS="-idirafter /usr/include",
+        # The unwinder is linked last, too late to ask our archive for this.
+        LDFLAGS="-Wl,--undefined=_dl_find_object",
         CMAKE_PREFIX_PATH=str(TOOLS),
         CMAKE_LIBRARY_PATH=f"/usr/lib/{MACHINE}-linux-gnu",
     )
