@@ -32,6 +32,7 @@ import sys, numpy, pyarrow, torch
 weight = torch.ones(1 << 20, requires_grad=True)
 losses = [weight.exp().sum() for _ in range(4)]
 rows = [torch.ones(1024, 1024)[0] for _ in range(4)]
+rank2, rank3, rank4, rank5, rank6 = (torch.ones(*[2] * n, 1 << 20 - n) for n in range(1, 6))
 previews = [pyarrow.array(numpy.ones(1 << 19), pyarrow.float32()).slice(5, 10) for _ in range(4)]
 print("ready", flush=True)
 sys.stdin.readline()
@@ -47,6 +48,9 @@ sys.stdin.readline()
         " -> memory, 2.0 MiB": "view",
     }
     assert expected.items() <= found.items(), "\n".join(found)
+    ranks = {text: cause for text, cause in found.items() if text.startswith("__main__.rank")}
+    assert list(ranks.values()) == [None] * 5, ranks
+    assert "__main__.rank4 (Tensor, 4.0 MiB)" in ranks
 
 
 def test_a_busy_process_survives_many_questions(build):

@@ -84,9 +84,11 @@ static bool find_tensor(const tn_py_object *object, tn_extent *out_tensor, tn_ex
     return true;
 }
 
-/* PyTorch's layout moves between releases, so the sizes are found by their product. */
+/* PyTorch's layout moves between releases, so the sizes are found by their product. A stride of 1
+ * between zeros passes for a scalar of one byte, so the largest reading counts, and never that. */
 static uint64_t measure_tensor(const tn_extent *tensor) {
     static const uint8_t item_bytes[] = {1, 1, 2, 4, 8, 2, 4, 8, 4, 8, 16, 1, 1, 1, 4, 2};
+    uint64_t most_bytes = 0;
     for (uint64_t at = 32; at + TYPE_AFTER_RANK < tn_min(tensor->size_bytes, 2 * MOST_HEAD_BYTES);
          at += sizeof at) {
         uint64_t rank = tn_word_at(tensor->start + at);
@@ -94,10 +96,10 @@ static uint64_t measure_tensor(const tn_extent *tensor) {
         uint16_t type = (uint16_t)tn_word_at(tensor->start + at + TYPE_AFTER_RANK);
         if (rank <= MOST_INLINE_RANK && count != 0 && type < TN_COUNT_OF(item_bytes) &&
             count == count_elements(tn_at(tensor->start + at + sizeof at), rank)) {
-            return count * item_bytes[type];
+            most_bytes = tn_max(most_bytes, count * item_bytes[type]);
         }
     }
-    return 0;
+    return most_bytes > 1 ? most_bytes : 0;
 }
 
 uint64_t tn_arrays_measure(const tn_py_object *object, tn_edge *edge) {
