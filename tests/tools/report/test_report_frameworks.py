@@ -31,6 +31,7 @@ def test_nothing_grows_in_a_workload(tenure, tmp_path, name):
 def test_only_the_cache_of_shapes_grows_in_vision_serve(tenure, tmp_path):
     growing = growing_in(tenure, tmp_path, WORKLOADS, "vision-serve")
     assert growing[0]["kept_by"][0]["cause"] == "onednn"
+    assert not [chain for chain in growing[0]["kept_by"] if chain["text"].startswith("local ")]
     assert {where(each["frames"][0]) for each in growing} == {where(growing[0]["frames"][0])}
 
 

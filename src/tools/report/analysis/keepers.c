@@ -81,6 +81,12 @@ static const tn_kept_part *find_owner(const tn_kept_parts *kept, uint32_t owner)
     return kept->parts.items + low;
 }
 
+/* Beyond most of a leak, more bytes are the line's temporaries, so then the later one is better. */
+static bool is_better(const run *next, const run *earlier, tn_keepers_query query) {
+    bool has_most = query.is_growing && next->size_bytes >= query.size_bytes - query.size_bytes / 4;
+    return has_most || next->size_bytes > earlier->size_bytes;
+}
+
 /* The snapshot that saw most of it. Workers share their code, so one can speak for another. */
 static run choose_snapshot(const tn_kept_parts *kept, tn_keepers_query query) {
     run best = {0};
@@ -102,7 +108,7 @@ static run choose_snapshot(const tn_kept_parts *kept, tn_keepers_query query) {
         uint32_t device_plus_one = next.first->process == query.process ? query.device_plus_one : 0;
         if (next.first->device_plus_one == device_plus_one &&
             next.size_bytes >= query.size_bytes / SEEN_DIVISOR &&
-            (order > 0 || (order == 0 && next.size_bytes > best.size_bytes))) {
+            (order > 0 || (order == 0 && is_better(&next, &best, query)))) {
             best = next;
         }
     }
