@@ -17,7 +17,8 @@
 #include "memory/heap/budget.h"
 
 enum {
-    LOADER_SPAN_BYTES = 256 * 1024
+    LOADER_SPAN_BYTES = 256 * 1024,
+    GLIBC_ARENA_BYTES = 64 * 1024 * 1024
 };
 
 _Atomic uintptr_t tn_hook_alignment_mask = TN_HOST_BLOCK_ALIGNMENT - 1;
@@ -94,8 +95,13 @@ __attribute__((noinline)) static tn_status serve(void *resized, uint64_t size_by
     return status;
 }
 
+/* Whether glibc is not to try. Out of addresses it would fail too, but first make an arena that it
+ * never gives back, since the process has our thread. */
 static bool is_refusal(tn_status status, uint64_t size_bytes) {
-    return status == TN_LIMIT_EXCEEDED || (tn_state_is_on() && size_bytes > TN_HOST_MOST_BYTES);
+    bool lacks_addresses = status == TN_OUT_OF_MEMORY && size_bytes >= GLIBC_ARENA_BYTES &&
+                           tn_os_address_limit_bytes() != UINT64_MAX;
+    return status == TN_LIMIT_EXCEEDED || lacks_addresses ||
+           (tn_state_is_on() && size_bytes > TN_HOST_MOST_BYTES);
 }
 
 __attribute__((noinline)) static tn_hook_result serve_small(size_t size, bool is_span) {

@@ -88,6 +88,7 @@ static void use_nearly_all_of(int resource) {
         CHECK_BELOW(1000 - fill_up(sizes[at], 1), 50 + (long)(sizes[at] / MIB));
         free_every(1);
     }
+    CHECK(fill_up(2000 * MIB, 1) == 0); /* Costs nothing afterwards. */
     char *block = NULL;
     size_t size_bytes = 0;
     for (char *grown; (grown = realloc(block, size_bytes + 10 * MIB)) != NULL;
