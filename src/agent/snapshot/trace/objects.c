@@ -157,6 +157,13 @@ static int visit_threads(uintptr_t child, void *context) {
     return visit_child(child, context);
 }
 
+/* A small integer and the stale padding after it read as an address just past a multiple of 4 GiB,
+ * where a large block may well lie. Functions and code have such fields, and no such blocks. */
+static bool may_point_to(const tn_py_type *type, const tn_extent *block) {
+    return block->kind == TN_EXTENT_SMALL ||
+           (type->kind != TN_PY_FUNCTION && type->kind != TN_PY_CODE);
+}
+
 /* A word among an object's fields that points to a block is most likely a pointer. But not every
  * type clears its fields, so one that the type's own traversal left out waits for the sure ones. */
 static void follow_fields(const tn_py_object *object, tn_shape_id shape) {
@@ -174,7 +181,8 @@ static void follow_fields(const tn_py_object *object, tn_shape_id shape) {
             tn_native_defer(word, shape);
         } else if (is_object) {
             tn_objects_reach(word, tn_edge_from(shape, TN_LINK_REFERENCE));
-        } else if (child.block.size_bytes != 0 && !tn_py_find_in(&child.block, &child)) {
+        } else if (child.block.size_bytes != 0 && may_point_to(type, &child.block) &&
+                   !tn_py_find_in(&child.block, &child)) {
             (holds_bytes ? tn_native_claim : tn_native_defer)(word, shape);
         }
     }
